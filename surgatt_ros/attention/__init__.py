@@ -1,0 +1,1 @@
+"""Where the surgeon is working: proposals, rerank, refinement, heatmap and validity."""

@@ -1,0 +1,76 @@
+"""The attention network on one frame, through whichever engine suits this computer."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from surgatt_ros.attention.spec import MIN_SCORE, SAME_OBJECT_IOU, AttentionSpec
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.images import Pixels
+from surgatt_ros.data.models import ModelFolder
+from surgatt_ros.data.resources import bundled_model
+from surgatt_ros.networks.engines import EngineSettings, Floats, Graphs, start_engine
+
+
+class Observation(NamedTuple):
+    proposals: list[Box]
+    """The detector's, best first."""
+    scores: list[float]
+    chosen: int
+    """The reranker's choice among them."""
+    box: Box
+    """That proposal, refined."""
+    embedding: Floats
+
+    def score_of(self, box: Box) -> float:
+        """The detector's best score for the object in `box`."""
+        pairs = zip(self.proposals, self.scores, strict=True)
+        return next((score for other, score in pairs if box.iou(other) > SAME_OBJECT_IOU), 0.0)
+
+
+class Memory(NamedTuple):
+    """The reference for the next frame."""
+
+    embedding: Floats
+    box: Box
+    score: float
+    time_s: float
+
+
+class Observer:
+    def __init__(self, settings: EngineSettings) -> None:
+        self.folder = ModelFolder.open(
+            Path(settings.model or bundled_model("attention")), "attention"
+        )
+        self.spec = AttentionSpec.of(self.folder)
+        embedding = np.zeros((1, self.spec.embedding_width), np.float32)
+        self._nothing = (embedding, np.full((1, 4), 0.5, np.float32), np.zeros((1, 3), np.float32))
+        black = np.zeros((*self.spec.input_size[::-1], 3), np.uint8)
+        self.engine = start_engine(self.folder, self._graphs, (black, *self._nothing), settings)
+
+    def observe(self, pixels: Pixels, memory: Memory | None, time_s: float) -> Observation:
+        """`pixels` has the model's input size."""
+        reference = self._nothing
+        if memory is not None:
+            state = np.array([[1, time_s - memory.time_s, memory.score]], np.float32)
+            reference = (memory.embedding, np.array([memory.box], np.float32), state)
+        boxes, scores, logits, box, embedding = self.engine(pixels, *reference)
+        count = max(1, int((scores[0] >= MIN_SCORE).sum()))
+        return Observation(
+            [_inside(row) for row in boxes[0, :count].tolist()],
+            scores[0, :count].tolist(),
+            int(logits[0, :count].argmax()),
+            _inside(box[0].tolist()),
+            embedding,
+        )
+
+    def _graphs(self) -> Graphs:
+        from surgatt_ros.attention.network import AttentionNetwork
+
+        network = AttentionNetwork.load(self.folder)
+        return Graphs(network, network.detect, network.track)
+
+
+def _inside(values: list[float]) -> Box:
+    return Box.from_corners(*(min(1.0, max(0.0, edge)) for edge in Box(*values).corners))

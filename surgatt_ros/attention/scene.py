@@ -1,0 +1,41 @@
+"""Frames that must not steer whatever the detector thinks, told by their colour and detail.
+
+Each threshold lies just outside the range of the training frames that have a box.
+"""
+
+import cv2
+import numpy as np
+
+from surgatt_ros.data.images import Pixels
+
+BLACK_FRAME = "black_frame"
+SMOKE = "smoke"
+INSIDE_TROCAR = "inside_trocar"
+OUTSIDE_BODY = "outside_body"
+NO_INSTRUMENT = "no_instrument"
+
+_SIZE = (80, 48)
+
+
+def scene_problem(image: Pixels) -> str:
+    """The reason why this frame shows no usable surgical field, or an empty string."""
+    thumbnail = cv2.resize(image, _SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
+    blue, green, red = cv2.split(thumbnail)
+    brightest = np.maximum(np.maximum(blue, green), red)
+    lit = brightest > 35
+    inner = cv2.erode(lit.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    if lit.mean() < 0.08 or not inner.any():
+        return BLACK_FRAME
+
+    grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
+    detail = np.abs(grey - cv2.blur(grey, (5, 5)))[inner].sum() / grey[inner].sum()
+    dimmest = np.minimum(np.minimum(blue, green), red)
+    if np.array_equal(dimmest, brightest):  # A grey camera has no colour to judge by.
+        return SMOKE if detail < 0.025 else ""
+    tissue = ((red > 1.15 * green) & (red > 1.1 * blue))[lit].mean()
+    # Haze adds white everywhere, so even the most saturated pixels have no dim channel.
+    haze = np.percentile(dimmest[lit], 10) / brightest[lit].mean()
+    if (detail < 0.05 and tissue < 0.5) or haze > 0.58:
+        middle = cv2.blur(brightest, (5, 5))[12:-12, 24:-24]
+        return INSIDE_TROCAR if middle.min() < 0.4 * np.median(brightest[lit]) else SMOKE
+    return OUTSIDE_BODY if tissue < 0.15 else ""

@@ -1,0 +1,144 @@
+"""The tracker: frames in, attention out. It adds time to the network: memory, patience, doubt."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from surgatt_ros.attention.content import Content, ContentFinder
+from surgatt_ros.attention.heatmap import Heatmap, HeatmapSettings, Map, centroid
+from surgatt_ros.attention.observer import Memory, Observation, Observer
+from surgatt_ros.attention.scene import NO_INSTRUMENT, scene_problem
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.images import Pixels, resize
+from surgatt_ros.networks.engines import EngineSettings
+
+JUMP_WIDTHS = 0.1
+_HEATMAP_WIDTH = 240
+_HEATMAP = HeatmapSettings(blur_taps=3)  # The paper's 9 are for four times the width.
+_CONFIDENCE_S = 0.12
+_STAY_VALID = 0.7  # Of the threshold, so that validity does not flicker around it.
+
+
+class TrackerSettings(EngineSettings):
+    valid_confidence: float = Field(0.5, ge=0, le=1)
+    """The confidence at which a target becomes valid. It stays valid down to 70 % of this."""
+    switch_after_s: float = Field(0.2, ge=0, le=2)
+    """How long attention must be elsewhere before the box jumps there."""
+    max_gap_s: float = Field(1.3, gt=0, le=60)
+    """After a longer gap between frames, the last frame is no reference."""
+
+
+@dataclass(frozen=True)
+class Attention:
+    """One frame's result, with the meanings of FovTarget."""
+
+    reason: str
+    """Why it must not steer. Empty if it may."""
+    frame_repeated: bool
+    x: float
+    y: float
+    box: Box
+    confidence: float
+    content: Content
+    heatmap: Map
+    observation: Observation
+    had_reference: bool
+
+    @property
+    def valid(self) -> bool:
+        return not self.reason
+
+
+def widths_apart(a: Box, b: Box, aspect: float) -> float:
+    return math.hypot(a.x - b.x, (a.y - b.y) / aspect)
+
+
+def log_odds(probability: float) -> float:
+    return math.log((probability + 1e-3) / (1.001 - probability))
+
+
+class Tracker:
+    def __init__(self, settings: TrackerSettings | None = None) -> None:
+        self._settings = settings or TrackerSettings()
+        self.observer = Observer(self._settings)
+        self.reset()
+
+    @property
+    def backend(self) -> str:
+        return self.observer.engine.name
+
+    def reset(self) -> None:
+        """Forget everything, as for a new video."""
+        self._last: Pixels | None = None
+        self._time_s = -math.inf
+        self._content = ContentFinder()
+        self._heatmap = Heatmap((1, 1))
+        self._lose_track()
+
+    def update(self, image: Pixels, time_s: float) -> Attention:
+        """Track one 8-bit BGR frame of any size."""
+        small = resize(image, self.observer.spec.input_size)
+        aspect = image.shape[1] / image.shape[0]
+        repeated = self._last is not None and np.array_equal(small, self._last)
+        heatmap_size = (
+            _HEATMAP_WIDTH,
+            min(4 * _HEATMAP_WIDTH, max(8, round(_HEATMAP_WIDTH / aspect))),
+        )
+        if time_s < self._time_s or heatmap_size != self._heatmap.size:
+            self.reset()
+            self._heatmap = Heatmap(heatmap_size, _HEATMAP)
+        elapsed_s = time_s - self._time_s
+        self._last, self._time_s = small, time_s
+        if elapsed_s > self._settings.max_gap_s:
+            self._lose_track()
+
+        had_reference = self._memory is not None
+        seen = self.observer.observe(small, self._memory, time_s)
+        box = self._follow(seen, aspect, time_s, elapsed_s)
+        reason = scene_problem(small)
+        if reason:
+            self._lose_track()
+        else:
+            reason = "" if self._judge(seen.score_of(box), elapsed_s) else NO_INSTRUMENT
+        heatmap = self._heatmap.update([box], elapsed_s)
+        x, y = centroid(heatmap) or box[:2]
+        content = self._content.update(image, time_s)
+        confidence = self._confidence or 0.0
+        return Attention(
+            reason, repeated, x, y, box, confidence, content, heatmap, seen, had_reference
+        )
+
+    def _lose_track(self) -> None:
+        self._memory: Memory | None = None
+        self._confidence: float | None = None
+        self._valid = False
+        self._away_s = self._outscored_s = 0.0
+
+    def _follow(self, seen: Observation, aspect: float, time_s: float, elapsed_s: float) -> Box:
+        """The network's box, unless that is a jump which has not yet lasted."""
+        patience_s, memory = self._settings.switch_after_s - 1e-6, self._memory
+        if memory and widths_apart(seen.box, memory.box, aspect) > JUMP_WIDTHS:
+            self._away_s += elapsed_s
+            if self._away_s < patience_s:
+                return memory.box
+            self._confidence = None
+        self._away_s = 0.0
+        score = seen.score_of(seen.box)
+        self._memory = Memory(seen.embedding, seen.box, score, time_s)
+        # Drift: the reference keeps a box alive while the detector is sure of another.
+        outscored = seen.scores[0] > 2 * score + 0.15
+        self._outscored_s = (self._outscored_s + min(elapsed_s, 1.0)) * outscored
+        if self._outscored_s >= patience_s and outscored:
+            self._memory, self._outscored_s = None, 0.0
+        return seen.box
+
+    def _judge(self, score: float, elapsed_s: float) -> bool:
+        slope, offset = self.observer.spec.calibration
+        confidence = 0.5 + 0.5 * math.tanh((slope * log_odds(score) + offset) / 2)
+        if self._confidence is not None:
+            confidence += (self._confidence - confidence) * math.exp(-elapsed_s / _CONFIDENCE_S)
+        threshold = self._settings.valid_confidence * (_STAY_VALID if self._valid else 1)
+        self._confidence, self._valid = confidence, confidence >= threshold
+        return self._valid

@@ -1,0 +1,1 @@
+"""The `surgatt` command. Each module is one subcommand, and imports heavy code only to run."""

@@ -1,0 +1,177 @@
+"""The papers' data set protocols."""
+
+import glob
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from surgatt_ros.cli import options
+from surgatt_ros.cli.options import DEFAULT, positive
+from surgatt_ros.errors import InputError
+from surgatt_ros.networks.devices import DEVICES
+
+SPLITS = ("train", "val", "test")
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = options.subcommands(parser)
+    command = add("mine", mine)
+    options.add_input(command)
+    options.add_out(command)
+    command.add_argument("--min-speed", type=positive, default=0.02, help="in widths/s" + DEFAULT)
+    command.add_argument("--min-seconds", type=positive, default=10.0, help="of a clip" + DEFAULT)
+    command.add_argument("--max-seconds", type=positive, default=480.0, help="of a clip" + DEFAULT)
+    command.add_argument("--raft-weights", type=Path, help="use torchvision's RAFT instead of DIS")
+    command.add_argument("--device", choices=DEVICES, default="auto", help="for RAFT")
+
+    command = add("extract", extract)
+    options.add_input(command)
+    options.add_out(command, "the data set to add this video to")
+    options.add_engine(command)
+    command.add_argument("--split", choices=SPLITS, default="train", help=DEFAULT)
+    command.add_argument("--video", help="its name in the data set (default: the input's)")
+    command.add_argument("--patient", help="to keep several videos in one split")
+    command.add_argument(
+        "--every", type=options.positive_count, default=25, help="frames" + DEFAULT
+    )
+
+    command = add("heatmaps", heatmaps)
+    command.add_argument("data", type=Path, help="a data set, with images/ and labels/")
+    options.add_out(command)
+    options.add_fps(command)
+    command.add_argument("--split", default="test", help=DEFAULT)
+
+    command = add("cholecpi", cholecpi)
+    command.add_argument("cholect50", type=Path, help="its folder, with labels/ and videos/")
+    options.add_out(command)
+
+
+def mine(arguments: Namespace) -> None:
+    """Cut a long video into the clips in which something moves."""
+    from bisect import bisect
+    from itertools import groupby
+
+    from tqdm import tqdm
+
+    from surgatt_ros.data import mining
+    from surgatt_ros.data.sources import open_source
+    from surgatt_ros.data.tables import table_writer
+    from surgatt_ros.data.video import VideoWriter
+    from surgatt_ros.networks.devices import choose_device
+
+    source = open_source(arguments.input, arguments.fps, arguments.topic)
+    output = options.output_folder(arguments, ("clips.csv", "clip_*.mp4"), arguments.input)
+    weights = arguments.raft_weights
+    flow = (
+        mining.raft_flow(weights, choose_device(arguments.device)) if weights else mining.dis_flow()
+    )
+    steps = mining.measure_motion(
+        tqdm(source.frames(), "Measuring", source.count, disable=None), flow
+    )
+    spans = mining.active_spans(
+        steps, arguments.min_speed, arguments.min_seconds, arguments.max_seconds
+    )
+    folder, edges = output.create(), [edge for span in spans for edge in span]
+    with table_writer(folder / "clips.csv", ("clip", "start_s", "end_s")) as write:
+        frames = tqdm(source.frames(), "Cutting", source.count, disable=None)
+        for place, clip in groupby(frames, lambda frame: bisect(edges, frame.time_s)):
+            if place % 2:  # Past a start, and not yet past its end.
+                name = f"clip_{place // 2 + 1:03d}.mp4"
+                with VideoWriter(folder / name, source.fps, quality=17) as video:
+                    for frame in clip:
+                        video.write(frame.image)
+                write([name, *(round(edge, 3) for edge in spans[place // 2])])
+    kept_s = sum(end - start for start, end in spans)
+    print(
+        f"{len(spans)} clips, {kept_s:.0f} of {source.count / source.fps:.0f} s, are in {folder}."
+    )
+
+
+def extract(arguments: Namespace) -> None:
+    """Add a video's frames to a data set, with model-made pre-labels for CVAT."""
+    from tqdm import tqdm
+
+    from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+    from surgatt_ros.data.cvat import write_cvat_archive
+    from surgatt_ros.data.images import write_image
+    from surgatt_ros.data.labels import check_new_video, record_patient, write_box
+    from surgatt_ros.data.sources import open_source
+
+    source = open_source(arguments.input, arguments.fps, arguments.topic)
+    video, split = arguments.video or arguments.input.resolve().stem, arguments.split
+    if Path(video).name != video or video.startswith("."):
+        raise InputError(f"{video!r} cannot name a folder. Give another with --video.")
+    check_new_video(arguments.out, split, video, arguments.patient)
+    images, labels, archive = (
+        f"images/{split}/{video}",
+        f"labels/{split}/{video}",
+        f"cvat/{video}.zip",
+    )
+    output = options.output_folder(
+        arguments, map(glob.escape, (images, labels, archive)), arguments.input
+    )
+    tracker = Tracker(TrackerSettings.parse(options.engine_settings(arguments, arguments.model)))
+    root, written = output.create(), {}
+    for index, frame in enumerate(tqdm(source.frames(), "Extracting", source.count, disable=None)):
+        if index % arguments.every == 0:
+            seen, stem = (
+                tracker.update(frame.image, frame.time_s),
+                f"{video}_frame_{frame.number:06d}",
+            )
+            written[f"{stem}.jpg"] = label = root / labels / f"{stem}.txt"
+            write_image(root / images / f"{stem}.jpg", frame.image)
+            write_box(label, seen.box if seen.valid else None)
+    write_cvat_archive(root / archive, written)
+    if arguments.patient:
+        record_patient(root, video, arguments.patient)
+    print(
+        f"{len(written)} frames are in {root / images}. "
+        f"Their labels are model-made: correct them from {root / archive}."
+    )
+
+
+def heatmaps(arguments: Namespace) -> None:
+    """Turn a split's boxes into the paper's ground-truth heatmaps (Eq. 13-16)."""
+    from tqdm import tqdm
+
+    from surgatt_ros.data.images import to_grey_levels, write_image
+    from surgatt_ros.data.labels import read_split
+    from surgatt_ros.evaluation.attention import label_heatmaps
+
+    frames = read_split(arguments.data, arguments.split)
+    videos = {glob.escape(frame.video) for frame in frames}
+    folder = options.output_folder(arguments, videos, *(frame.image for frame in frames)).create()
+    for frame, heatmap in zip(
+        tqdm(frames, disable=None), label_heatmaps(frames, arguments.fps), strict=True
+    ):
+        write_image(folder / frame.video / f"{frame.image.stem}.png", to_grey_levels(heatmap))
+    print(f"{len(frames)} heatmaps are in {folder}.")
+
+
+def cholecpi(arguments: Namespace) -> None:
+    """Build CholecPI's segments.csv and frames.csv from CholecT50."""
+    from surgatt_ros.data.cholecpi import read_cholect50
+    from surgatt_ros.data.tables import table_writer
+
+    videos = read_cholect50(arguments.cholect50)
+    folder = options.output_folder(arguments, ("segments.csv", "frames.csv")).create()
+    images = missing = 0
+    with (
+        table_writer(
+            folder / "segments.csv", ("video", "fold", "intention", "start_s", "end_s")
+        ) as segments,
+        table_writer(
+            folder / "frames.csv", ("image", "video", "fold", "second", "intention")
+        ) as frames,
+    ):
+        for video in videos:
+            for segment in video.segments():
+                segments([video.name, video.fold, *segment])
+            for second, label in video.intentions.items():
+                image = arguments.cholect50.resolve() / "videos" / video.name / f"{second:06d}.png"
+                if image.is_file():
+                    frames([str(image), video.name, video.fold, second, label])
+                images, missing = images + image.is_file(), missing + (not image.is_file())
+    print(
+        f"{len(videos)} surgeries and {images} frames are in {folder}. "
+        f"{missing} more frames have no image."
+    )

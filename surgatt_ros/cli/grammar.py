@@ -1,0 +1,141 @@
+"""Learn, draw and apply activity grammars."""
+
+import shutil
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from surgatt_ros.cli import options
+from surgatt_ros.errors import InputError, SurgattError
+
+_ADIOS = {"eta": float, "alpha": float, "window": int, "bootstrap": float}
+_FORMATS = (".svg", ".png", ".pdf", ".dot", ".gv")
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = options.subcommands(parser)
+    command = add("learn", learn)
+    command.add_argument("segments", type=Path, help="a CSV with video, intention, start_s, end_s")
+    options.add_out(command, "the grammar file")
+    command.add_argument("--label-column", default="intention", help="the labels" + options.DEFAULT)
+    command.add_argument("--surgeries", type=int, metavar="N", help="use N of them, at random")
+    command.add_argument("--seed", type=options.count, default=0, help="for that choice")
+    for name, kind in _ADIOS.items():
+        command.add_argument(f"--{name}", type=kind, help=f"ADIOS's {name} (default: the paper's)")
+
+    command = add("draw", draw)
+    command.add_argument("grammar", type=Path, nargs="?", help="(default: the bundled one)")
+    command.add_argument("--out", type=Path, required=True, help=f"a {', '.join(_FORMATS)} file")
+
+    command = add("parse", parse)
+    command.add_argument("grammar", type=Path)
+    command.add_argument("probabilities", type=Path, help="a CSV with second, and each intention")
+    command.add_argument("--out", type=Path, required=True, help="a CSV, with a row for each row")
+    command.add_argument("--online", action="store_true", help="use only the rows so far")
+    command.add_argument(
+        "--exact", action="store_true", help="the paper's method, with no way off the grammar"
+    )
+
+
+def _check_out(out: Path, *inputs: Path) -> None:
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is an input, and would be overwritten. Choose another --out.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def learn(arguments: Namespace) -> None:
+    """Induce a grammar from labelled segments, with ADIOS."""
+    from surgatt_ros.data.intentions import read_segments
+    from surgatt_ros.intent.adios import AdiosSettings
+    from surgatt_ros.intent.grammar_file import write_grammar
+    from surgatt_ros.intent.learning import learn_grammar, sample_surgeries
+
+    given = {name: value for name in _ADIOS if (value := getattr(arguments, name)) is not None}
+    settings = AdiosSettings.parse(given, "Option")
+    surgeries = read_segments(arguments.segments, arguments.label_column)
+    _check_out(arguments.out, arguments.segments)
+    if arguments.out.is_file() and arguments.out.stat().st_size and not arguments.overwrite:
+        raise InputError(f"{arguments.out} exists. Choose another --out, or add --overwrite.")
+    chosen = sample_surgeries(surgeries, arguments.surgeries, arguments.seed)
+    grammar = learn_grammar(chosen, settings).knowing(
+        label for s in surgeries for label in s.sentence
+    )
+    write_grammar(grammar, arguments.out)
+    print(
+        f"{len(grammar.rules)} rules over {len(grammar.labels)} intentions, "
+        f"from {len(chosen)} surgeries: {arguments.out}"
+    )
+
+
+def draw(arguments: Namespace) -> None:
+    """Draw a grammar as an And-Or graph."""
+    from surgatt_ros.drawing.grammar import and_or_graph
+    from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar
+
+    path, suffix = arguments.grammar or bundled_grammar(), arguments.out.suffix.lower()
+    grammar = read_grammar(path)
+    if suffix not in _FORMATS:
+        raise InputError(f"--out must end in one of {', '.join(_FORMATS)}.")
+    _check_out(arguments.out, path)
+    graph = and_or_graph(
+        {
+            node.name: [
+                (
+                    [(s, True) if isinstance(s, str) else (s.name, False) for s in rule.right],
+                    rule.probability,
+                )
+                for rule in rules
+            ]
+            for node, rules in grammar.rules_of.items()
+        }
+    )
+    if suffix in (".dot", ".gv"):
+        arguments.out.write_text(graph.source, encoding="utf-8")
+    elif shutil.which("dot"):
+        arguments.out.write_bytes(graph.pipe(format=suffix[1:]))
+    else:
+        raise SurgattError(
+            "Drawing needs Graphviz: sudo apt install graphviz. Or write a .dot file."
+        )
+    print(arguments.out)
+
+
+def parse(arguments: Namespace) -> None:
+    """Label each row of a classifier's probabilities through a grammar."""
+    from surgatt_ros.data.intentions import read_probabilities
+    from surgatt_ros.data.tables import table_writer
+    from surgatt_ros.intent import parsing
+    from surgatt_ros.intent.grammar_file import read_grammar
+    from surgatt_ros.intent.online import online_decoder
+
+    grammar = read_grammar(arguments.grammar)
+    table = read_probabilities(arguments.probabilities, grammar.labels)
+    _check_out(arguments.out, arguments.grammar, arguments.probabilities)
+    columns = ["second", "intention", "grammatical"]
+    rows: list[list[object]]
+    if arguments.online:
+        columns += ["confidence", "next_intention", "next_confidence"]
+        decoder = online_decoder(grammar, arguments.exact)
+        rows = [
+            [
+                now.label,
+                int(now.grammatical),
+                round(now.confidence, 4),
+                now.next_label,
+                round(now.next_confidence, 4),
+            ]
+            for now in map(decoder.update, table.values, table.seconds)
+        ]
+    else:
+        if arguments.exact:
+            result = parsing.parse_exactly(grammar, table.values)
+        else:
+            result = parsing.parse(grammar, table.values, table.seconds)
+        rows = [
+            [label, int(on)] for label, on in zip(result.labels, result.grammatical, strict=True)
+        ]
+        print(f"Sentence: {' '.join(result.sentence)}")
+        print(f"Parse tree: {result.tree or 'none, because the sentence leaves the grammar'}")
+    with table_writer(arguments.out, columns) as write:
+        for index in table.order:
+            second = float(table.seconds[index])
+            write([int(second) if second.is_integer() else second, *rows[index]])

@@ -1,0 +1,41 @@
+"""The entry point."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from surgatt_ros import __version__
+from surgatt_ros.errors import SurgattError
+
+COMMANDS = ("demo", "replay", "track", "train", "model", "eval", "grammar", "data", "doctor")
+_INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("surgatt", description="Attention-guided endoscope control.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = importlib.import_module(f"surgatt_ros.cli.{name}")
+        module.configure(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = build_parser().parse_args(argv)
+    try:
+        arguments.run(arguments)
+    except SurgattError as error:
+        sys.exit(f"error: {' '.join(str(error).splitlines())}")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}"
+        )
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(_INTERRUPTED)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Bring in a model from elsewhere."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from surgatt_ros.cli import options
+
+
+def configure(parser: ArgumentParser) -> None:
+    command = options.subcommands(parser)("import", import_weights)
+    command.add_argument("weights", type=Path, help="an ultralytics .pt file")
+    options.add_out(command, "the model folder")
+    command.add_argument(
+        "--attention-classes",
+        nargs="+",
+        metavar="NAME",
+        help="the working instruments (default: all)",
+    )
+    command.add_argument(
+        "--input-size",
+        type=int,
+        nargs=2,
+        default=(640, 384),
+        metavar=("W", "H"),
+        help=options.DEFAULT,
+    )
+    command.add_argument(
+        "--terms",
+        default="AGPL-3.0, and the terms of its training data.",
+        help="of use, for the manifest",
+    )
+
+
+def import_weights(arguments: Namespace) -> None:
+    """Turn ultralytics detection weights into a model folder."""
+    from surgatt_ros.attention.importing import import_detector
+    from surgatt_ros.data.models import MANIFEST, WEIGHTS, save_model
+
+    output = options.output_folder(arguments, (MANIFEST, WEIGHTS), arguments.weights)
+    network = import_detector(
+        arguments.weights, tuple(arguments.input_size), arguments.attention_classes
+    )
+    save_model(
+        output.create(), network.spec.manifest() | {"terms": arguments.terms}, network.state_dict()
+    )
+    print(
+        f"{output.path} follows its top box of {', '.join(network.spec.attention_classes)}. "
+        "`surgatt train tracker --from` adds the tracker."
+    )

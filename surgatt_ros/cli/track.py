@@ -1,0 +1,85 @@
+"""Track every frame of a video, frame folder or bag, without ROS."""
+
+from argparse import ArgumentParser, Namespace
+
+from surgatt_ros.cli import options
+
+COLUMNS = (
+    *(
+        "frame",
+        "time_s",
+        "valid",
+        "x",
+        "y",
+        "box_x",
+        "box_y",
+        "box_width",
+        "box_height",
+        "confidence",
+    ),
+    *("reason", "content_x", "content_y", "content_radius_x", "content_radius_y"),
+)
+RESULTS = ("attention.csv", "overlay.mp4", "summary.json", "bag", "logs")
+"""Those of `track` and `replay`, which must not mix in one folder."""
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_input(parser)
+    options.add_out(parser)
+    options.add_engine(parser)
+    parser.add_argument("--no-overlay", action="store_true", help="write attention.csv alone")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: Namespace) -> None:
+    from contextlib import ExitStack
+
+    from tqdm import tqdm
+
+    from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+    from surgatt_ros.data.images import to_grey_levels
+    from surgatt_ros.data.sources import open_source
+    from surgatt_ros.data.tables import table_writer
+    from surgatt_ros.data.video import VideoWriter
+    from surgatt_ros.drawing.overlay import TargetView, draw_overlay
+
+    source = open_source(arguments.input, arguments.fps, arguments.topic)
+    output = options.output_folder(arguments, RESULTS, arguments.input)
+    tracker = Tracker(TrackerSettings.parse(options.engine_settings(arguments, arguments.model)))
+    folder, frames, valid = output.create(), 0, 0
+    with ExitStack() as stack:
+        write = stack.enter_context(table_writer(folder / "attention.csv", COLUMNS))
+        video = (
+            None
+            if arguments.no_overlay
+            else stack.enter_context(VideoWriter(folder / "overlay.mp4", source.fps))
+        )
+        for frame in tqdm(source.frames(), "Tracking", source.count, unit="frame", disable=None):
+            seen = tracker.update(frame.image, frame.time_s)
+            values = [round(value, 5) for value in (seen.x, seen.y, *seen.box, seen.confidence)]
+            content = [round(value, 5) for value in seen.content]
+            write(
+                [
+                    frame.number,
+                    round(frame.time_s, 6),
+                    int(seen.valid),
+                    *values,
+                    seen.reason,
+                    *content,
+                ]
+            )
+            frames, valid = frames + 1, valid + seen.valid
+            if video:
+                heatmap = to_grey_levels(seen.heatmap)
+                view = TargetView(
+                    seen.reason,
+                    seen.confidence,
+                    (seen.x, seen.y),
+                    seen.box,
+                    seen.content[:2],
+                    heatmap,
+                )
+                video.write(draw_overlay(frame.image, view))
+    print(
+        f"{frames} frames on {tracker.backend}, {valid} of them valid. The results are in {folder}."
+    )

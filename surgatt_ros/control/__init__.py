@@ -1,0 +1,1 @@
+"""From a point in the image to safe joint motion about the trocar."""

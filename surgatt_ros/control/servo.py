@@ -1,0 +1,203 @@
+"""What the scope should do: centre the target, keep the horizon level, hold the insertion."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pinocchio as pin
+from pydantic import Field, field_validator
+
+from surgatt_ros.control.camera import Camera
+from surgatt_ros.control.messages import Target
+from surgatt_ros.control.robot import Array, Tip
+from surgatt_ros.settings import Settings, Vector3
+
+_FILTER_S = 0.03
+_MIN_DEPTH_M = 0.005
+_INSERTION_GAIN_HZ = 3.0
+_HORIZON_GAIN_HZ = 6.0
+_HORIZON_WEIGHT = 10.0
+_MAX_LEVELLING_RAD_S = 0.25
+_ZOOM_START, _ZOOM_STOP = 0.25, 0.08  # Log ratios of the box's size to the wanted size.
+
+
+class IntentProfile(Settings):
+    zoom: float = Field(1.0, ge=0.5, le=2)
+    """Multiplies zoom_box_size."""
+    speed: float = Field(1.0, ge=0.1, le=1)
+    """Multiplies the speed of tracking."""
+
+
+class ServoSettings(Settings):
+    target_source: Literal["box", "centroid"] = "box"
+    """What to centre. The heatmap's centroid is smoother, and lags the box by 140 ms."""
+    scope_angle_deg: float = Field(0.0, ge=-70, le=70)
+    """From the shaft to the view: 30 looks towards the image's bottom, -30 to its top."""
+    tissue_distance_m: float = Field(0.06, ge=0.01, le=0.3)
+    """The assumed depth of the target. An error here changes the speed, not the end point."""
+    start_error: float = Field(0.10, gt=0, le=0.5)
+    """Motion starts when the target is this far off centre, in image widths, for dwell_s."""
+    stop_error: float = Field(0.04, gt=0, le=0.5)
+    """Motion stops when the target is this near the centre, in image widths."""
+    dwell_s: float = Field(0.3, ge=0, le=5)
+    """How long the target must stay outside the dead zone."""
+    gain_hz: float = Field(5.0, gt=0, le=10)
+    """The rate at which the last of the error decays."""
+    up: Vector3 = (0.0, 0.0, 1.0)
+    """The direction in the base frame that should be up in the image."""
+    level_horizon: bool = True
+    """Whether to roll the scope so that the horizon stays level."""
+    auto_zoom: bool = False
+    """Whether to insert and retract so that the box keeps its size."""
+    zoom_box_size: float = Field(0.18, ge=0.02, le=0.8)
+    """The wanted square root of the box's area, in image widths."""
+    profiles: dict[str, IntentProfile] = {}
+    """`profiles.<intention>.zoom` (0.5 to 2) and `.speed` (0.1 to 1): intent's only effect."""
+
+    @field_validator("up")
+    @classmethod
+    def _has_length(cls, up: Vector3) -> Vector3:
+        if not any(up):
+            raise ValueError("a direction cannot be zero")
+        return up
+
+
+@dataclass(frozen=True)
+class Task:
+    """A wish: `rows @ twist == rates`, for the tip's twist in its own frame. Rows carry weights."""
+
+    rows: Array
+    rates: Array
+    insertion_rate_m_s: float
+
+
+class Hysteresis:
+    """Turns on after a value has stayed above `start` for a while, and off below `stop`."""
+
+    def __init__(self, start: float, stop: float, dwell_s: float) -> None:
+        self._start, self._stop, self._dwell_s = start, stop, dwell_s
+        self.reset()
+
+    def reset(self) -> None:
+        self.active, self._above_s = False, 0.0
+
+    def update(self, value: float, elapsed_s: float) -> bool:
+        self._above_s = self._above_s + elapsed_s if value > self._start else 0.0
+        self.active = value > self._stop if self.active else self._above_s > self._dwell_s
+        return self.active
+
+
+def _ramp(value: float, low: float, high: float) -> float:
+    return min(1.0, max(0.0, (value - low) / (high - low)))
+
+
+class Servo:
+    def __init__(self, settings: ServoSettings) -> None:
+        self._settings = settings
+        self.optical: Array = pin.rpy.rpyToMatrix(-math.radians(settings.scope_angle_deg), 0, 0)
+        """The camera's axes in the tip's frame."""
+        self._up = np.array(settings.up) / np.linalg.norm(settings.up)
+        self._pointing = Hysteresis(settings.start_error, settings.stop_error, settings.dwell_s)
+        self._zooming = Hysteresis(_ZOOM_START, _ZOOM_STOP, settings.dwell_s)
+        self.point: Array | None = None
+        """The target in the base frame, where it stays put as the scope moves."""
+        self._seen_s = 0.0
+        self._centre: Array = np.zeros(2)
+        self._focal = 1.0
+        self._size_m = 0.0
+        self._insertion_m: float | None = None
+
+    def observe(self, target: Target, camera: Camera, tip: Tip) -> None:
+        """Take a target, with the tip as it was when the image was exposed."""
+        place = target.box[:2] if self._settings.target_source == "box" else target.centroid
+        depth = self._settings.tissue_distance_m
+        ray = np.append(camera.ray(*place), 1.0)
+        point = tip.position + tip.rotation @ (self.optical @ ray) * depth
+        size_m = math.sqrt(target.box[2] * target.box[3] / target.aspect) / camera.focal[0] * depth
+        if self.point is not None:
+            kept = math.exp(-max(target.stamp_s - self._seen_s, 0.01) / _FILTER_S)
+            point += (self.point - point) * kept
+            size_m += (self._size_m - size_m) * kept**0.2
+        self.point, self._size_m, self._seen_s = point, size_m, target.stamp_s
+        self._centre, self._focal = camera.ray(*target.centre), camera.focal[0]
+
+    def forget(self) -> None:
+        self.point = None
+
+    def pause(self) -> None:
+        """Whatever moves the arm next, tracking starts afresh from there."""
+        self._pointing.reset()
+        self._zooming.reset()
+        self._insertion_m = None
+
+    def image_error(self, tip: Tip) -> float:
+        return 0.0 if self.point is None else self._error(*self._project(tip)[:2])
+
+    def horizon_error(self, tip: Tip) -> float:
+        up = self._up @ tip.rotation @ self.optical
+        return math.atan2(up[0], -up[1])
+
+    def track(
+        self, tip: Tip, insertion_m: float, pivot_rad_s: float, intention: str, elapsed_s: float
+    ) -> Task | None:
+        """The task that centres the target, or None if the view should stay still."""
+        if self.point is None:
+            return None
+        profile = self._settings.profiles.get(intention)
+        zoom, speed = (profile.zoom, profile.speed) if profile else (1.0, 1.0)
+        x, y, depth = self._project(tip)
+        pointing = self._pointing.update(self._error(x, y), elapsed_s)
+        was_zooming, zooming = self._zooming.active, False
+        if self._settings.auto_zoom and self._size_m > 0:
+            wanted_depth = self._size_m * self._focal / (self._settings.zoom_box_size * zoom)
+            zooming = self._zooming.update(abs(math.log(depth / wanted_depth)), elapsed_s)
+            if zooming:
+                self._insertion_m = insertion_m + depth - wanted_depth
+        if self._insertion_m is None or (was_zooming and not zooming):
+            self._insertion_m = insertion_m
+        if not (pointing or zooming):
+            return None
+
+        # How the target's place in the image changes with the camera's twist.
+        linear = np.array([[-1 / depth, 0, x / depth], [0, -1 / depth, y / depth]])
+        angular = np.array([[x * y, -1 - x * x, y], [1 + y * y, -x * y, -x]])
+        rows = np.zeros((3, 6))
+        rows[:2, :3], rows[:2, 3:] = linear @ self.optical.T, angular @ self.optical.T
+        rate = (self._centre - (x, y)) * self._settings.gain_hz * pointing
+        reachable = speed * pivot_rad_s * (insertion_m + depth) / depth
+        rate *= reachable / max(reachable, math.hypot(*rate))
+        rows[2, 3:], levelling = self._horizon(tip)
+        advance = (self._insertion_m - insertion_m) * _INSERTION_GAIN_HZ * speed
+        return Task(rows, np.append(rate, levelling), advance)
+
+    def jog(self, angular_rad_s: Array, advance_m_s: float) -> Task:
+        """The task that turns the camera about its own axes, and moves it along the shaft."""
+        rows = np.zeros((3, 6))
+        rows[:, 3:] = self.optical.T
+        return Task(rows, angular_rad_s, advance_m_s)
+
+    def _project(self, tip: Tip) -> tuple[float, float, float]:
+        assert self.point is not None
+        x, y, z = ((self.point - tip.position) @ tip.rotation @ self.optical).tolist()
+        depth = max(z, _MIN_DEPTH_M)
+        return x / depth, y / depth, depth
+
+    def _error(self, x: float, y: float) -> float:
+        return math.dist((x, y), self._centre) * self._focal
+
+    def _horizon(self, tip: Tip) -> tuple[Array, float]:
+        """The row that gives the horizon's rate from the tip's rotation, and the wanted rate."""
+        in_tip = self._up @ tip.rotation
+        x, y, z = (in_tip @ self.optical).tolist()
+        across = x * x + y * y + 1e-9
+        # Looking along `up` there is no horizon, and with the shaft along it roll cannot level one.
+        tilt = min(math.sqrt(across), math.hypot(in_tip[0], in_tip[1]))
+        fade = _ramp(tilt, 0.15, 0.4) * self._settings.level_horizon
+        error = math.atan2(x, -y)
+        level = self.optical @ (z * x / across, z * y / across, -1.0)
+        # A horizon that is far off is for roll alone to mend: it must not drag the view about.
+        coupling = fade * _ramp(abs(error), 0.1, 0.04)
+        row = np.array([0.0, 0.0, -1.0]) * (1 - coupling) + level * coupling
+        rate = min(_MAX_LEVELLING_RAD_S, abs(error) * _HORIZON_GAIN_HZ)
+        return row * _HORIZON_WEIGHT, -math.copysign(rate, error) * fade * _HORIZON_WEIGHT

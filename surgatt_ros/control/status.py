@@ -1,0 +1,90 @@
+"""States, and the reason for every stop. The numbers are published, and never change."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Now(NamedTuple):
+    steady_s: float
+    """For watchdogs. In simulation it is simulated time."""
+    stamp_s: float
+    """On the clock that stamps messages."""
+
+
+class PlannerState(IntEnum):
+    DISABLED = 0
+    HOLD = 1
+    TRACKING = 2
+    JOG = 3
+    FAULT = 4
+
+
+class HolderState(IntEnum):
+    IDLE = 0
+    ACTIVE = 1
+    BRAKING = 2
+    FAULT = 3
+
+
+class Reason(IntEnum):
+    sentence: str
+
+    def __new__(cls, code: int, sentence: str = "") -> "Reason":
+        member = int.__new__(cls, code)
+        member._value_, member.sentence = code, sentence
+        return member
+
+    NONE = 0, ""
+    PEDAL_RELEASED = 1, "The pedal is released."
+    NEEDS_PRESS = 2, "Release the pedal, then press it."
+    CENTRED = 3, "The target is inside the dead zone."
+
+    TARGET_INVALID = 10, "The target is not valid."
+    TARGET_UNCONFIDENT = 11, "The target's confidence is too low."
+    TARGET_RESUMING = 12, "Waiting for the target to stay valid."
+    NO_CAMERA_MODEL = (
+        13,
+        "No calibrated camera_info has come: publish it, or set field_of_view_deg.",
+    )
+    AT_LIMIT = 14, "A joint, the pivot cone or the insertion is at its limit."
+    INFEASIBLE = 15, "No motion keeps every limit, so the arm brakes."
+
+    JOINTS_SILENT = 20, "No joint states are arriving."
+    PEDAL_SILENT = 21, "The pedal is not repeating planner/enable."
+    TARGET_SILENT = 22, "No targets are arriving: check the camera and perception."
+    HOLDER_SILENT = 23, "The holder has stopped reporting."
+    COMMAND_SILENT = 24, "No commands are arriving from the planner."
+    STALLED = 25, "This process did not run for too long."
+    SEED_SILENT = 26, "The arm's own setpoints are not arriving on seed_topic."
+
+    NON_FINITE = 30, "A message holds a value that is not finite or not in range."
+    UNKNOWN_JOINT = 31, "A message does not name the robot's joints."
+    BAD_STAMP = 32, "A stamp is zero or far from now."
+    TIME_JUMP = 33, "The clock jumped."
+    SECOND_PLANNER = 34, "More than one planner is running."
+    SECOND_PEDAL = 35, "More than one node publishes planner/enable."
+    FROZEN_IMAGE = 36, "The image does not change although the scope moves."
+
+    OFF_TROCAR = 40, "The shaft does not pass through the trocar: check trocar_m."
+    FOLLOWING_ERROR = 41, "The arm does not follow its setpoints."
+    HOLDER_FAULT = 42, "The holder has stopped the arm."
+    COMMAND_TOO_FAST = 43, "A command exceeds a joint's speed limit."
+    JOINT_LIMIT = 44, "A command would take a joint past its limit."
+
+
+@dataclass(frozen=True)
+class Cause:
+    reason: Reason = Reason.NONE
+    detail: str = ""
+
+    def __bool__(self) -> bool:
+        return self.reason is not Reason.NONE
+
+    def __str__(self) -> str:
+        return f"{self.reason.sentence} {self.detail}".strip()
+
+
+def holder_fault(state: int, sentence: str) -> Cause:
+    """What the holder's status means to the planner."""
+    return Cause(Reason.HOLDER_FAULT, sentence) if state == HolderState.FAULT else Cause()

@@ -1,0 +1,1 @@
+"""Files and pixels: videos, frame folders, bags, labels, tables and model folders."""

@@ -1,0 +1,27 @@
+"""Where the bundled models, robots and configuration are, and where caches go."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from surgatt_ros.errors import InputError
+
+
+@cache
+def share() -> Path:
+    """The folder with `models/`, `config/` and `urdf/`: a checkout, or an install's share."""
+    for parent in Path(__file__).parents:
+        for folder in (parent, parent / "share" / "surgatt_ros"):
+            if (folder / "package.xml").is_file() and (folder / "urdf").is_dir():
+                return folder
+    raise InputError("share/surgatt_ros is missing from this installation. Install it again.")
+
+
+def bundled_model(name: str) -> Path:
+    return share() / "models" / name
+
+
+def cache_folder(name: str) -> Path:
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "surgatt_ros" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

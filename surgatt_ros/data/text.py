@@ -1,0 +1,48 @@
+"""Text and versioned JSON files."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from surgatt_ros.errors import InputError
+
+MAX_TEXT_BYTES = 256 * 2**20
+
+
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """Return a UTF-8 file's text, or raise InputError with the reason."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MiB.")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    return text
+
+
+def check_version(path: Path, document: Any, supported: int) -> None:
+    """Refuse a document with no `format_version`, or with one that is newer than `supported`."""
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} has no format_version.")
+    if version > supported:
+        raise InputError(
+            f"{path} has format version {version}, and this release reads up to {supported}. "
+            "Upgrade surgatt_ros."
+        )
+
+
+def read_json(path: Path, supported_version: int = 1) -> dict[str, Any]:
+    try:
+        document: dict[str, Any] = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not JSON: {error.msg}.") from error
+    check_version(path, document, supported_version)
+    return document
+
+
+def write_json(path: Path, document: dict[str, Any], version: int = 1) -> None:
+    text = json.dumps({"format_version": version, **document}, indent=2, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8")

@@ -1,0 +1,100 @@
+"""Draws what the system sees and decides over a frame."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.images import Pixels
+
+_WIDTHS = (640, 1280)  # Wide enough for the text, and no wider than is worth encoding.
+WHITE, GREEN, GREY, CYAN, AMBER = (
+    (255,) * 3,
+    (90, 255, 90),
+    (170,) * 3,
+    (255, 230, 60),
+    (40, 190, 255),
+)
+Colour = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class TargetView:
+    """Positions are fractions of the image."""
+
+    reason: str
+    confidence: float
+    centroid: tuple[float, float]
+    box: Box
+    centre: tuple[float, float]
+    heatmap: Pixels | None
+
+
+def draw_overlay(
+    image: Pixels,
+    target: TargetView | None,
+    *,
+    pan: tuple[float, float] = (0.0, 0.0),
+    top: Sequence[str] = (),
+    bottom: Sequence[str] = (),
+) -> Pixels:
+    """`pan` is where the view is commanded to go, as a share of full speed, x right and y down."""
+    width = min(max(image.shape[1], _WIDTHS[0]), _WIDTHS[1])
+    canvas = cast(
+        Pixels, cv2.resize(image, (width, max(2, width * image.shape[0] // image.shape[1])))
+    )
+    verdict = ("Frame dropped", AMBER)
+    if target is not None:
+        verdict = (f"No target: {target.reason.replace('_', ' ')}", AMBER)
+        if not target.reason:
+            canvas, verdict = (
+                _draw_target(canvas, target),
+                (f"Target {target.confidence:.0%}", GREEN),
+            )
+        start = _pixel(canvas, *target.centre)
+        cv2.circle(canvas, start, 4, WHITE, 1, cv2.LINE_AA)
+        if (speed := math.hypot(*pan)) > 0.02:
+            x, y = (
+                (np.array(start) + np.array(pan) / max(speed, 1) * width / 10).astype(int).tolist()
+            )
+            cv2.arrowedLine(canvas, start, (x, y), CYAN, 3, cv2.LINE_AA, tipLength=0.25)
+    for row, (text, colour) in enumerate([verdict, *((line, WHITE) for line in top)]):
+        _write(canvas, text, row, colour)
+    for row, text in enumerate(bottom, start=-len(bottom)):
+        _write(canvas, text, row, CYAN)
+    return canvas
+
+
+def draw_box(canvas: Pixels, box: Box, colour: Colour) -> None:
+    left, top, right, bottom = box.corners
+    cv2.rectangle(canvas, _pixel(canvas, left, top), _pixel(canvas, right, bottom), colour, 2)
+
+
+def _pixel(canvas: Pixels, x: float, y: float) -> tuple[int, int]:
+    return round(x * canvas.shape[1]), round(y * canvas.shape[0])
+
+
+def _draw_target(canvas: Pixels, target: TargetView) -> Pixels:
+    if target.heatmap is not None:
+        heat = cv2.resize(target.heatmap, canvas.shape[1::-1])
+        weight = heat.astype(np.float32) * (0.42 / 255)
+        colours = cv2.applyColorMap(heat, cv2.COLORMAP_TURBO)
+        canvas = cast(Pixels, cv2.blendLinear(colours, canvas, weight, 1 - weight))
+    draw_box(canvas, target.box, GREEN)
+    cv2.drawMarker(canvas, _pixel(canvas, *target.centroid), WHITE, cv2.MARKER_CROSS, 22, 2)
+    return canvas
+
+
+def _write(canvas: Pixels, text: str, row: int, colour: Colour) -> None:
+    """One line on a dark strip. Negative rows count from the bottom."""
+    scale = canvas.shape[1] / 1700
+    pitch = round(44 * scale)
+    y = row * pitch + (canvas.shape[0] if row < 0 else 0)
+    (length, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+    canvas[max(y, 0) : y + pitch, : length + 14] //= 3
+    origin = (7, y + pitch * 3 // 4)
+    cv2.putText(canvas, text, origin, cv2.FONT_HERSHEY_SIMPLEX, scale, colour, 1, cv2.LINE_AA)

@@ -1,0 +1,51 @@
+"""A self-contained HTML page of tables and pictures. All text is escaped."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import jinja2
+from matplotlib.figure import Figure
+
+from surgatt_ros.data.images import Pixels
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    text: str = ""
+    rows: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    columns: Sequence[str] = ()
+    pictures: Sequence[tuple[str, Figure | Pixels]] = ()
+    """Each with its caption."""
+
+
+def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
+    )
+    environment.filters.update(cell=_cell, embedded=_embedded)
+    page = environment.get_template("page.html").render(title=title, sections=sections)
+    path.write_text(page, encoding="utf-8")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return " to ".join(map(_cell, value))
+    if isinstance(value, float):
+        return f"{value:.1f}" if abs(value) >= 5 else f"{value:.3f}"
+    return "-" if value is None else str(value)
+
+
+def _embedded(picture: Figure | Pixels) -> str:
+    if isinstance(picture, Figure):
+        buffer = io.BytesIO()
+        picture.savefig(buffer, format="png")
+        kind, data = "png", buffer.getvalue()
+    else:
+        kind, data = "jpeg", cv2.imencode(".jpg", picture)[1].tobytes()
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"

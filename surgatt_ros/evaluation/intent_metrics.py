@@ -1,0 +1,32 @@
+"""Table II's metrics, as scikit-learn defines them, and two that score whole segments."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from nltk import edit_distance
+from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
+
+
+def label_metrics(truth: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:
+    """In per cent. The macro averages are over the intentions that occur in either."""
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        truth, predicted, average="macro", zero_division=0
+    )
+    values = {
+        "accuracy": accuracy_score(truth, predicted),
+        "macro_precision": precision,
+        "macro_recall": recall,
+        "macro_f1": f1,
+        "weighted_f1": f1_score(truth, predicted, average="weighted", zero_division=0),
+    }
+    return {name: round(100 * float(value), 2) for name, value in values.items()}
+
+
+def segments_of(labels: Sequence[str]) -> list[str]:
+    return [label for label, _ in groupby(labels)]
+
+
+def edit_score(truth: Sequence[str], predicted: Sequence[str]) -> float:
+    """100 less the edit distance between the two orders of segments, in per cent of the longer."""
+    a, b = segments_of(truth), segments_of(predicted)
+    return 100 * (1 - edit_distance(a, b) / max(len(a), len(b)))

@@ -1,0 +1,1 @@
+"""What the surgeon intends: frame classifiers, the activity grammar and its decoders."""

@@ -1,0 +1,33 @@
+"""An intent model on one frame, through whichever engine suits this computer."""
+
+from pathlib import Path
+
+import numpy as np
+
+from surgatt_ros.data.images import Pixels, resize
+from surgatt_ros.data.models import ModelFolder, check_input_size
+from surgatt_ros.data.resources import bundled_model
+from surgatt_ros.intent.chain import Vector
+from surgatt_ros.networks.engines import EngineSettings, Graphs, start_engine
+
+
+class Classifier:
+    def __init__(self, settings: EngineSettings) -> None:
+        self._folder = ModelFolder.open(Path(settings.model or bundled_model("intent")), "intent")
+        with self._folder.interpreting():
+            self.labels = [str(label) for label in self._folder.manifest["classes"]]
+            self._size = check_input_size(self._folder.manifest["input_size"])
+        black = np.zeros((*self._size[::-1], 3), np.uint8)
+        self.engine = start_engine(self._folder, self._graphs, (black,), settings)
+
+    def probabilities(self, image: Pixels) -> Vector:
+        """For an 8-bit BGR frame of any size, in the order of `labels`."""
+        return self.engine(resize(image, self._size))[0][0].astype(np.float64)
+
+    def _graphs(self) -> Graphs:
+        from surgatt_ros.intent.network import IntentNetwork
+
+        network = IntentNetwork.load(self._folder)
+        return Graphs(
+            network, lambda pixels: network(pixels)[:1], lambda logits: [logits.softmax(1)]
+        )

@@ -1,0 +1,1 @@
+"""What the attention and intent networks share: a backbone, and the engines that run them."""

@@ -1,0 +1,40 @@
+"""What the planner's and the holder's nodes share: joint states in, and a paced status out."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from sensor_msgs.msg import JointState
+
+from surgatt_ros.control.status import Cause, Now
+from surgatt_ros.data.encodings import seconds
+from surgatt_ros.nodes.base import NEWEST, BaseNode
+from surgatt_ros.settings import Settings
+
+_STATUS_PERIOD_S = 0.05
+
+
+class JointSettings(Settings):
+    joint_states_topic: str = "joint_states"
+    """Where the arm reports its measured joints."""
+
+
+class ArmNode(BaseNode):
+    _status_s = -math.inf
+    _status: tuple[Any, ...] = ()
+
+    def listen_to_joints(
+        self, topic: str, on_joints: Callable[[list[str], list[float], float, Now], None]
+    ) -> None:
+        def on_message(message: JointState) -> None:
+            on_joints(message.name, message.position, seconds(message.header.stamp), self.now())
+
+        self.create_subscription(JointState, topic, on_message, NEWEST)
+
+    def is_status_due(self, now: Now, state: int, cause: Cause) -> bool:
+        """At once when the state or its reason changes, and otherwise at 20 Hz."""
+        unchanged = (state, cause.reason) == self._status
+        if unchanged and 0 <= now.steady_s - self._status_s < _STATUS_PERIOD_S - 0.002:
+            return False
+        self._status, self._status_s = (state, cause.reason), now.steady_s
+        return True

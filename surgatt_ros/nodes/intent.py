@@ -1,0 +1,123 @@
+"""The intent node: images or a lab's own probabilities in; the primary intention out."""
+
+import math
+import os
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+
+from surgatt_ros.data.encodings import seconds
+from surgatt_ros.data.images import Pixels
+from surgatt_ros.data.intentions import match_labels, normalised
+from surgatt_ros.errors import InputError, ModelError
+from surgatt_ros.intent.chain import Vector
+from surgatt_ros.intent.classifier import Classifier
+from surgatt_ros.intent.grammar import verb_and_target
+from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar
+from surgatt_ros.intent.online import online_decoder
+from surgatt_ros.msg import IntentProbabilities, PrimaryIntention
+from surgatt_ros.networks.engines import EngineSettings
+from surgatt_ros.nodes.base import NEWEST, OK, RELIABLE, WARN, BaseNode, Health, run
+from surgatt_ros.nodes.images import ImageInput, ImageSettings
+
+_EXTERNAL_TIMEOUT_S = 3.0
+_NICENESS = 10
+
+
+class IntentSettings(EngineSettings, ImageSettings):
+    threads: int = Field(1, ge=0, le=256)
+    """CPU threads for the network. One leaves the rest to perception."""
+    grammar: str = ""
+    """A grammar file. Empty for the bundled one."""
+    source: Literal["auto", "image", "external"] = "auto"
+    """`auto` classifies images, except while external probabilities are arriving."""
+    rate_hz: float = Field(1.0, gt=0, le=60)
+    """Images classified each second."""
+    exact: bool = False
+    """Decode as the paper does: every frame counts in full, and the grammar cannot be left."""
+
+
+class IntentNode(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("intent")
+        self._settings = settings = self.read_settings(IntentSettings)
+        grammar = read_grammar(Path(settings.grammar or bundled_grammar()))
+        self._decoder = online_decoder(grammar, settings.exact)
+        self._probabilities = self.create_publisher(
+            IntentProbabilities, "intent/probabilities", RELIABLE
+        )
+        self._primary = self.create_publisher(PrimaryIntention, "intent/primary", RELIABLE)
+        self.create_service(Trigger, "intent/reset", self._on_reset)
+        self._classified_s = self._external_s = -math.inf
+        self._problem = ""
+        self._images: ImageInput | None = None
+        if settings.source != "external":
+            self._classifier = Classifier(settings)
+            try:
+                self._order = match_labels(self._classifier.labels, grammar.labels)
+            except InputError as error:
+                raise ModelError(
+                    f"For this model and grammar, {error} Train a model, or set source:=external."
+                ) from error
+            self._images = ImageInput(self, settings, self._on_frame, self._wants_frame)
+        if settings.source != "image":
+            topic = "intent/external_probabilities"
+            self.create_subscription(IntentProbabilities, topic, self._on_external, NEWEST)
+        os.nice(_NICENESS)  # Whenever both want a core, perception gets it.
+
+    def health(self) -> Health:
+        if self._problem or self._has_external():
+            return WARN if self._problem else OK, self._problem, {"source": "external"}
+        if self._images is None:
+            return WARN, "Waiting for intent/external_probabilities.", {"source": "external"}
+        return self._images.health(source="image", backend=self._classifier.engine.name)
+
+    def _has_external(self) -> bool:
+        return 0 <= self.now().steady_s - self._external_s < _EXTERNAL_TIMEOUT_S
+
+    def _wants_frame(self) -> bool:
+        is_early = 0 <= self.now().steady_s - self._classified_s < 0.98 / self._settings.rate_hz
+        return not (is_early or self._has_external())
+
+    def _on_frame(self, image: Pixels, header: Header) -> None:
+        self._classified_s = self.now().steady_s
+        self._decode(self._classifier.probabilities(image)[self._order], header)
+
+    def _on_external(self, message: IntentProbabilities) -> None:
+        try:
+            if len(message.labels) != len(message.probabilities):
+                raise InputError("there must be one for each label.")
+            values = normalised(message.probabilities)[
+                match_labels(message.labels, self._decoder.labels)
+            ]
+        except InputError as error:
+            self._problem = f"External probabilities were dropped: {error}"
+            return
+        self._problem, self._external_s = "", self.now().steady_s
+        self._decode(values, message.header)
+
+    def _decode(self, probabilities: Vector, header: Header) -> None:
+        labels, values = self._decoder.labels, probabilities.tolist()
+        self._probabilities.publish(
+            IntentProbabilities(header=header, labels=labels, probabilities=values)
+        )
+        intention = self._decoder.update(probabilities, seconds(header.stamp) or self.now().stamp_s)
+        verb, target = verb_and_target(intention.label)
+        fields = {name: value for name, value in vars(intention).items() if name != "posterior"}
+        self._primary.publish(PrimaryIntention(header=header, verb=verb, target=target, **fields))
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._decoder.reset()
+        response.success, response.message = True, "A new procedure has started."
+        return response
+
+
+def main() -> None:
+    run(IntentNode)
+
+
+if __name__ == "__main__":
+    main()

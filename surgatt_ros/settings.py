@@ -1,0 +1,76 @@
+"""Settings are declared once, with units, bounds and a description.
+
+That one declaration validates files and ROS parameters, and writes the manual's tables.
+"""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any, Literal, Self, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from surgatt_ros.errors import SettingError
+
+Vector3 = tuple[float, float, float]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], place: str = "Parameter") -> Self:
+        """Validate `values`, or raise a SettingError that names each wrong one."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise SettingError(" ".join(cls._explain(e, place) for e in error.errors())) from error
+
+    @classmethod
+    def _explain(cls, problem: Mapping[str, Any], place: str) -> str:
+        name = ".".join(map(str, problem["loc"]))
+        cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        if problem["type"] == "extra_forbidden":
+            similar = difflib.get_close_matches(name, cls.model_fields, n=1)
+            return f"{place} {name} is unknown." + "".join(f" Is it {s}?" for s in similar)
+        if problem["type"] == "missing":
+            return f"{place} {name} is not set."
+        if not name:
+            return f"{place} {cause}."
+        return f"{place} {name} is {problem['input']!r}: {cause[0].lower()}{cause[1:]}."
+
+    @classmethod
+    def bounds(cls, name: str) -> str:
+        """What a field may hold, in words. Empty if its type is its only limit."""
+        field = cls.model_fields[name]
+        if get_origin(field.annotation) is Literal:
+            return ", ".join(get_args(field.annotation))
+        signs = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
+        return ", ".join(
+            f"{sign} {getattr(limit, key):g}"
+            for limit in field.metadata
+            for key, sign in signs.items()
+            if hasattr(limit, key)
+        )
+
+
+def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn ROS's dotted parameter names into nested dictionaries."""
+    nested: dict[str, Any] = {}
+    for name, value in sorted(flat.items()):
+        *parents, last = name.split(".")
+        level = nested
+        for parent in parents:
+            if not isinstance(level := level.setdefault(parent, {}), dict):
+                raise SettingError(f"Parameter {name} is unknown.")
+        level[last] = value
+    return nested
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in nested.items():
+        is_level = isinstance(value, dict)
+        flat.update(flatten(value, f"{prefix}{name}.") if is_level else {prefix + name: value})
+    return flat

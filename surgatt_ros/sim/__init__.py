@@ -1,0 +1,1 @@
+"""Closed loops on simulated time."""

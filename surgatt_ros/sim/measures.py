@@ -1,0 +1,70 @@
+"""What a run on the rig did, measured from the arm's joints and not from the planner's beliefs."""
+
+import numpy as np
+
+from surgatt_ros.control.planner import AT_REST_M_S
+from surgatt_ros.control.robot import Array
+from surgatt_ros.sim.rig import PERIOD_S, Rig
+
+SETTLED_WIDTHS = 0.05
+
+
+def _rate(values: Array) -> Array:
+    return np.diff(values, axis=0) / PERIOD_S
+
+
+def _length(vectors: Array) -> Array:
+    return np.linalg.norm(vectors, axis=-1)
+
+
+def rcm_error_m(rig: Rig) -> float:
+    return max(tip.rcm_error(rig.trocar) for tip in rig.trace.tips)
+
+
+def tip_speeds(rig: Rig) -> Array:
+    return _length(_rate(np.array([tip.position for tip in rig.trace.tips])))
+
+
+def violations(rig: Rig) -> list[str]:
+    """The limits that the arm, or the setpoints that it was sent, exceeded."""
+    robot, limits, tips = rig.robot, rig.planner.settings, rig.trace.tips
+    joints = np.array(rig.trace.setpoints)
+    positions = np.array([tip.position for tip in tips])
+    insertion = np.array([tip.insertion(rig.trocar) for tip in tips])
+    least, most = limits.insertion_range_m
+    excess = {
+        "joint position": np.maximum(robot.lower - joints, joints - robot.upper),
+        "joint speed": np.abs(_rate(joints)) - robot.max_speed,
+        "joint acceleration": np.abs(_rate(_rate(joints))) - robot.max_acceleration,
+        "tip speed": tip_speeds(rig) - limits.max_tip_speed_m_s,
+        "tip acceleration": _length(_rate(_rate(positions))) - limits.max_tip_acceleration_m_s2,
+        "pivot speed": _length(_rate(np.array([t.shaft for t in tips])))
+        - limits.max_pivot_speed_rad_s,
+        "pivot cone": np.array([rig.planner.solver.pivot_rad(t) for t in tips])
+        - limits.max_pivot_rad,
+        "insertion": np.maximum(least - insertion, insertion - most),
+    }
+    return [name for name, values in excess.items() if values.max() > 1e-6]
+
+
+def step_response(rig: Rig, start: int) -> tuple[float, float]:
+    """The settling time in seconds and the share of overshoot, for a step at cycle `start`."""
+    places = np.array(rig.trace.places[start:])
+    outside = np.flatnonzero(_length(places) > SETTLED_WIDTHS)
+    overshoot = -(places @ places[0]).min() / (places[0] @ places[0])
+    return float(outside[-1] + 1) * PERIOD_S, max(0.0, float(overshoot))
+
+
+def time_to_rest_s(rig: Rig, start: int) -> float:
+    moving = np.flatnonzero(tip_speeds(rig)[start:] >= AT_REST_M_S)
+    return float(moving[-1] + 1) * PERIOD_S if len(moving) else 0.0
+
+
+def horizon_error_deg(rig: Rig, from_vertical_deg: float = 30.0) -> float:
+    """The worst tilt of the image, while both the shaft and the view are that far from vertical."""
+    worst, steepest = 0.0, np.cos(np.radians(from_vertical_deg))
+    for tip in rig.trace.tips:
+        x, y, z = (tip.rotation @ rig.optical)[2]
+        if max(abs(z), abs(tip.shaft[2])) <= steepest:
+            worst = max(worst, abs(np.degrees(np.arctan2(x, -y))))
+    return worst

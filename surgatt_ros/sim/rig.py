@@ -1,0 +1,137 @@
+"""The real planner and holder in lockstep with a virtual arm and an ideal, delayed camera."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from surgatt_ros.attention.heatmap import HeatmapSettings
+from surgatt_ros.control.camera import Camera
+from surgatt_ros.control.holder import Holder, HolderSettings
+from surgatt_ros.control.messages import Target
+from surgatt_ros.control.planner import Plan, Planner, PlannerSettings
+from surgatt_ros.control.robot import Array, Robot, Tip
+from surgatt_ros.control.status import Now, holder_fault
+from surgatt_ros.control.virtual_arm import REFERENCE_INSERTION_M, VirtualArm, trocar_for
+
+PERIOD_S = 0.01
+FIELD_OF_VIEW_DEG = 70.0
+TISSUE_DISTANCE_M = 0.06
+CAMERA_DELAY_S = 0.1
+_CYCLES_PER_FRAME = 4
+_TOOL_SIZE_M = 0.015
+
+
+@dataclass
+class Trace:
+    """One entry for each cycle."""
+
+    joints: list[Array] = field(default_factory=list)
+    setpoints: list[Array] = field(default_factory=list)
+    tips: list[Tip] = field(default_factory=list)
+    places: list[Array] = field(default_factory=list)
+    """Where the tool truly is in the image, in widths from the centre."""
+    plans: list[Plan] = field(default_factory=list)
+
+
+class Rig:
+    """Move `tool`, set `pedal`, or put a part's name in `silent`; then `run`."""
+
+    def __init__(
+        self,
+        robot: str,
+        *,
+        start: Array | None = None,
+        insertion_m: float = REFERENCE_INSERTION_M,
+        lag_s: float | Array = 0.03,
+        trocar_error_m: Array | float = 0.0,
+        **settings: Any,
+    ) -> None:
+        self.robot = Robot(robot)
+        self.arm = VirtualArm(self.robot.home if start is None else start, lag_s)
+        self.trocar = trocar_for(self.robot, self.arm.joints, insertion_m)
+        arm = {"robot": robot, "trocar_m": tuple(self.trocar + trocar_error_m)}
+        camera = {"field_of_view_deg": FIELD_OF_VIEW_DEG, "camera_delay_s": CAMERA_DELAY_S}
+        self.planner = Planner(PlannerSettings.parse({**arm, **camera, **settings}))
+        self.holder = Holder(HolderSettings.parse(arm))
+        self.optical = self.planner.servo.optical.copy()
+        """The camera's true axes in the tip's frame."""
+        self.time_s = 100.0
+        self.pedal, self.valid, self.frame_repeated = False, True, False
+        self.silent: set[str] = set()
+        """Any of camera, pedal, joints, planner and holder."""
+        self.trace = Trace()
+        self._camera = Camera.from_field_of_view(FIELD_OF_VIEW_DEG, 16 / 9)
+        self._frames: deque[tuple[float, Array, float]] = deque()
+        self._centroid: Array = np.full(2, 0.5)
+        self.tool: Array = np.zeros(3)
+        self.put_tool(0.0, 0.0)
+
+    @property
+    def now(self) -> Now:
+        return Now(self.time_s, self.time_s)
+
+    def put_tool(self, right: float, down: float, depth_m: float = TISSUE_DISTANCE_M) -> None:
+        """Place the tool so many image widths from the centre of the present view."""
+        tip, focal = self.robot.tip(self.arm.joints), self._camera.focal[0]
+        ray = self.optical @ (right / focal, down / focal, 1.0)
+        self.tool = tip.position + tip.rotation @ ray * depth_m
+
+    def press(self) -> None:
+        """Release the pedal until all parts have heard each other, then press it."""
+        self.pedal = False
+        self.run(0.2)
+        self.pedal = True
+        self.run(0.05)
+
+    def run(self, seconds: float) -> None:
+        for _ in range(round(seconds / PERIOD_S)):
+            self._cycle()
+
+    def _cycle(self) -> None:
+        self.time_s += PERIOD_S
+        self.arm.advance(PERIOD_S)
+        now, planner, holder = self.now, self.planner, self.holder
+        tip = self.robot.tip(self.arm.joints)
+        seen = (self.tool - tip.position) @ tip.rotation @ self.optical
+        place = seen[:2] / max(seen[2], 1e-3) * self._camera.focal[0]
+        if len(self.trace.tips) % _CYCLES_PER_FRAME == 0:
+            self._frames.append((self.time_s + CAMERA_DELAY_S, place, max(seen[2], 0.01)))
+        target = self._deliver_frame()
+        joints = (self.robot.joint_names, self.arm.joints.tolist(), now.stamp_s, now)
+
+        if "holder" not in self.silent and "joints" not in self.silent:
+            holder.on_joints(*joints)
+        if "planner" not in self.silent:
+            if "joints" not in self.silent:
+                planner.on_joints(*joints)
+            if target and "camera" not in self.silent:
+                planner.on_target(target, now)
+            if "pedal" not in self.silent:
+                planner.supervisor.on_pedal(self.pedal, now)
+            if "holder" not in self.silent:
+                fault = holder_fault(holder.state, str(holder.cause))
+                planner.on_holder(fault, *holder.stream, now)
+            self.trace.plans.append(planner.step(now))
+            if "holder" not in self.silent:
+                holder.on_command(self.trace.plans[-1].command, now)
+        if "holder" not in self.silent and (setpoint := holder.step(now)):
+            self.arm.setpoint = setpoint.positions
+        self.trace.joints.append(self.arm.joints)
+        self.trace.setpoints.append(self.arm.setpoint)
+        self.trace.tips.append(tip)
+        self.trace.places.append(place)
+
+    def _deliver_frame(self) -> Target | None:
+        if not self._frames or self._frames[0][0] > self.time_s + 1e-6:
+            return None
+        _, place, depth = self._frames.popleft()
+        x, y = np.clip(0.5 + place * (1, 16 / 9), 0, 1).tolist()
+        # A heatmap's centroid is this moving average of its boxes.
+        self._centroid += ((x, y) - self._centroid) * HeatmapSettings.decay
+        side = _TOOL_SIZE_M / depth * self._camera.focal[0]
+        box, centroid = (x, y, side, side * 16 / 9), (self._centroid[0], self._centroid[1])
+        return Target(
+            self.time_s, self.valid, 0.9, centroid, box, frame_repeated=self.frame_repeated
+        )

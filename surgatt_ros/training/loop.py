@@ -1,0 +1,234 @@
+"""The one training loop: seeded, resumable, and distributed when started by torchrun."""
+
+import copy
+import itertools
+import os
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, distributed, nn
+from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
+
+from surgatt_ros.data.tables import table_writer
+from surgatt_ros.drawing.plots import training_curves
+from surgatt_ros.errors import ModelError, SettingError
+from surgatt_ros.networks.devices import choose_device
+from surgatt_ros.training.muon import Muon
+from surgatt_ros.training.schedule import Schedule
+
+CHECKPOINT = "checkpoint.pt"
+_GRADIENT_CLIP = 5.0
+_CURVE_POINTS = 200
+
+Batch = dict[str, Tensor]
+
+
+class Samples(Dataset[dict[str, Any]], ABC):
+    """An endless stream. Sample n depends on the seed and n alone, so a resumed run repeats."""
+
+    def __init__(self, epoch_size: int, seed: int) -> None:
+        self.epoch_size, self.seed = epoch_size, seed
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator) -> dict[str, Any]: ...
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return self.draw(np.random.default_rng((self.seed, index)))
+
+
+@dataclass
+class Progress:
+    steps: int = 0
+    samples: int = 0
+    seconds: float = 0.0
+    curve: list[dict[str, float]] = field(default_factory=list)
+
+
+def rank_and_world() -> tuple[int, int]:
+    """This process's number among those that torchrun started, and how many there are."""
+    return int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
+
+
+def is_leader() -> bool:
+    """Whether this is the one process of a run that writes files."""
+    return rank_and_world()[0] == 0
+
+
+def is_resuming(out: Path) -> bool:
+    return (out / CHECKPOINT).exists()
+
+
+@contextmanager
+def process_group(device_name: str) -> Iterator[torch.device]:
+    """Join torchrun's other processes, if there are any, and yield this one's device."""
+    device = torch.device(choose_device(device_name))
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
+        torch.cuda.set_device(device)
+    if "WORLD_SIZE" in os.environ:
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield device
+    finally:
+        if distributed.is_initialized():
+            distributed.destroy_process_group()
+
+
+def fit(
+    task: nn.Module, samples: Samples, schedule: Schedule, device: torch.device, out: Path
+) -> dict[str, Any]:
+    """Train `task`, which maps a batch to named losses, and return a record for the manifest.
+
+    It goes on from a checkpoint in `out`, and leaves the weights' moving average in `task`.
+    """
+    if not (schedule.epochs or schedule.minutes):
+        raise SettingError("Give --epochs or --minutes.")
+    rank, world = rank_and_world()
+    task.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    average = copy.deepcopy(task)
+    optimisers = _optimisers(task, schedule)
+    parts: list[Any] = [task, average, *optimisers]
+    progress = _restore(out / CHECKPOINT, parts)
+    model = task
+    if distributed.is_initialized():
+        model = nn.parallel.DistributedDataParallel(task)
+    indices = itertools.count(progress.samples + rank, world)
+    loader = DataLoader(samples, schedule.batch_size, sampler=indices, num_workers=schedule.workers)
+
+    bar_format = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+    bar = tqdm(
+        total=1.0, desc="Training", bar_format=bar_format, disable=None if rank == 0 else True
+    )
+    started = time.monotonic() - progress.seconds
+    saved_s, recent = progress.seconds, []
+    for batch in loader:
+        done = _agree(schedule.progress(progress.samples / samples.epoch_size, progress.seconds))
+        if done >= 1:
+            break
+        torch.manual_seed(hash((schedule.seed, progress.steps, rank)) % 2**32)
+        batch = {name: value.to(device) for name, value in batch.items()}
+        recent.append(_step(model, batch, optimisers, schedule.rate(done), device))
+        progress.steps += 1
+        progress.samples += schedule.batch_size * world
+        progress.seconds = time.monotonic() - started
+        _follow(average, task, max(0.005, 10 / (progress.steps + 9)))
+        if done * _CURVE_POINTS >= len(progress.curve):
+            means = {name: float(np.mean([step[name] for step in recent])) for name in recent[0]}
+            progress.curve.append({"epoch": progress.samples / samples.epoch_size, **means})
+            bar.set_postfix(progress.curve[-1], refresh=False)
+            recent = []
+        bar.update(done - bar.n)
+        if rank == 0 and progress.seconds - saved_s >= schedule.checkpoint_every_s:
+            _save(out, parts, progress)
+            saved_s = progress.seconds
+    bar.update(1 - bar.n)
+    bar.close()
+    if rank == 0:
+        _save(out, parts, progress)
+    task.load_state_dict(average.state_dict())
+    task.eval()
+    keep = ("batch_size", "learning_rate", "weight_decay", "optimiser", "seed")
+    return {
+        **{name: getattr(schedule, name) for name in keep},
+        "samples": progress.samples,
+        "epochs": round(progress.samples / samples.epoch_size, 2),
+        "processes": world,
+    }
+
+
+def _optimisers(task: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
+    trained = [weight for weight in task.parameters() if weight.requires_grad]
+    use_muon = schedule.optimiser == "muon"
+    kernels = [w for w in trained if use_muon and w.ndim == 4 and min(w.shape[1:]) > 1]
+    rest = [w for w in trained if all(w is not kernel for kernel in kernels)]
+    groups = [
+        {"params": [w for w in rest if w.ndim > 1], "weight_decay": schedule.weight_decay},
+        {"params": [w for w in rest if w.ndim <= 1], "weight_decay": 0.0},
+    ]
+    adam = torch.optim.AdamW(groups, schedule.learning_rate)
+    return (
+        [adam, Muon(kernels, schedule.learning_rate, schedule.weight_decay)] if kernels else [adam]
+    )
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def _step(
+    model: nn.Module,
+    batch: Batch,
+    optimisers: list[torch.optim.Optimizer],
+    rate: float,
+    device: torch.device,
+) -> dict[str, float]:
+    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        losses = model(batch)
+    total = torch.stack(list(losses.values())).sum()
+    if not total.isfinite():
+        raise ModelError("The loss is no longer finite. Start again with a lower --learning-rate.")
+    model.zero_grad()
+    total.backward()
+    nn.utils.clip_grad_norm_(model.parameters(), _GRADIENT_CLIP)
+    for optimiser in optimisers:
+        for group in optimiser.param_groups:
+            group["lr"] = rate
+        optimiser.step()
+    return {name: loss.item() for name, loss in losses.items()}
+
+
+def _agree(done: float) -> float:
+    """The leader's progress: clocks differ, and every process must stop at the same step."""
+    shared = [done]
+    if distributed.is_initialized():
+        distributed.broadcast_object_list(shared)
+    return shared[0]
+
+
+@torch.no_grad()
+def _follow(average: nn.Module, task: nn.Module, weight: float) -> None:
+    for old, new in zip(average.state_dict().values(), task.state_dict().values(), strict=True):
+        old.copy_(old.lerp(new, weight) if old.is_floating_point() else new)
+
+
+def save_atomically(state: Any, path: Path) -> None:
+    """A kill while writing leaves the file as it was."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    torch.save(state, partial)
+    partial.replace(path)
+
+
+def _save(out: Path, parts: list[Any], progress: Progress) -> None:
+    state = {"parts": [part.state_dict() for part in parts], "progress": asdict(progress)}
+    save_atomically(state, out / CHECKPOINT)
+    if progress.curve:
+        with table_writer(out / "curves.csv", list(progress.curve[0])) as write:
+            for point in progress.curve:
+                write(round(value, 5) for value in point.values())
+        training_curves(progress.curve).savefig(out / "curves.png")
+
+
+def _restore(path: Path, parts: list[Any]) -> Progress:
+    if not path.exists():
+        return Progress()
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        for part, saved in zip(parts, state["parts"], strict=True):
+            part.load_state_dict(saved)
+        return Progress(**state["progress"])
+    except Exception as error:  # torch.load raises a different type for each kind of damage.
+        raise ModelError(
+            f"{path} is damaged, or belongs to a run with other options. "
+            "Repeat that run's options, or start again with --overwrite."
+        ) from error

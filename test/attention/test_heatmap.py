@@ -1,0 +1,44 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from surgatt_ros.attention.heatmap import Heatmap, centroid
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.evaluation.saliency import Truth
+
+GOLDEN = json.loads((Path(__file__).parents[1] / "golden/heatmap_metrics.json").read_text())
+
+
+def maps(size, sequence):
+    heatmap = Heatmap((size["width"], size["height"]))
+    return [heatmap.update([Box(*box) for box in boxes], 1 / 25) for boxes in sequence]
+
+
+@pytest.mark.parametrize(
+    ("size", "sequence"), [(s, q) for s in GOLDEN["sizes"] for q in s["sequences"]]
+)
+def test_heatmap_matches_golden(size, sequence):
+    for actual, expected in zip(maps(size, sequence["frames"]), sequence["expected"], strict=True):
+        assert actual.sum(dtype=float) == pytest.approx(expected["sum"], rel=1e-5)
+        for x, y, value in expected["probes"]:
+            assert actual[y, x] == pytest.approx(value, abs=1e-5)
+        if expected["centroid"] is None:
+            assert centroid(actual) is None
+        else:
+            assert np.array(centroid(actual)) * actual.shape[::-1] == pytest.approx(
+                expected["centroid"], abs=1e-3
+            )
+
+
+def test_dropped_frames_do_not_change_the_dynamics():
+    def settle(step):
+        heatmap = Heatmap((240, 135))
+        for _ in range(50):
+            heatmap.update([Box(0.3, 0.5, 0.1, 0.1)], 0.04)
+        for _ in range(4 // step):
+            result = heatmap.update([Box(0.7, 0.5, 0.1, 0.1)], 0.04 * step)
+        return centroid(result)
+
+    assert settle(2) == pytest.approx(settle(1), abs=1e-5)

@@ -1,0 +1,112 @@
+from itertools import islice
+
+import cv2
+import numpy as np
+import pytest
+from rendering import render
+
+from surgatt_ros.attention.content import find_circle
+from surgatt_ros.attention.scene import scene_problem
+from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+from surgatt_ros.data.images import resize
+from surgatt_ros.data.sources import open_source
+from surgatt_ros.errors import SettingError
+from surgatt_ros.networks.devices import cuda_available
+from surgatt_ros.training.augment import inside_trocar
+
+
+@pytest.fixture(scope="module")
+def loaded():
+    return Tracker(TrackerSettings(device="cpu"))
+
+
+@pytest.fixture
+def tracker(loaded):
+    loaded.reset()
+    return loaded
+
+
+def clip(real_data, name, step=1):
+    return islice(open_source(real_data / "clips" / f"{name}.mp4").frames(), 0, None, step)
+
+
+@pytest.mark.parametrize(
+    ("size", "circle"), [((854, 480), (0.55, 0.46, 0.36)), ((600, 600), (0.48, 0.52, 0.45))]
+)
+def test_circle_is_found_despite_dark_tissue_and_text(size, circle):
+    image = render(size=size, circle=circle)
+    image[: size[1] // 2, : size[0] // 3] = 0
+    cv2.putText(image, "REC", (5, size[1] - 10), 0, 1, (255, 255, 255), 2)
+    expected = (*circle, circle[2] * size[0] / size[1])
+    assert find_circle(image) == pytest.approx(expected, abs=0.01)
+
+
+def test_full_picture_has_no_circle():
+    assert find_circle(render(circle=(0.5, 0.5, 2))) is None
+
+
+def test_scenes_that_must_not_steer():
+    tissue = render(size=(320, 192))
+    assert scene_problem(tissue) == ""
+    assert scene_problem(cv2.cvtColor(tissue[..., 2], cv2.COLOR_GRAY2BGR)) == ""
+    assert scene_problem(tissue // 20) == "black_frame"
+    assert scene_problem((tissue * 0.2 + 150).astype(np.uint8)) == "smoke"
+    assert scene_problem(tissue[..., ::-1].copy()) == "outside_body"
+    assert scene_problem(inside_trocar(tissue, np.random.default_rng(3))) != ""
+
+
+def test_reference_is_dropped_after_a_gap_or_a_step_back(tracker):
+    times = (0, 1.2, 2.6, 2.64, 1.0)
+    assert [tracker.update(render(), t).had_reference for t in times] == [
+        False,
+        True,
+        False,
+        True,
+        False,
+    ]
+
+
+def test_repeated_frame_is_flagged(tracker):
+    flags = [
+        tracker.update(render(seed=seed), n / 25).frame_repeated for n, seed in enumerate((0, 0, 1))
+    ]
+    assert flags == [False, True, False]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 900), (900, 2), (2160, 3840)])
+def test_any_size_gives_a_finite_guess(tracker, shape):
+    tracker.update(render(), 0)
+    seen = tracker.update(np.zeros((*shape, 3), np.uint8), 0.04)
+    assert seen.reason == "black_frame"
+    assert all(0 <= value <= 1 for value in (seen.x, seen.y, *seen.box))
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_torch_agrees_with_openvino(tracker, device):
+    if device == "cuda" and not cuda_available():
+        with pytest.raises(SettingError, match="no usable GPU"):
+            Tracker(TrackerSettings(device="cuda"))
+        pytest.skip("no GPU")
+    other = Tracker(TrackerSettings(device=device, backend="torch"))
+    for number in range(3):
+        ours, theirs = (t.update(render(seed=number), number / 25) for t in (tracker, other))
+        assert ours.box == pytest.approx(theirs.box, abs=0.02)
+
+
+def test_trocar_never_steers(tracker, real_data):
+    valid = [tracker.update(f.image, f.time_s).valid for f in clip(real_data, "VID05_1858", 5)]
+    assert np.mean(valid) <= 0.1
+
+
+def test_hook_is_tracked(tracker, real_data):
+    valid = [tracker.update(f.image, f.time_s).valid for f in clip(real_data, "VID26_693", 5)]
+    assert np.mean(valid) >= 0.8
+
+
+def test_flash_is_ignored_and_a_lasting_shift_is_followed(tracker, real_data):
+    image = resize(next(clip(real_data, "VID43_147")).image, (640, 360))
+    shifted = np.roll(image, -160, axis=1)
+    frames = [image] * 5 + [shifted] * 2 + [image] * 5 + [shifted] * 8
+    xs = np.array([tracker.update(frame, n / 25).box.x for n, frame in enumerate(frames)])
+    assert np.ptp(xs[:12]) < 0.03
+    assert xs[-1] == pytest.approx(xs[0] - 0.25, abs=0.03)

@@ -1,0 +1,67 @@
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from rendering import write_data_set, write_video
+
+from surgatt_ros.cli.main import main
+
+DATA = Path(os.environ.get("SURGATT_DATA") or Path(__file__).parents[2] / "shared" / "data")
+HAS_ROS = all(map(importlib.util.find_spec, ("rclpy", "surgatt_ros.msg")))
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+collect_ignore = [] if HAS_ROS else ["nodes"]
+
+
+def pytest_report_header():
+    return [
+        f"real data: {DATA if DATA.is_dir() else 'absent, so its tests are skipped'}",
+        f"ROS 2: {'present' if HAS_ROS else 'absent, so test/nodes is left out'}",
+    ]
+
+
+@pytest.fixture
+def real_data(request):
+    if not DATA.is_dir():
+        if os.environ.get("SURGATT_REQUIRE_DATA"):
+            pytest.fail(f"{DATA} is missing")
+        pytest.skip(f"{request.node.name} needs the real data: set SURGATT_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def video(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("video") / "clip.mp4", frames=50)
+
+
+@pytest.fixture(scope="session")
+def data_set(tmp_path_factory):
+    return write_data_set(tmp_path_factory.mktemp("data_set"))
+
+
+@pytest.fixture
+def surgatt(capsys):
+    """Run a command in this process, and return what it printed."""
+
+    def run(*arguments):
+        main([str(argument) for argument in arguments])
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def refused(surgatt):
+    """Run a command that must fail with one line, and return that line."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as raised:
+            surgatt(*arguments)
+        assert raised.value.code.startswith("error: ")
+        assert "\n" not in raised.value.code
+        return raised.value.code
+
+    return run

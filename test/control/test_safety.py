@@ -1,0 +1,274 @@
+"""The event table of docs/safety.md, at hardware's timeouts, on simulated time."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from surgatt_ros.control.holder import Holder
+from surgatt_ros.control.messages import Target
+from surgatt_ros.control.planner import Planner, PlannerSettings
+from surgatt_ros.control.status import HolderState, Now, PlannerState, Reason
+from surgatt_ros.errors import SettingError
+from surgatt_ros.sim import measures
+from surgatt_ros.sim.rig import Rig
+
+
+@pytest.fixture
+def rig():
+    """In full motion, towards a target that is still far."""
+    rig = Rig("lbr_med7")
+    rig.press()
+    rig.put_tool(1.0, 0)
+    rig.run(0.7)
+    assert measures.tip_speeds(rig)[-1] > 0.025
+    return rig
+
+
+def status(rig):
+    return rig.trace.plans[-1].state, rig.trace.plans[-1].cause.reason
+
+
+def assert_stops(rig, within_s):
+    start = len(rig.trace.tips)
+    rig.run(within_s + 0.3)
+    assert measures.time_to_rest_s(rig, start) <= within_s
+    assert measures.rcm_error_m(rig) < 2e-4
+
+
+def assert_needs_a_new_press(rig):
+    before = rig.arm.setpoint
+    rig.run(1)
+    assert (rig.arm.setpoint == before).all()
+    rig.press()
+    rig.run(0.6)
+    assert measures.tip_speeds(rig)[-1] > 0.005
+
+
+@pytest.mark.parametrize(
+    ("part", "timeout_s", "reason"),
+    [
+        ("joints", 0.05, Reason.JOINTS_SILENT),
+        ("pedal", 0.2, Reason.PEDAL_SILENT),
+        ("camera", 0.3, Reason.TARGET_SILENT),
+        ("holder", 0.0, Reason.HOLDER_SILENT),
+        ("planner", 0.0, Reason.STALLED),
+    ],
+)
+def test_silence_brakes_and_latches(rig, part, timeout_s, reason):
+    rig.silent.add(part)
+    assert_stops(rig, timeout_s + 0.3)
+    if part == "planner":
+        assert (rig.holder.state, rig.holder.cause.reason) == (
+            HolderState.FAULT,
+            Reason.COMMAND_SILENT,
+        )
+    assert part == "holder" or measures.violations(rig) == []
+    rig.silent.clear()
+    rig.run(0.01)
+    assert status(rig) == (PlannerState.FAULT, reason)
+    assert_needs_a_new_press(rig)
+
+
+def test_briefly_late_command_brakes_and_resumes_smoothly(rig):
+    rig.silent.add("planner")
+    rig.run(0.07)
+    assert rig.holder.state is HolderState.BRAKING
+    rig.silent.clear()
+    rig.run(0.3)
+    assert (rig.holder.state, status(rig)[0]) == (HolderState.ACTIVE, PlannerState.TRACKING)
+    assert measures.violations(rig) == []
+
+
+def test_pedal_that_is_down_from_the_start_moves_nothing():
+    rig = Rig("lbr_med7")
+    rig.pedal = True
+    rig.put_tool(0.4, 0)
+    rig.run(0.5)
+    assert status(rig) == (PlannerState.DISABLED, Reason.NEEDS_PRESS)
+    assert_needs_a_new_press(rig)
+
+
+def test_released_arm_can_be_guided_by_hand_and_rearmed_without_a_jump(rig):
+    rig.pedal = False
+    assert_stops(rig, 0.3)
+    assert rig.holder.step(rig.now) is None
+    rig.arm.joints = rig.arm.setpoint = guided = rig.arm.joints + np.eye(7)[6] * 0.5
+    rig.put_tool(0, 0)
+    rig.press()
+    assert rig.holder.state is HolderState.ACTIVE
+    assert rig.arm.setpoint == pytest.approx(guided)
+
+
+def test_invalid_target_holds_and_resumes_after_a_delay(rig):
+    rig.valid = False
+    assert_stops(rig, 0.35)
+    assert status(rig) == (PlannerState.HOLD, Reason.TARGET_INVALID)
+    rig.valid = True
+    rig.run(0.28)
+    assert status(rig) == (PlannerState.HOLD, Reason.TARGET_RESUMING)
+    rig.run(0.1)
+    assert status(rig)[0] is PlannerState.TRACKING
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"min_confidence": 0.95}, Reason.TARGET_UNCONFIDENT),
+        ({"field_of_view_deg": None}, Reason.NO_CAMERA_MODEL),
+    ],
+)
+def test_other_holds(options, reason):
+    rig = Rig("ecm", **options)
+    rig.press()
+    assert status(rig) == (PlannerState.HOLD, reason)
+
+
+def target(time_s, x=0.9):
+    return Target(time_s, True, 0.9, (x, 0.5), (x, 0.5, 0.1, 0.1))
+
+
+@pytest.mark.parametrize(
+    ("send", "reason"),
+    [
+        (lambda r: r.planner.on_target(target(r.time_s, np.nan), r.now), Reason.NON_FINITE),
+        (lambda r: r.planner.on_target(target(r.time_s, 640), r.now), Reason.NON_FINITE),
+        (lambda r: r.planner.on_target(target(0), r.now), Reason.BAD_STAMP),
+        (lambda r: r.planner.on_target(target(r.time_s + 9), r.now), Reason.BAD_STAMP),
+        (lambda r: r.planner.on_joints(["x"], [0], r.time_s, r.now), Reason.UNKNOWN_JOINT),
+        (
+            lambda r: r.planner.on_joints(r.robot.joint_names, [np.inf] * 7, r.time_s, r.now),
+            Reason.NON_FINITE,
+        ),
+        (lambda r: r.planner.on_jog(np.full(3, np.nan), 0, r.time_s, r.now), Reason.NON_FINITE),
+    ],
+)
+def test_one_bad_message_latches(rig, send, reason):
+    send(rig)
+    assert_stops(rig, 0.3)
+    assert status(rig) == (PlannerState.FAULT, reason)
+    assert_needs_a_new_press(rig)
+
+
+def test_stamp_on_receipt_serves_a_bad_clock():
+    rig = Rig("ecm", stamp_on_receipt=True)
+    rig.press()
+    rig.planner.on_target(target(0), rig.now)
+    rig.run(0.01)
+    assert status(rig)[0] is PlannerState.TRACKING
+
+
+def test_time_going_back_needs_a_new_press(rig):
+    rig.time_s -= 50
+    rig.silent.add("camera")
+    rig.run(0.01)
+    assert status(rig) == (PlannerState.FAULT, Reason.TIME_JUMP)
+    rig.run(0.5)
+    assert measures.tip_speeds(rig)[-1] < 5e-4
+
+
+def test_clock_that_is_set_forward_is_a_jump(rig):
+    plan = rig.planner.step(Now(rig.time_s + 0.01, rig.time_s + 0.3))
+    assert plan.cause.reason is Reason.TIME_JUMP
+
+
+def test_repeated_frames_are_a_fault_only_in_motion(rig):
+    rig.frame_repeated = True
+    assert_stops(rig, 0.55)
+    assert status(rig) == (PlannerState.FAULT, Reason.FROZEN_IMAGE)
+    rig.put_tool(0, 0)
+    rig.press()
+    rig.run(2)
+    assert status(rig) == (PlannerState.TRACKING, Reason.CENTRED)
+
+
+@pytest.mark.parametrize(("robot", "joint"), [("lbr_med7", 0), ("ecm", 0)])
+def test_blocked_joint_is_a_following_error(robot, joint):
+    lags = np.full(len(Rig(robot).robot.home), 0.03)
+    lags[joint] = 1e6
+    rig = Rig(robot, lag_s=lags)
+    rig.press()
+    rig.put_tool(0.45, 0)
+    rig.run(1.5)
+    assert rig.holder.cause.reason is Reason.FOLLOWING_ERROR
+    assert status(rig) == (PlannerState.FAULT, Reason.HOLDER_FAULT)
+
+
+def test_wrong_trocar_refuses_to_arm():
+    rig = Rig("lbr_med7", trocar_error_m=np.array([0, 0.02, 0]))
+    rig.put_tool(0.4, 0)
+    rig.press()
+    rig.run(1)
+    assert status(rig) == (PlannerState.FAULT, Reason.OFF_TROCAR)
+    assert measures.tip_speeds(rig).max() == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"planner_id": "other"}, Reason.SECOND_PLANNER),
+        ({"joint_names": list("abcdefg")}, Reason.UNKNOWN_JOINT),
+        ({"velocities": np.full(7, np.nan)}, Reason.NON_FINITE),
+        ({"velocities": np.full(7, 5.0)}, Reason.COMMAND_TOO_FAST),
+        ({"stamp_s": 0.0}, Reason.BAD_STAMP),
+    ],
+)
+def test_holder_refuses_a_bad_command(rig, change, reason):
+    rig.holder.on_command(replace(rig.trace.plans[-1].command, **change), rig.now)
+    assert_stops(rig, 0.3)
+    assert (rig.holder.state, rig.holder.cause.reason) == (HolderState.FAULT, reason)
+    assert measures.violations(rig) == []
+
+
+def test_holder_matches_joints_by_name(rig):
+    command = rig.trace.plans[-1].command
+    reverse = replace(
+        command,
+        joint_names=command.joint_names[::-1],
+        velocities=command.velocities[::-1],
+        braking_velocities=command.braking_velocities[:, ::-1],
+    )
+    rig.holder.on_command(reverse, rig.now)
+    assert rig.holder.step(Now(rig.time_s + 0.01, rig.time_s + 0.01)).velocities == pytest.approx(
+        command.velocities, abs=1e-3
+    )
+
+
+def test_restarted_holder_does_not_join_a_press(rig):
+    rig.holder = Holder(rig.holder.settings)
+    assert_stops(rig, 0.3)
+    assert rig.holder.cause.reason is Reason.NEEDS_PRESS
+    assert_needs_a_new_press(rig)
+
+
+def test_seeded_holder_starts_from_the_arms_own_setpoint():
+    rig = Rig("ecm")
+    rig.holder = Holder(rig.holder.settings, seeded=True)
+    rig.press()
+    assert rig.holder.cause.reason is Reason.SEED_SILENT
+    rig.pedal = False
+    rig.run(0.1)
+    seed = rig.arm.joints + 1e-4
+    rig.holder.on_seed(rig.robot.joint_names, seed.tolist(), rig.time_s, rig.now)
+    rig.pedal = True
+    rig.run(0.01)
+    assert (rig.arm.setpoint == seed).all()
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({}, "robot is not set"),
+        ({"robot": "lbr_med7"}, "trocar_m is not set"),
+        ({"robot": "ur5"}, "robot is 'ur5'"),
+        ({"robot": "ecm", "dwel_s": 1}, r"dwel_s is unknown\. Is it dwell_s"),
+        ({"robot": "ecm", "max_tip_speed_m_s": 30}, "max_tip_speed_m_s is 30"),
+        ({"robot": "ecm", "trocar_m": (0, 0, 1)}, "trocar_m is not"),
+        ({"robot": "ecm", "insertion_range_m": (0.1, 0.05)}, "insertion_range_m"),
+        ({"robot": "ecm", "stop_error": 0.2}, "stop_error must be less"),
+        ({"robot": "ecm", "up": (0, 0, 0)}, "up is"),
+    ],
+)
+def test_wrong_parameter_is_named(values, cause):
+    with pytest.raises(SettingError, match=cause):
+        Planner(PlannerSettings.parse(values))
