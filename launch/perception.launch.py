@@ -1,8 +1,8 @@
 """Perception and intent alone. Nothing here can move an arm."""
 
-from launch import LaunchDescription
 from launch.actions import OpaqueFunction
 
+from launch import LaunchDescription
 from surgatt_ros.nodes.launching import common_arguments, launch_nodes
 
 

@@ -1,8 +1,8 @@
 """The whole graph, for a real arm and camera."""
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
+from launch import LaunchDescription
 from surgatt_ros.nodes.launching import common_arguments, launch_nodes
 
 

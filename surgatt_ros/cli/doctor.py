@@ -79,7 +79,7 @@ def _attention() -> str:
     from surgatt_ros.attention.tracker import Tracker
 
     tracker = Tracker()
-    return f"{tracker.observer.folder.path} runs on {tracker.backend}"
+    return f"{tracker.observer.folder.path} runs on {tracker.backend}, in {tracker.observer.engine.precision}"
 
 
 def _intent() -> str:

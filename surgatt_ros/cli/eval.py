@@ -93,6 +93,7 @@ def attention(arguments: Namespace) -> None:
     results = {
         "split": arguments.split,
         "backend": trackers[0].backend,
+        "precision": trackers[0].observer.engine.precision,
         "models": {name: folder.digest() for name, folder in zip(names, folders, strict=False)},
         "videos_trained_on": seen,
         "kalman": tuned._asdict() if tuned else None,

@@ -73,9 +73,12 @@ def add_engine(parser: ArgumentParser, several_models: bool = False) -> None:
         "--backend", choices=backends, default="auto", help="what runs it" + DEFAULT
     )
 
+    parser.add_argument("--float32", action="store_true", help="instead of int8 or float16")
+
 
 def engine_settings(arguments: Namespace, model: Path | None) -> dict[str, Any]:
     settings = {"device": arguments.device, "backend": arguments.backend}
+    settings["precision"] = "float32" if arguments.float32 else "auto"
     return settings | ({"model": str(model.absolute())} if model else {})
 
 

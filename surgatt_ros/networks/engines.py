@@ -6,6 +6,7 @@ takes the trunk's output and any state, and stays in float32 because it works on
 
 import contextlib
 import hashlib
+import platform
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
@@ -27,6 +28,9 @@ from surgatt_ros.settings import Settings
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from surgatt_ros.networks.int8 import Ranges
+
+INT8_RANGES = "int8_ranges"
 Floats = NDArray[np.float32]
 
 
@@ -37,6 +41,8 @@ class EngineSettings(Settings):
     """`auto` takes a GPU if there is one."""
     backend: Literal["auto", "openvino", "torch"] = "auto"
     """`auto` is PyTorch on a GPU and OpenVINO on a CPU."""
+    precision: Literal["auto", "float32"] = "auto"
+    """`auto` is float16 on a GPU, and int8 in OpenVINO if the model was calibrated for it."""
     threads: int = Field(0, ge=0, le=256)
     """CPU threads for the network. 0 lets the backend choose."""
 
@@ -50,6 +56,7 @@ class Graphs:
 
 class Engine(Protocol):
     name: str
+    precision: str
 
     def __call__(self, pixels: Pixels, *state: Floats) -> list[Floats]:
         """Run one (H, W, 3) image of the model's input size."""
@@ -75,22 +82,26 @@ def start_engine(
     backend, device = choose_backend(settings)
     engine: Engine
     if backend == "openvino":
-        engine = OpenVinoEngine(_converted(folder, load, example), settings.threads)
+        use_int8 = settings.precision == "auto" and platform.machine() == "x86_64"
+        ranges = folder.manifest.get(INT8_RANGES) if use_int8 else None
+        engine = OpenVinoEngine(_converted(folder, load, example, ranges), settings, bool(ranges))
     else:
-        engine = TorchEngine(load(), device, settings.threads)
+        engine = TorchEngine(load(), device, settings)
     for _ in range(3):
         engine(*example)
     return engine
 
 
 class TorchEngine:
-    def __init__(self, graphs: Graphs, device: str, threads: int) -> None:
+    def __init__(self, graphs: Graphs, device: str, settings: EngineSettings) -> None:
         import torch
 
-        if threads:
-            torch.set_num_threads(threads)
+        if settings.threads:
+            torch.set_num_threads(settings.threads)
         graphs.network.to(device)
         self.name = f"torch-{device}"
+        self._half = device == "cuda" and settings.precision == "auto"
+        self.precision = "float16" if self._half else "float32"
         self._graphs, self._device = graphs, device
 
     def __call__(self, pixels: Pixels, *state: Floats) -> list[Floats]:
@@ -98,7 +109,7 @@ class TorchEngine:
 
         with torch.inference_mode():
             image, *rest = (torch.tensor(x, device=self._device) for x in (pixels[None], *state))
-            with torch.autocast(self._device, torch.float16, enabled=self._device == "cuda"):
+            with torch.autocast(self._device, torch.float16, enabled=self._half):
                 features = self._graphs.trunk(image)
             outputs = self._graphs.tail(*(feature.float() for feature in features), *rest)
             return [output.cpu().numpy() for output in outputs]
@@ -107,15 +118,20 @@ class TorchEngine:
 class OpenVinoEngine:
     name = "openvino"
 
-    def __init__(self, folder: Path, threads: int) -> None:
+    def __init__(self, folder: Path, settings: EngineSettings, int8: bool) -> None:
         from surgatt_ros.networks.offline import openvino
 
         core = openvino.Core()
         # Pinned threads would fight the other nodes for the same cores.
         shared = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
-        trunk = {**shared, "INFERENCE_NUM_THREADS": threads}
+        trunk = {**shared, "INFERENCE_NUM_THREADS": settings.threads}
+        if int8 or settings.precision == "float32":
+            trunk["INFERENCE_PRECISION_HINT"] = "f32"
         tail = {**shared, "INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
-        self._trunk = core.compile_model(folder / "trunk.xml", "CPU", trunk).create_infer_request()
+        compiled = core.compile_model(folder / "trunk.xml", "CPU", trunk)
+        floats = compiled.get_property("INFERENCE_PRECISION_HINT").to_string()
+        self.precision = "int8" if int8 else floats.replace("f", "float")
+        self._trunk = compiled.create_infer_request()
         self._tail = core.compile_model(folder / "tail.xml", "CPU", tail).create_infer_request()
 
     def __call__(self, pixels: Pixels, *state: Floats) -> list[Floats]:
@@ -125,12 +141,15 @@ class OpenVinoEngine:
 
 
 def _converted(
-    folder: ModelFolder, load: Callable[[], Graphs], example: tuple[NDArray[Any], ...]
+    folder: ModelFolder,
+    load: Callable[[], Graphs],
+    example: tuple[NDArray[Any], ...],
+    ranges: "Ranges | None",
 ) -> Path:
     """The cache folder with this model's OpenVINO graphs, which is filled on first use."""
     from surgatt_ros.networks.offline import openvino
 
-    key = hashlib.sha256((folder.digest() + openvino.__version__).encode())
+    key = hashlib.sha256(f"{folder.digest()} {openvino.__version__} {bool(ranges)}".encode())
     for part in ("networks", folder.manifest["kind"]):  # The code defines the graphs too.
         for source in sorted((Path(__file__).parents[1] / part).glob("*.py")):
             key.update(source.read_bytes())
@@ -139,7 +158,13 @@ def _converted(
         with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
             staged = Path(scratch, "graphs")
             staged.mkdir()
-            _convert(load(), example, staged)
+            graphs = load()
+            if ranges:
+                from surgatt_ros.networks.int8 import quantise
+
+                with folder.interpreting():
+                    quantise(graphs.network, ranges)
+            _convert(graphs, example, staged)
             with contextlib.suppress(OSError):  # Another process has just done the same.
                 staged.rename(cached)
     return cached

@@ -12,7 +12,7 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -112,7 +112,9 @@ def run(make_node: Callable[[], BaseNode]) -> None:
         signals: list[int] = []
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: signals.append(received))
-        executor = SingleThreadedExecutor()
+        executor = (
+            EventsExecutor()
+        )  # The default one spends more on waiting than our callbacks take.
         executor.add_node(node)
         gc.freeze()  # Or each full collection would walk the libraries, and stall a control cycle.
         try:

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from launch import LaunchContext
 from launch.actions import DeclareLaunchArgument, Shutdown
 from launch_ros.actions import Node
 
+from launch import LaunchContext
 from surgatt_ros.data.resources import share
 from surgatt_ros.errors import SettingError
 

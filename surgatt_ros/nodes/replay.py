@@ -15,7 +15,7 @@ from typing import Any
 import cv2
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message, serialize_message
@@ -203,7 +203,7 @@ def _spinning() -> Iterator[ReplayNode]:
         args=["--ros-args", "--disable-external-lib-logs"],
         signal_handler_options=SignalHandlerOptions.NO,
     )
-    node, executor, done = ReplayNode(), SingleThreadedExecutor(), threading.Event()
+    node, executor, done = ReplayNode(), EventsExecutor(), threading.Event()
     executor.add_node(node)
 
     def spin() -> None:

@@ -4,14 +4,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from surgatt_ros.attention.detector import ResNetDetector
 from surgatt_ros.attention.network import AttentionNetwork
 from surgatt_ros.attention.offline import yaml_model_load
 from surgatt_ros.attention.spec import AttentionSpec, trained_videos
+from surgatt_ros.data.images import read_image, resize
 from surgatt_ros.data.labels import TrainingSet
 from surgatt_ros.data.models import ModelFolder, save_model
+from surgatt_ros.networks.engines import INT8_RANGES
+from surgatt_ros.networks.int8 import measure_ranges
 from surgatt_ros.training.calibration import calibrate
 from surgatt_ros.training.detector import PASSIVE, DetectorSamples, DetectorTask, name_boxes
 from surgatt_ros.training.loop import (
@@ -28,6 +32,7 @@ from surgatt_ros.training.pretrained import load_imagenet
 from surgatt_ros.training.schedule import Schedule
 from surgatt_ros.training.tracker import DetectedPairs, TrackerTask
 
+_RANGE_FRAMES = 96
 _PAIRS_PER_FRAME = 2
 _MAX_PAIRS = 200_000  # They are held in memory, at 10 to 60 kB each.
 
@@ -116,6 +121,12 @@ def _save(network: AttentionNetwork, out: Path, about: dict[str, Any], data: Tra
     """Write the model, with its confidence calibrated on the `val` split if there is one."""
     if not is_leader():
         return
+    network.cpu().eval()
+    sample = data.train[:: max(1, len(data.train) // _RANGE_FRAMES)]
+    images = np.stack(
+        [resize(read_image(frame.image), network.spec.input_size) for frame in sample]
+    )
+    about[INT8_RANGES] = measure_ranges(network, network.detect, torch.from_numpy(images).split(16))
     save_model(out, network.spec.manifest() | about, network.state_dict())
     if data.val:
         spec = replace(network.spec, calibration=calibrate(out, data.val, data.fps))

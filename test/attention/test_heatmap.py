@@ -42,3 +42,12 @@ def test_dropped_frames_do_not_change_the_dynamics():
         return centroid(result)
 
     assert settle(2) == pytest.approx(settle(1), abs=1e-5)
+
+
+@pytest.mark.parametrize("size", GOLDEN["sizes"], ids=lambda size: size["width"])
+def test_metrics_match_golden(size):
+    heatmaps = {sequence["name"]: maps(size, sequence["frames"]) for sequence in size["sequences"]}
+    for pair in size["pairs"]:
+        prediction, truth = (heatmaps[name][frame] for name, frame in (pair["pred"], pair["gt"]))
+        for name, value in Truth(truth).score(prediction).items():
+            assert value == pytest.approx(pair[name.upper()], abs=1e-3 if name == "nss" else 1e-5)

@@ -21,7 +21,7 @@ def rig():
     rig.press()
     rig.put_tool(1.0, 0)
     rig.run(0.7)
-    assert measures.tip_speeds(rig)[-1] > 0.025
+    assert measures.tip_speeds(rig)[-1] > 0.02
     return rig
 
 

@@ -73,8 +73,9 @@ def test_vertical_scope_does_not_spin():
     rig = pressed("ecm", start=np.array([0.01, -np.pi / 4 + 0.03, 0.09, 0]))
     rig.put_tool(0.15, 0)
     rig.run(2)
-    assert 0 < measures.tip_speeds(rig).max()
-    assert abs(rig.arm.joints[3]) < 0.02
+    assert measures.tip_speeds(rig).max() > 0
+    first, last = rig.trace.tips[0].rotation, rig.trace.tips[-1].rotation
+    assert abs(first[:, 0] @ last[:, 1]) < 0.02
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,100 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from surgatt_ros.data.resources import bundled_model
+from surgatt_ros.data.sources import open_source
+
+
+def test_every_frame_gets_a_row(surgatt, video, tmp_path):
+    surgatt("track", video, "--out", tmp_path)
+    header, *rows = csv.reader((tmp_path / "attention.csv").read_text().splitlines())
+    assert (
+        ",".join(header[:10])
+        == "frame,time_s,valid,x,y,box_x,box_y,box_width,box_height,confidence"
+    )
+    assert [(int(row[0]), float(row[1])) for row in rows] == [(n, n / 25) for n in range(50)]
+    assert all(row[2] in "01" and 0 <= float(row[3]) <= 1 for row in rows)
+    assert open_source(tmp_path / "overlay.mp4").count == 50
+
+
+@pytest.mark.parametrize("command", ["track", "replay"])
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("missing.mp4", None, "does not exist"),
+        ("empty.mp4", lambda _: b"", "is empty"),
+        ("cut.mp4", lambda whole: whole[: len(whole) * 2 // 3], "truncated"),
+        ("stub.mp4", lambda whole: whole[:100], "truncated"),
+        ("text.mp4", lambda _: b"hello\n" * 999, "not a video"),
+        ("notes.txt", lambda _: b"hello\n" * 999, "not a video"),
+        ("junk.mcap", lambda _: b"hello\n" * 999, "not a readable bag"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(
+    refused, video, tmp_path, command, name, content, cause
+):
+    if content:
+        (tmp_path / name).write_bytes(content(video.read_bytes()))
+    assert cause in refused(command, tmp_path / name, "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format_version": 2}, "format version 2"),
+        ({"kind": "intent"}, "of kind intent"),
+        ({"input_size": [100, 100]}, "multiples of 32"),
+        ({"tracker": {"width": 8, "use_cues": False}}, "does not fit its weights"),
+        ({"detector": {}}, "incomplete"),
+        (
+            {
+                "detector": {
+                    "family": "ultralytics",
+                    "config": {"activation": "print(1)", "backbone": [], "head": []},
+                }
+            },
+            "incomplete",
+        ),
+    ],
+)
+def test_broken_model_loses_no_earlier_result(refused, video, tmp_path, change, cause):
+    model = shutil.copytree(bundled_model("attention"), tmp_path / "model")
+    manifest = json.loads((model / "manifest.json").read_text())
+    (model / "manifest.json").write_text(json.dumps(manifest | change))
+    (tmp_path / "attention.csv").write_text("old")
+    assert cause in refused("track", video, "--out", tmp_path, "--model", model, "--overwrite")
+    assert (tmp_path / "attention.csv").read_text() == "old"
+
+
+def test_results_are_replaced_only_when_asked(surgatt, refused, video, tmp_path):
+    for name in ("attention.csv", "notes.txt"):
+        (tmp_path / name).write_text("old")
+    assert "--overwrite" in refused("track", video, "--out", tmp_path)
+    surgatt("track", video, "--out", tmp_path, "--overwrite", "--no-overlay")
+    assert (tmp_path / "attention.csv").read_text().startswith("frame")
+    assert (tmp_path / "notes.txt").read_text() == "old"
+
+
+def test_input_is_never_overwritten(refused, video, tmp_path):
+    own = shutil.copy(video, tmp_path / "overlay.mp4")
+    assert "is an input" in refused("track", own, "--out", tmp_path, "--overwrite")
+
+
+def test_demo_says_what_to_give_it(refused):
+    assert "make demo INPUT=" in refused("demo")
+
+
+def test_doctor_names_the_backend(surgatt):
+    assert " runs on " in surgatt("doctor")
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys; from surgatt_ros.cli.main import build_parser; build_parser(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"torch", "numpy", "rclpy", "pydantic"} & set(loaded)

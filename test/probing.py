@@ -1,0 +1,71 @@
+"""A ROS node for tests, which listens and publishes beside the real nodes' processes."""
+
+import threading
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.experimental import EventsExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from surgatt_ros.nodes.processes import NodeProcesses, private_domain
+
+PATIENCE_S = 40  # Only a failure waits this long.
+
+
+class Probe:
+    def __init__(self, node, processes):
+        self.node, self.processes = node, processes
+        self.heard = defaultdict(list)
+
+    def listen(self, topic, kind):
+        self.node.create_subscription(kind, topic, self.heard[topic].append, 100)
+
+    def until(self, condition, meanwhile=lambda: None):
+        deadline = time.monotonic() + PATIENCE_S
+        while not (result := condition()):
+            self.processes.check()
+            latest = {topic: str(heard[-1])[:500] for topic, heard in self.heard.items() if heard}
+            assert time.monotonic() < deadline, f"It never happened. Last heard: {latest}"
+            meanwhile()
+            time.sleep(0.03)
+        return result
+
+    def next(self, topic, fits=lambda _: True, meanwhile=lambda: None):
+        """The first message from now on that fits."""
+        start = len(self.heard[topic])
+        return self.until(lambda: next(filter(fits, self.heard[topic][start:]), None), meanwhile)
+
+    def call(self, kind, name, request):
+        client = self.node.create_client(kind, name)
+        self.until(client.service_is_ready)
+        time.sleep(0.3)  # The server has to discover the client too.
+        future = client.call_async(request)
+        self.until(future.done)
+        return future.result()
+
+
+@contextmanager
+def probing(folder):
+    with private_domain(), NodeProcesses(folder) as processes:
+        rclpy.init(
+            args=["--ros-args", "--disable-external-lib-logs"],
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+        node, executor, done = rclpy.create_node("probe"), EventsExecutor(), threading.Event()
+        executor.add_node(node)
+
+        def spin():
+            while not done.is_set():
+                executor.spin_once(timeout_sec=0.1)
+
+        thread = threading.Thread(target=spin)
+        thread.start()
+        try:
+            yield Probe(node, processes)
+        finally:
+            done.set()
+            thread.join()
+            node.destroy_node()
+            rclpy.shutdown()
