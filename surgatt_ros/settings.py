@@ -4,14 +4,24 @@ That one declaration validates files and ROS parameters, and writes the manual's
 """
 
 import difflib
+import math
 from collections.abc import Mapping
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from surgatt_ros.errors import SettingError
 
 Vector3 = tuple[float, float, float]
+
+
+def _has_length(vector: Vector3) -> Vector3:
+    if math.hypot(*vector) < 1e-6:
+        raise ValueError("a direction cannot be zero")
+    return vector
+
+
+Direction = Annotated[Vector3, AfterValidator(_has_length)]
 
 
 class Settings(BaseModel):

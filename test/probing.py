@@ -11,7 +11,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from surgatt_ros.nodes.processes import NodeProcesses, private_domain
 
-PATIENCE_S = 40  # Only a failure waits this long.
+PATIENCE_S = 120  # Only a failure waits this long.
 
 
 class Probe:

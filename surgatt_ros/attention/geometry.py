@@ -30,4 +30,6 @@ def motion_descriptor(boxes: Tensor, reference: Tensor) -> Tensor:
 
 def pick(values: Tensor, index: Tensor) -> Tensor:
     """From (N, K, C), the rows (N, 1, C) that `index` (N,) names."""
-    return values.gather(1, index.view(-1, 1, 1).expand(-1, 1, values.shape[2]))
+    # As a product, because OpenVINO cannot convert a gather from a slice.
+    chosen = torch.arange(values.shape[1], device=values.device) == index[:, None]
+    return chosen[:, None].to(values.dtype) @ values

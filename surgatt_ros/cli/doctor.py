@@ -78,8 +78,8 @@ def _device() -> str:
 def _attention() -> str:
     from surgatt_ros.attention.tracker import Tracker
 
-    tracker = Tracker()
-    return f"{tracker.observer.folder.path} runs on {tracker.backend}, in {tracker.observer.engine.precision}"
+    observer = Tracker().observer
+    return f"{observer.folder.path} runs on {observer.engine.name}, in {observer.engine.precision}"
 
 
 def _intent() -> str:

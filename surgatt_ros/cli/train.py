@@ -59,7 +59,7 @@ def configure(parser: ArgumentParser) -> None:
     tracker.add_argument(
         "--gaps", choices=GAP_SAMPLINGS, default="archer", help="Table 5" + DEFAULT
     )
-    intent.add_argument("--architecture", choices=INTENT_SIZES, default="light", help=DEFAULT)
+    intent.add_argument("--architecture", choices=INTENT_SIZES, default="rendezvous", help=DEFAULT)
     intent.add_argument("--input-size", type=int, nargs=2, metavar=("W", "H"))
     intent.add_argument("--weighted-loss", action="store_true", help="favour the rare intentions")
     intent.add_argument(

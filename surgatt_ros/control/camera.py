@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -59,7 +60,7 @@ class Camera:
 
 def _undistort(point: Array, distortion: Array) -> Array:
     # OpenCV 4's undistortPoints stops after five steps, too few for an endoscope's barrel.
-    undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+    undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
     return undistort(
         point[None, None], np.eye(3), distortion, R=None, P=None, criteria=_UNDISTORT_STEPS
     )

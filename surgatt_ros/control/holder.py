@@ -49,6 +49,7 @@ class Holder:
         self._joints = Watchdog(settings.joints_timeout_s, Reason.JOINTS_SILENT)
         self._commands = Watchdog(settings.command_timeout_s, Reason.COMMAND_SILENT)
         self._measured, self._measured_s = self.robot.home, 0.0
+        self._compared_s = 0.0
         self._command: Command | None = None
         self._command_s = 0.0
         self._was_released = False
@@ -192,6 +193,9 @@ class Holder:
         expected = goal + (self._expected - goal) * kept
         rate = (expected - self._expected) / max(elapsed_s, 1e-6)
         self._expected = expected
+        if self._measured_s == self._compared_s:  # Old joints are the watchdog's business.
+            return
+        self._compared_s = self._measured_s
         age_s = min(max(now.stamp_s - self._measured_s, 0.0), self.settings.joints_timeout_s)
         wanted, actual = self.robot.tip(expected - rate * age_s), self.robot.tip(self._measured)
         apart = actual.position - wanted.position

@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 import pinocchio as pin
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Array, Tip
-from surgatt_ros.settings import Settings, Vector3
+from surgatt_ros.settings import Direction, Settings
 
 _FILTER_S = 0.03
 _MIN_DEPTH_M = 0.005
@@ -44,7 +44,7 @@ class ServoSettings(Settings):
     """How long the target must stay outside the dead zone."""
     gain_hz: float = Field(5.0, gt=0, le=10)
     """The rate at which the last of the error decays."""
-    up: Vector3 = (0.0, 0.0, 1.0)
+    up: Direction = (0.0, 0.0, 1.0)
     """The direction in the base frame that should be up in the image."""
     level_horizon: bool = True
     """Whether to roll the scope so that the horizon stays level."""
@@ -54,13 +54,6 @@ class ServoSettings(Settings):
     """The wanted square root of the box's area, in image widths."""
     profiles: dict[str, IntentProfile] = {}
     """`profiles.<intention>.zoom` (0.5 to 2) and `.speed` (0.1 to 1): intent's only effect."""
-
-    @field_validator("up")
-    @classmethod
-    def _has_length(cls, up: Vector3) -> Vector3:
-        if not any(up):
-            raise ValueError("a direction cannot be zero")
-        return up
 
 
 @dataclass(frozen=True)

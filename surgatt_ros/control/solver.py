@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import daqp
 import numpy as np
 from pydantic import Field, field_validator
+from scipy.linalg.lapack import dposv
 
 from surgatt_ros.control.braking import BrakingPath
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.servo import Task
-from surgatt_ros.settings import Settings, Vector3
+from surgatt_ros.settings import Direction, Settings
 
 # A bound on a vector's length becomes a 16-gon inside its circle: 8 two-sided rows.
 _ANGLES = np.arange(8) * np.pi / 8
@@ -42,7 +43,7 @@ class MotionLimits(Settings):
     """Of the shaft about itself."""
     max_pivot_rad: float = Field(0.6, ge=0.05, le=1.4)
     """Half the opening of the cone that the shaft stays in."""
-    pivot_axis: Vector3 | None = None
+    pivot_axis: Direction | None = None
     """That cone's axis, into the body. If unset, the shaft's direction at the first pedal press."""
     insertion_range_m: tuple[float, float] = (0.04, 0.14)
     """The least and the greatest distance from the trocar to the tip."""
@@ -53,13 +54,6 @@ class MotionLimits(Settings):
         if not 0.01 <= value[0] < value[1] <= 0.4:
             raise ValueError("give a least and a greater value, both in 0.01..0.4")
         return value
-
-    @field_validator("pivot_axis")
-    @classmethod
-    def _has_length(cls, axis: Vector3 | None) -> Vector3 | None:
-        if axis is not None and not any(axis):
-            raise ValueError("a direction cannot be zero")
-        return axis
 
 
 @dataclass(frozen=True)
@@ -93,7 +87,11 @@ class Solver:
         self._pivots_itself = robot.mechanical_rcm is not None
 
     def pivot_rad(self, tip: Tip) -> float:
-        return 0.0 if self.axis is None else math.acos(min(1.0, max(-1.0, tip.shaft @ self.axis)))
+        return (
+            0.0
+            if self.axis is None
+            else math.acos(min(1.0, max(-1.0, float(tip.shaft @ self.axis))))
+        )
 
     def max_pivot_speed(self, insertion_m: float) -> float:
         by_tip = _LATERAL * self._limits.max_tip_speed_m_s / max(insertion_m, 1e-3)
@@ -117,7 +115,7 @@ class Solver:
             tip, insertion, jacobian @ (previous + 2 * period_s * last.bend), period_s
         )
         # The sideways velocity of the shaft where it passes the trocar.
-        rcm = np.stack(
+        rcm = np.array(
             [jacobian[0] - insertion * jacobian[4], jacobian[1] + insertion * jacobian[3]]
         )
         correction = -_RCM_GAIN_HZ * tip.offset(self._trocar)
@@ -136,13 +134,12 @@ class Solver:
             return None
 
         axial = _AXIAL * limits.max_tip_speed_m_s
-        wishes = np.vstack([task.rows @ jacobian, jacobian[2] * _INSERTION_WEIGHT])
+        wishes = np.concatenate([task.rows @ jacobian, jacobian[2:3] * _INSERTION_WEIGHT])
         advance = min(axial, max(-axial, task.insertion_rate_m_s))
         hessian = np.eye(count + 1) * _CORRECTION_WEIGHT
         hessian[:count, :count] = wishes.T @ wishes + _DAMPING * self._effort
-        gradient = np.append(
-            -wishes.T @ np.append(task.rates, advance * _INSERTION_WEIGHT), -_CORRECTION_WEIGHT
-        )
+        gradient = np.full(count + 1, -_CORRECTION_WEIGHT)
+        gradient[:count] = -np.array([*task.rates, advance * _INSERTION_WEIGHT]) @ wishes
         result, _, outcome, _ = daqp.solve(
             hessian, gradient, rows, top, bottom, sense, primal_tol=1e-9
         )
@@ -218,14 +215,14 @@ class Solver:
         length = self._coast_s + duration / 2
         end_joints = joints + velocity * length
         end = robot.tip(end_joints)
-        bend = np.zeros_like(velocity)
+        bend = np.zeros(len(velocity))
         insertion, end_insertion = tip.insertion(self._trocar), end.insertion(self._trocar)
         # The straight line's error beyond first order: at the tip, and at the trocar.
         swerve = (end.position - tip.position) @ tip.rotation - tip_velocity * length
         if not self._pivots_itself:
-            rows = np.vstack([jacobian[:3], rcm])
+            rows = np.concatenate([jacobian[:3], rcm])
             slip = end.offset(self._trocar) - tip.offset(self._trocar) - rcm @ velocity * length
-            step = -rows.T @ np.linalg.solve(rows @ rows.T + _BEND_DAMPING, np.append(swerve, slip))
+            step = -rows.T @ dposv(rows @ rows.T + _BEND_DAMPING, np.concatenate([swerve, slip]))[1]
             bend, swerve = step / length**2, swerve + jacobian[:3] @ step
             end_joints, end_insertion = end_joints + step, end_insertion + jacobian[2] @ step
         self._strain = (2 / _BENDING) * max(
@@ -247,9 +244,9 @@ class Solver:
 
 def _pressing(rates: Array, lower: Array, upper: Array, full: Array) -> bool:
     """Whether any rate sits on a bound that has shrunk to a tenth of its `full` speed."""
-    near = full / 10
-    return bool(
-        (
-            ((rates >= upper - 1e-7) & (upper < near)) | ((rates <= lower + 1e-7) & (-lower < near))
-        ).any()
+    return any(
+        (rate >= high - 1e-7 and high < top / 10) or (rate <= low + 1e-7 and -low < top / 10)
+        for rate, low, high, top in zip(
+            *np.array([rates, lower, upper, full]).tolist(), strict=True
+        )
     )

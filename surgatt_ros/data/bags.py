@@ -49,12 +49,11 @@ class BagReader:
             return matches[0]
         if images:
             raise InputError(f"{self.path}: choose the camera with --topic: {', '.join(images)}.")
-        raise InputError(
-            f"{self.path} holds no images. Its topics: {', '.join(self.types) or 'none'}."
-        )
+        topics = ", ".join(self.types) or "none"
+        raise InputError(f"{self.path} holds no images. Its topics: {topics}.")
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
-        """The topic, the time of recording in nanoseconds, and the message; in that time's order."""
+        """The topic, the time of recording in nanoseconds, and the message; oldest first."""
         with self._open() as reader:
             if isinstance(reader, rosbag1.Reader):
                 decode = get_typestore(Stores.ROS1_NOETIC).deserialize_ros1

@@ -55,7 +55,7 @@ def _read_video(path: Path) -> Video:
     folds = {f"VID{number:02d}": fold for fold, numbers in FOLDS.items() for number in numbers}
     if path.stem not in folds:
         raise InputError(f"{path}: {path.stem} is in none of CholecT50's folds.")
-    intentions, current = {}, None
+    intentions, current = {}, ""
     try:
         document = json.loads(read_text(path))
         triplets = {

@@ -138,7 +138,8 @@ def read_probabilities(path: Path, labels: Sequence[str]) -> Probabilities:
         raise InputError(f"{path}: {error}") from error
     if not table.rows:
         raise InputError(f"{path} has no rows under its header.")
-    values, lines = [], {}
+    values = []
+    lines: dict[float, int] = {}
     for row in table.rows:
         scores = [row.number(label) for label in labels]
         if (first := lines.setdefault(row.number("second"), row.line)) != row.line:

@@ -82,7 +82,7 @@ def active_spans(
             if not spans or start - spans[-1][1] > _BRIDGE_S:
                 spans.append([start, end])
             spans[-1][1] = end
-    clips = []
+    clips: list[tuple[float, float]] = []
     for start, end in spans:
         if end - start >= min_s:
             clips += pairwise(

@@ -51,8 +51,10 @@ class VideoReader:
     def _inspect(self, container: Any) -> tuple[int, float]:
         kind = container.format.name
         # FFmpeg also plays text files and still pictures.
-        if not container.streams.video or kind in ("tty", "image2") or kind.endswith("_pipe"):
+        if kind in ("tty", "image2") or kind.endswith("_pipe"):
             raise InputError(f"{self.path} is not a video. Put still frames in a folder.")
+        if not container.streams.video:
+            raise InputError(f"{self.path} has no video stream: it is truncated, or not a video.")
         stream = container.streams.video[0]
         count, end_s = 0, 0.0
         for packet in container.demux():

@@ -49,7 +49,7 @@ class Chain:
         self.on_grammar = np.arange(len(self.label)) < len(automaton.label)
         self.by_label: Vector = np.eye(count)[self.label]
         """(states, labels): sums a belief over each label's states."""
-        self.next_label: Vector = self._moves @ self.by_label
+        self.next_label: Vector = np.asfortranarray(self._moves @ self.by_label)
         """(states, labels): the chance of each label coming next."""
         first = np.array([settings.first.get(label, 0) for label in labels]) + _UNSEEN_COUNT
         self.start = np.zeros((PHASES, len(self.label)))
@@ -58,22 +58,32 @@ class Chain:
         self._rate_hz = PHASES / np.array(durations)
         shares = np.array([settings.share.get(label, 0.0) for label in labels])
         self.bias = settings.prior_correction * np.log(shares + 0.01)
+        self._expected = settings.signal * (np.eye(count) - 1 / count)
+        self._leaving = (-1.0, shares, shares)
 
-    def leaving(self, elapsed_s: float) -> Vector:
-        """For each label, the share of a phase's mass that moves on in this time."""
-        return -np.expm1(-self._rate_hz * elapsed_s)
+    def errors(self, probabilities: Vector) -> Vector:
+        """(..., labels, labels): the classifier's error in log space, were each label true."""
+        scores = np.log(probabilities + _FLOOR) - self.bias
+        return (scores - scores.mean(-1, keepdims=True))[..., None, :] - self._expected
 
-    def advance(self, belief: Vector, leaving: Vector) -> Vector:
-        moving = belief * leaving[self.label]
+    def leaving(self, elapsed_s: float) -> tuple[Vector, Vector]:
+        """The share of a phase's mass that moves on in this time: by label, and by state."""
+        if elapsed_s != self._leaving[0]:  # Input mostly comes at one rate.
+            shares = -np.expm1(-self._rate_hz * elapsed_s)
+            self._leaving = (elapsed_s, shares[:, None], shares[self.label])
+        return self._leaving[1:]
+
+    def advance(self, belief: Vector, elapsed_s: float) -> Vector:
+        moving = belief * self.leaving(elapsed_s)[1]
         after = belief - moving
         after[1:] += moving[:-1]
         after[0] += self._moves_into @ moving[-1]
         return after
 
-    def pull_back(self, values: Vector, leaving: Vector) -> Vector:
+    def pull_back(self, values: Vector, elapsed_s: float) -> Vector:
         """The transpose of `advance`."""
-        onward = np.vstack([values[1:], self._moves @ values[0]])
-        return values + (onward - values) * leaving[self.label]
+        onward = np.concatenate([values[1:], (self._moves @ values[0])[None]])
+        return values + (onward - values) * self.leaving(elapsed_s)[1]
 
 
 class Filter:
@@ -87,35 +97,40 @@ class Filter:
     def __init__(self, chain: Chain) -> None:
         self._chain, count = chain, len(chain.bias)
         self.belief = chain.start
-        self._started = False
-        self._expected = chain.settings.signal * (np.eye(count) - 1 / count)
+        self._mass: Vector | None = None  # The belief by label: (PHASES, labels, 1).
         self._drift = np.zeros((PHASES, count, count))
 
-    def update(self, probabilities: Vector, elapsed_s: float) -> None:
+    def update(self, errors: Vector, elapsed_s: float) -> Vector:
+        """Take one frame's `Chain.errors`. Returns its likelihood, (PHASES, labels)."""
         chain, settings = self._chain, self._chain.settings
-        if self._started:
-            self._advance(chain.leaving(elapsed_s))
-        self._started = True
+        belief, mass = self._advance(elapsed_s)
         elapsed_s = min(elapsed_s, MAX_STEP_S)
-        scores = np.log(probabilities + _FLOOR) - chain.bias
-        error = scores - scores.sum() / len(scores) - self._expected
-        surprise = ((error - self._drift) ** 2).sum(2) * (settings.evidence_per_s * elapsed_s / 2)
-        self._drift += (settings.drift_share * error - self._drift) * -math.expm1(
-            -elapsed_s / settings.drift_s
-        )
-        belief = self.belief * (np.exp(surprise.min() - surprise) + _TINY)[:, chain.label]
-        self.belief = belief / belief.sum()
+        unexplained = errors - self._drift
+        surprise = (unexplained * unexplained).sum(2) * (settings.evidence_per_s * elapsed_s / 2)
+        renewal = -math.expm1(-elapsed_s / settings.drift_s)
+        self._drift += (settings.drift_share * errors - self._drift) * renewal
+        likelihood = np.exp(surprise.min() - surprise) + _TINY
+        likelihood /= np.vdot(likelihood, mass)
+        self.belief = belief * likelihood.take(chain.label, axis=1)
+        self._mass = mass * likelihood[..., None]
+        return likelihood
 
-    def _advance(self, leaving: Vector) -> None:
-        """Move the belief on. The mass that moves takes its estimate of the drift along."""
+    def _advance(self, elapsed_s: float) -> tuple[Vector, Vector]:
+        """The belief and its mass after this time. Mass that moves takes its drift along."""
         chain = self._chain
-        mass = self.belief @ chain.by_label
-        flow = (chain.by_label.T * self.belief[-1]) @ chain.next_label * leaving[:, None]
-        carried = self._drift * (mass * (1 - leaving))[..., None]
-        carried[1:] += self._drift[:-1] * (mass[:-1] * leaving)[..., None]
-        carried[0] += flow.T @ self._drift[-1]
-        self.belief = chain.advance(self.belief, leaving)
-        self._drift = carried / (self.belief @ chain.by_label + 1e-300)[..., None]
+        if self._mass is None:
+            return self.belief, (self.belief @ chain.by_label)[..., None]
+        leaving, leaving_states = chain.leaving(elapsed_s)
+        flow = (chain.next_label.T * (self.belief[-1] * leaving_states)) @ chain.by_label
+        carried = self._drift * self._mass
+        moving = carried * leaving
+        carried -= moving
+        carried[1:] += moving[:-1]
+        carried[0] += flow @ self._drift[-1]
+        belief = chain.advance(self.belief, elapsed_s)
+        mass = (belief @ chain.by_label)[..., None]
+        self._drift = carried / (mass + 1e-300)
+        return belief, mass
 
 
 def _entries(automaton: Automaton, labels: int) -> Vector:

@@ -90,7 +90,7 @@ def _log_sum(values: Vector) -> Vector:
 
 
 def _align(logs: Vector) -> Any:
-    """Each frame's place in the sentence, on the best split into runs. `logs` is (words, frames)."""
+    """For logs (words, frames): each frame's place in the sentence, on the best alignment."""
     frames = logs.shape[1]
     entering, gains = np.append(0.0, np.full(frames - 1, -np.inf)), []
     for row in logs:
@@ -106,7 +106,7 @@ def _align(logs: Vector) -> Any:
 
 class _Bound(Protocol):
     def extend(self, states: Any, label: int, entering: Vector) -> tuple[float, Any]:
-        """A bound on every sentence that starts with the longer prefix, and that prefix's states."""
+        """A bound on each sentence that starts with the longer prefix, and its states."""
 
 
 class _AllCompletions:

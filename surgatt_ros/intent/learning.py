@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def _count_rules(automaton: Automaton, words: list[int], counts: dict[Rule, floa
         (a[edges.row] * b[edges.col] for a, b in zip(forward, backward[1:], strict=False)),
         0 * edges.data,
     )
-    used = [
+    used: list[tuple[Any, float]] = [
         ((-1, q), forward[0][q] * backward[0][q]) for q in np.flatnonzero(forward[0] * backward[0])
     ]
     used += [((edges.row[e], edges.col[e]), flow[e] * edges.data[e]) for e in np.flatnonzero(flow)]

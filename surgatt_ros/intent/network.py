@@ -34,8 +34,11 @@ class IntentNetwork(nn.Module):
         self.verb_of = [sorted(set(verbs)).index(verb) for verb in verbs]
         self.target_of = [sorted(set(targets)).index(target) for target in targets]
         sizes = (len(set(verbs)), len(set(targets)))
-        encoders = {"light": LightEncoder, "rendezvous": Rendezvous}
-        self.encoder: LightEncoder | Rendezvous = encoders[architecture](*sizes)
+        encoders: dict[str, type[LightEncoder | Rendezvous]] = {
+            "light": LightEncoder,
+            "rendezvous": Rendezvous,
+        }
+        self.encoder = encoders[architecture](*sizes)
         self.verb, self.target, self.pair = (
             nn.Linear(self.encoder.width, n) for n in (*sizes, len(labels))
         )

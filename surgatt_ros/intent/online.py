@@ -65,7 +65,8 @@ class OnlineDecoder:
             self.reset()
         chain = self._chain
         self._filter.update(
-            probabilities, FIRST_STEP_S if self._time_s is None else time_s - self._time_s
+            chain.errors(probabilities),
+            FIRST_STEP_S if self._time_s is None else time_s - self._time_s,
         )
         self._time_s = time_s
         belief = self._filter.belief.sum(0)

@@ -69,31 +69,26 @@ def parse_exactly(grammar: Grammar, probabilities: Vector) -> Parse:
 def parse(grammar: Grammar, probabilities: Vector, seconds: Vector) -> Parse:
     """The default: each frame's likeliest label under the online model, given all frames."""
     chain = Chain(_finite(grammar), grammar.labels)
-    if len(seconds) * chain.start.size > MAX_CELLS:
-        limit = MAX_CELLS // chain.start.size
+    if len(seconds) > (limit := MAX_CELLS // (chain.start.size + len(grammar.labels) ** 2)):
         raise GrammarError(f"This grammar parses at most {limit} rows offline. Use --online.")
     steps = np.append(FIRST_STEP_S, np.diff(seconds)).tolist()
-    forward, beliefs = Filter(chain), []
-    for row, elapsed_s in zip(probabilities, steps, strict=True):
-        forward.update(row, elapsed_s)
-        beliefs.append(forward.belief)
+    forward, beliefs = Filter(chain), np.empty((len(steps), *chain.start.shape))
+    likelihoods = []
+    for frame, errors in enumerate(chain.errors(probabilities)):
+        likelihoods.append(forward.update(errors, steps[frame]))
+        beliefs[frame] = forward.belief
+    later = np.ones_like(chain.start)
+    for frame in range(len(steps) - 1, 0, -1):
+        later = chain.pull_back(later * likelihoods[frame].take(chain.label, axis=1), steps[frame])
+        later /= later.max()
+        beliefs[frame - 1] *= later
 
-    smoothed, labels, grammatical = beliefs.pop(), [], []
-    while True:
-        mass = smoothed.sum(0)
-        posterior = mass @ chain.by_label
-        best = int(posterior.argmax())
-        labels.append(grammar.labels[best])
-        grammatical.append(
-            bool(mass @ (chain.on_grammar & (chain.label == best)) > posterior[best] / 2)
-        )
-        if not beliefs:
-            break
-        belief, leaving = beliefs.pop(), chain.leaving(steps.pop())
-        ratio = smoothed / (chain.advance(belief, leaving) + 1e-300)
-        smoothed = belief * chain.pull_back(ratio, leaving)
-    labels.reverse()
-    return Parse(grammar, labels, [label for label, _ in groupby(labels)], grammatical[::-1])
+    posterior = (beliefs @ chain.by_label).sum(1)
+    on_grammar = (beliefs @ (chain.by_label * chain.on_grammar[:, None])).sum(1)
+    best = (np.arange(len(steps)), posterior.argmax(1))
+    labels = [grammar.labels[index] for index in best[1]]
+    grammatical = (on_grammar[best] > posterior[best] / 2).tolist()
+    return Parse(grammar, labels, [label for label, _ in groupby(labels)], grammatical)
 
 
 def _finite(grammar: Grammar) -> Grammar:

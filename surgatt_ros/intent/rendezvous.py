@@ -30,11 +30,15 @@ class GuidedBranch(nn.Module):
         context = self.context(features)
         parts = torch.cat([self.own(context), self.guide(instruments)], 1).flatten(2).chunk(5, 1)
         query, key, value, guide_query, guide_key = (
-            p if self.over_channels else p.mT for p in parts
+            p if self.over_channels else p.transpose(1, 2) for p in parts
         )
-        affinity = (query @ key.mT) * (guide_query @ guide_key.mT) / query.shape[2]
+        affinity = (
+            (query @ key.transpose(1, 2))
+            * (guide_query @ guide_key.transpose(1, 2))
+            / query.shape[2]
+        )
         attended = affinity.softmax(2) @ value
-        attended = attended if self.over_channels else attended.mT
+        attended = attended if self.over_channels else attended.transpose(1, 2)
         return self.maps(context + self.gain * attended.reshape(context.shape))
 
 

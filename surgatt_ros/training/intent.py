@@ -47,7 +47,7 @@ class IntentSamples(Samples):
         self._instruments = [name for name, _ in seen.most_common(INSTRUMENTS)]
 
     def draw(self, rng: np.random.Generator) -> dict[str, Any]:
-        frame = self._frames[rng.integers(len(self._frames))]
+        frame = self._frames[int(rng.integers(len(self._frames)))]
         image = View.random(rng, 0.5, flip=0).image(
             read_image(frame.image), self._recipe.input_size
         )

@@ -1,7 +1,7 @@
 """Pairs of frames for stage two, and what the frozen detector sees in them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -84,10 +84,12 @@ def _hide_a_patch(image: Pixels, rng: np.random.Generator) -> Pixels:
     """Smear part of one frame of a pair, as tissue, glare or fast motion would."""
     height, width = image.shape[:2]
     top, left = rng.integers(height * 2 // 3), rng.integers(width // 6, width * 2 // 3)
-    weight = np.zeros((height, width), np.float32)
+    weight: Any = np.zeros((height, width), np.float32)
     weight[top : top + height // 3, left : left + width // 4] = rng.uniform(0, 1)
     weight = cv2.blur(weight, (width // 16,) * 2)
-    return cv2.blendLinear(cv2.blur(image, (width // 20,) * 2), image, weight, 1 - weight)
+    return cast(
+        Pixels, cv2.blendLinear(cv2.blur(image, (width // 20,) * 2), image, weight, 1 - weight)
+    )
 
 
 @torch.no_grad()

@@ -95,6 +95,6 @@ def test_doctor_names_the_backend(surgatt):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys; from surgatt_ros.cli.main import build_parser; build_parser(); print(*sys.modules)"
+    code = "import sys, surgatt_ros.cli.main as m; m.build_parser(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "numpy", "rclpy", "pydantic"} & set(loaded)

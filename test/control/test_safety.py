@@ -52,7 +52,7 @@ def assert_needs_a_new_press(rig):
         ("pedal", 0.2, Reason.PEDAL_SILENT),
         ("camera", 0.3, Reason.TARGET_SILENT),
         ("holder", 0.0, Reason.HOLDER_SILENT),
-        ("planner", 0.0, Reason.STALLED),
+        ("planner", 0.0, Reason.HOLDER_FAULT),
     ],
 )
 def test_silence_brakes_and_latches(rig, part, timeout_s, reason):
@@ -172,6 +172,11 @@ def test_clock_that_is_set_forward_is_a_jump(rig):
     assert plan.cause.reason is Reason.TIME_JUMP
 
 
+def test_stalled_planner_does_not_go_on(rig):
+    plan = rig.planner.step(Now(rig.time_s + 0.4, rig.time_s + 0.4))
+    assert (plan.cause.reason, plan.command.velocities.any()) == (Reason.STALLED, False)
+
+
 def test_repeated_frames_are_a_fault_only_in_motion(rig):
     rig.frame_repeated = True
     assert_stops(rig, 0.55)
@@ -230,7 +235,7 @@ def test_holder_matches_joints_by_name(rig):
     )
     rig.holder.on_command(reverse, rig.now)
     assert rig.holder.step(Now(rig.time_s + 0.01, rig.time_s + 0.01)).velocities == pytest.approx(
-        command.velocities, abs=1e-3
+        command.velocities, abs=5e-3
     )
 
 

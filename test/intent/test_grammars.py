@@ -69,7 +69,8 @@ def test_file_is_nltks_and_round_trips(tmp_path):
 
 
 def test_hand_written_file(tmp_path):
-    text = "%start S\nX -> 'b' [0.33] | 'c' [0.33] \\\n | 'd' [0.33]  # any\n\nS -> 'SIL' 'a' X 'SIL' [1.0]\n"
+    text = "%start S\nX -> 'b' [0.33] | 'c' [0.33] \\\n | 'd' [0.33]  # any\n\n"
+    text += "S -> 'SIL' 'a' X 'SIL' [1.0]\n"
     grammar = from_text(tmp_path, text)
     assert grammar.labels == list("abcd")
     assert accepts(grammar, "ad")

@@ -101,7 +101,7 @@ def test_both_stages_learn_and_the_detector_stays_frozen(
     first, second = tmp_path / "detector", tmp_path / "tracker"
     common = (data_set, "--preset", preset, "--batch-size", 8, "--learning-rate", 2e-3)
     surgatt("train", "detector", *common, "--out", first, "--epochs", 6, "--pretrained", "none")
-    assert np.mean(curve(first, "class")[-4:]) < np.mean(curve(first, "class")[:4])
+    assert np.mean(curve(first, "box")[-4:]) < np.mean(curve(first, "box")[:4])
     surgatt(
         "train", "tracker", *common, "--out", second, "--from", first, "--epochs", 12, "--pairs", 32
     )

@@ -1,0 +1,128 @@
+"""The controller on a virtual arm with 30 ms of joint lag and a camera with 100 ms of delay."""
+
+import argparse
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+from tqdm import tqdm
+
+from surgatt_ros.cli.doctor import describe_computer
+from surgatt_ros.cli.options import print_table
+from surgatt_ros.sim import measures
+from surgatt_ros.sim.episodes import interrupt, run_episode
+from surgatt_ros.sim.rig import Rig
+
+ROBOTS = ("lbr_med7", "ecm")
+TIMEOUTS_S = {"joints": 0.05, "pedal": 0.2, "camera": 0.3, "planner": 0.02, "release": 0.0}
+
+
+def episode(condition, seed):
+    rng, options = np.random.default_rng((1, seed)), {}
+    if condition == "lags of 20-40 ms":
+        options = {"robot": "lbr_med7", "lag_s": rng.uniform(0.02, 0.04, 7)}
+    elif condition == "1 degree and 2 mm off":
+        offset = rng.normal(size=3)
+        offset *= 0.002 / np.linalg.norm(offset)
+        options = {"robot": "lbr_med7", "trocar_error_m": offset, "mount_error_rad": np.radians(1)}
+    rig = run_episode(seed, **options)
+    return measures.rcm_error_m(rig) * 1e3, measures.violations(rig), rig.holder.cause.reason.name
+
+
+def episodes(count):
+    rows = {}
+    conditions = {
+        "nominal": count,
+        "lags of 20-40 ms": count // 10,
+        "1 degree and 2 mm off": count // 10,
+    }
+    with ProcessPoolExecutor() as pool:
+        for condition, runs in conditions.items():
+            results = pool.map(partial(episode, condition), range(runs), chunksize=5)
+            errors, broken, causes = zip(*tqdm(results, condition, runs, disable=None), strict=True)
+            rows[condition] = {
+                "episodes": runs,
+                "RCM max mm": round(max(errors), 3),
+                "median of maxima": round(float(np.median(errors)), 3),
+                "worst seed": int(np.argmax(errors)),
+                "limits violated": dict(Counter(name for names in broken for name in names)),
+                "following faults": causes.count("FOLLOWING_ERROR"),
+            }
+    print_table(rows)
+
+
+def steps():
+    """30 % of the width, in eight directions. The image's height bounds the steep ones."""
+    rows = {}
+    for source in ("box", "centroid"):
+        for angle in (0, 30):
+            results = []
+            for robot in ROBOTS:
+                for turn in np.radians([0, 30, 60, 120, 180, 210, 240, 300]):
+                    rig = Rig(robot, target_source=source, scope_angle_deg=angle)
+                    rig.press()
+                    start = len(rig.trace.tips)
+                    rig.put_tool(0.3 * np.cos(turn), 0.3 * np.sin(turn))
+                    rig.run(2.5)
+                    results.append(measures.step_response(rig, start))
+            settling_s, overshoot = np.max(results, axis=0)
+            rows[f"{source}, {angle} degree scope"] = {
+                "worst settling s": settling_s,
+                "worst overshoot %": round(100 * overshoot, 2),
+            }
+    print_table(rows)
+
+
+def wandering():
+    """The horizon over random targets from a level start, and the time of a control step."""
+    worst, times, rng = 0.0, [], np.random.default_rng(0)
+    for run in range(24):
+        rig = Rig(ROBOTS[run % 2], scope_angle_deg=(0, 30, -30)[run % 3])
+        step = rig.planner.step
+
+        def timed(now, step=step):
+            start = time.perf_counter()
+            plan = step(now)
+            times.extend([time.perf_counter() - start] * bool(plan.command.velocities.any()))
+            return plan
+
+        rig.planner.step = timed
+        rig.press()
+        for _ in range(6):
+            rig.put_tool(rng.uniform(-0.45, 0.45), rng.uniform(-0.25, 0.25))
+            rig.run(1.2)
+        worst = max(worst, measures.horizon_error_deg(rig))
+    median, p99 = np.percentile(times, (50, 99)) * 1e3
+    print(f"Horizon: at most {worst:.2f} degrees.")
+    print(f"Planner step in motion: {median:.2f} ms median, {p99:.2f} ms at p99.")
+
+
+def stops():
+    rows = {}
+    for how, timeout_s in TIMEOUTS_S.items():
+        times = []
+        for robot in ROBOTS:
+            rig = Rig(robot)
+            rig.press()
+            rig.put_tool(1.0, 0)
+            rig.run(0.7)
+            start = len(rig.trace.tips)
+            interrupt(rig, how)
+            rig.run(1)
+            times.append(measures.time_to_rest_s(rig, start) - timeout_s)
+        rows[how] = {"at rest, s after the timeout": round(max(times), 2)}
+    print_table(rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--episodes", type=int, default=1000)
+    count = parser.parse_args().episodes
+    print(describe_computer())
+    steps()
+    wandering()
+    stops()
+    if count:
+        episodes(count)
