@@ -1,4 +1,4 @@
-# Copy this, and give it as params_file. docs/parameters.md lists every parameter.
+# Copy this, and give it as params_file. docs/reference.md lists every parameter.
 /**/perception:
   ros__parameters:
     image_transport: raw

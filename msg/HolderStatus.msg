@@ -6,7 +6,7 @@ uint8 FAULT=3    # Latched until the next pedal press.
 std_msgs/Header header
 
 uint8 state
-uint16 reason_code       # See docs/safety.md.
+uint16 reason_code       # See docs/reference.md.
 string reason
 
 string planner_id        # The command stream that the state refers to.

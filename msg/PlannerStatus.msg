@@ -7,7 +7,7 @@ uint8 FAULT=4
 std_msgs/Header header
 
 uint8 state
-uint16 reason_code       # See docs/safety.md.
+uint16 reason_code       # See docs/reference.md.
 string reason
 
 float32 rcm_error_m      # From the trocar to the shaft, at the measured joints.

@@ -16,7 +16,8 @@ from surgatt_ros.settings import Direction, Settings
 # A bound on a vector's length becomes a 16-gon inside its circle: 8 two-sided rows.
 _ANGLES = np.arange(8) * np.pi / 8
 _POLYGON = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1) / np.cos(np.pi / 16)
-_LATERAL, _AXIAL = 0.94, 0.3  # Shares of the tip's limits: their squares sum to under 1.
+# Shares of the tip's limits. Their squares sum to under 1, with room for a cycle's turning.
+_LATERAL, _AXIAL = 0.91, 0.3
 # Shares of each acceleration limit. The rest is for the turning of the Jacobian and the path.
 _SPEEDING_UP, _SLOWING_DOWN, _BENDING = 0.75, 0.75, 0.22
 _FULL_PACE = 0.97

@@ -13,7 +13,7 @@ from surgatt_ros.data.tables import Row, name_key, read_table
 from surgatt_ros.errors import InputError
 
 MAX_LABELS = 256
-_NOT_LABELS = {"second", "video", "fold", "frame", "intention"}
+_NOT_LABELS = {"second", "video", "fold", "frame", "intention", "index", "unnamed:_0"}
 
 
 @dataclass(frozen=True)
@@ -131,9 +131,15 @@ def normalised(values: Sequence[float] | NDArray[np.float64]) -> NDArray[np.floa
 def read_probabilities(path: Path, labels: Sequence[str]) -> Probabilities:
     """Read `second` and one column for each of `labels`."""
     table = read_table(path, ("second",))
-    bookkeeping = _NOT_LABELS - {name_key(label) for label in labels}
+    known = {name_key(label) for label in labels}
+    # A column of remarks is ignored. Another column of numbers is an intention that would be lost.
+    given = [
+        name
+        for name in table.columns
+        if name_key(name) in known or (name_key(name) not in _NOT_LABELS and table.is_numeric(name))
+    ]
     try:
-        match_labels([name for name in table.columns if name_key(name) not in bookkeeping], labels)
+        match_labels(given, labels)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     if not table.rows:

@@ -16,7 +16,8 @@ from surgatt_ros.errors import InputError
 
 _HEADER_SEARCH_ROWS = 20
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 can be read two ways.
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?%?")
 
 
 def name_key(name: str) -> str:
@@ -31,6 +32,8 @@ class Row:
     path: Path
     line: int
     cells: dict[str, str]
+    decimal_mark: str = "."
+    """A comma if the table has a number that can only be read that way."""
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}, line {self.line}: {cause}")
@@ -54,10 +57,10 @@ class Row:
 
     def number(self, column: str) -> float:
         text = self.text(column)
-        if _THOUSANDS.fullmatch(text):
+        if _GROUPED.fullmatch(text) and self.decimal_mark not in text:
             raise self.error(
-                f"{column} {text!r} may have a decimal comma or a thousands separator. "
-                "Write it with a decimal point and no separator."
+                f"{column} {text!r} may have a decimal mark or a thousands separator. "
+                "Save the numbers with no thousands separator."
             )
         try:
             value = float(text.removesuffix("%").replace(",", "."))
@@ -72,6 +75,14 @@ class Row:
 class Table:
     columns: list[str]
     rows: list[Row]
+
+    def is_numeric(self, column: str) -> bool:
+        try:
+            for row in self.rows:
+                row.number(column)
+        except InputError:
+            return False
+        return True
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
@@ -111,9 +122,11 @@ def _table(path: Path, header: list[str], lines: Iterator[tuple[int, list[str]]]
     for key in filter(None, keys):
         if keys.count(key) > 1:
             raise InputError(f"{path}: the column {key} appears twice.")
-    rows = []
-    for line, cells in lines:
-        row = Row(path, line, dict(zip(keys, cells, strict=False)))
+    rows, body = [], list(lines)
+    numbers = (cell for _, cells in body for cell in cells if _DECIMAL_COMMA.fullmatch(cell))
+    mark = "," if any(not _GROUPED.fullmatch(number) for number in numbers) else "."
+    for line, cells in body:
+        row = Row(path, line, dict(zip(keys, cells, strict=False)), mark)
         if any(cells[len(keys) :]):
             raise row.error(f"{len(cells)} values under {len(keys)} columns.")
         if cells != header:

@@ -26,7 +26,7 @@ def check_version(path: Path, document: Any, supported: int) -> None:
     """Refuse a document with no `format_version`, or with one that is newer than `supported`."""
     version = document.get("format_version") if isinstance(document, dict) else None
     if not isinstance(version, int):
-        raise InputError(f"{path} has no format_version.")
+        raise InputError(f"{path} has no format_version that is a whole number.")
     if version > supported:
         raise InputError(
             f"{path} has format version {version}, and this release reads up to {supported}. "

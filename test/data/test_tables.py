@@ -20,6 +20,7 @@ def saved(tmp_path, text):
         "b\ta\tsecond\n75%\t25%\t1\n50%\t50%\t2\n",
         "Run 3,,\n\nsecond, a, b,\n1, 1, 3,\n,,,\n2, 0, 0,\n",
         "sep=;\nsecond;a;b\n2;5e-1;5e-1\n1;2.5E-1;.75\n",
+        "second;a;b;remarks\n1;0,250;0,750;smoke\n2;1,000;1,000;\n",
         ",second,a,b\n0,1,0.25,0.75\n1,2,0.5,0.5\n",
     ],
 )
@@ -43,6 +44,7 @@ def test_probabilities_as_spreadsheets_save_them(tmp_path, text):
         ("second,a,c\n1,1,1\n", "unknown to the grammar: c; missing: b"),
         ("second,a,b,A\n1,1,1,1\n", "appears twice"),
         ('second,a,b\n"1,234",1,1\n', "thousands separator"),
+        ("second;a;b\n1.234;0,5;0,5\n", "thousands separator"),
         ("second,a,b\n1,1,1\n".encode("utf-16"), "not UTF-8"),
     ],
 )

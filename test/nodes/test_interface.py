@@ -1,0 +1,39 @@
+"""What is released and must not drift."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from surgatt_ros import msg
+from surgatt_ros.control.status import HolderState, PlannerState
+from surgatt_ros.data.bags import typestore
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"),
+    [
+        ("FovTarget", "cd72bd491cde64c2"),
+        ("HolderCommand", "1a4aab261088e59a"),
+        ("HolderStatus", "9480b234dbb3ab85"),
+        ("IntentProbabilities", "9254c002a1be519d"),
+        ("PlannerStatus", "f49569263d11049b"),
+        ("PrimaryIntention", "aeafa7f87b563f0b"),
+    ],
+)
+def test_messages_keep_their_type_hash(name, digest):
+    """A new hash would orphan every bag that users have recorded."""
+    assert typestore().hash_rihs01(f"surgatt_ros/msg/{name}").startswith(f"RIHS01_{digest}")
+
+
+def test_states_equal_the_messages_constants():
+    for states, message in ((PlannerState, msg.PlannerStatus), (HolderState, msg.HolderStatus)):
+        assert all(getattr(message, state.name) == state for state in states)
+
+
+def test_reference_page_is_current():
+    written = subprocess.check_output([sys.executable, ROOT / "scripts/reference.py"])
+    assert written == (ROOT / "docs/reference.md").read_bytes(), "Run `make reference`."
