@@ -7,16 +7,30 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 from tqdm import tqdm
 
 from surgatt_ros.cli.doctor import describe_computer
 from surgatt_ros.cli.options import print_table
+from surgatt_ros.control.robot import Tip
 from surgatt_ros.sim import measures
 from surgatt_ros.sim.episodes import interrupt, run_episode
 from surgatt_ros.sim.rig import Rig
 
 ROBOTS = ("lbr_med7", "ecm")
 TIMEOUTS_S = {"joints": 0.05, "pedal": 0.2, "camera": 0.3, "planner": 0.02, "release": 0.0}
+
+
+def crooked_rcm_error_m(rig, rng):
+    """The error of a shaft that is truly 1 degree off at the flange, 350 mm from its tip."""
+    side = rng.uniform(0, 2 * np.pi)
+    turn = Rotation.from_rotvec([np.cos(side), np.sin(side), 0], degrees=True).as_matrix()
+    tips = [
+        Tip(t.position + 0.35 * (t.rotation @ turn[:, 2] - t.shaft), t.rotation @ turn)
+        for t in rig.trace.tips
+    ]
+    trocar = tips[0].position - rig.trace.tips[0].insertion(rig.trocar) * tips[0].shaft
+    return max(tip.rcm_error(trocar) for tip in tips)
 
 
 def episode(condition, seed):
@@ -28,7 +42,9 @@ def episode(condition, seed):
         offset *= 0.002 / np.linalg.norm(offset)
         options = {"robot": "lbr_med7", "trocar_error_m": offset, "mount_error_rad": np.radians(1)}
     rig = run_episode(seed, **options)
-    return measures.rcm_error_m(rig) * 1e3, measures.violations(rig), rig.holder.cause.reason.name
+    crooked = "mount_error_rad" in options
+    error_m = crooked_rcm_error_m(rig, rng) if crooked else measures.rcm_error_m(rig)
+    return error_m * 1e3, measures.violations(rig), rig.holder.cause.reason.name
 
 
 def episodes(count):

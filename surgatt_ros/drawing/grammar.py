@@ -36,6 +36,7 @@ def and_or_graph(rules: Mapping[str, Sequence[Alternative]]) -> graphviz.Digraph
                 if len(symbols) == 1:
                     continue
                 graph.node(sequence, graphviz.escape(f"{name}.{number}"), _AND)
-            for order, symbol in enumerate(symbols, start=1):
-                graph.edge(sequence, node(symbol), f"({order})")
+            for symbol in dict.fromkeys(symbols):  # One edge, however often the symbol recurs.
+                places = [str(n) for n, other in enumerate(symbols, start=1) if other == symbol]
+                graph.edge(sequence, node(symbol), f"({', '.join(places)})")
     return graph

@@ -123,7 +123,7 @@ def run(make_node: Callable[[], BaseNode]) -> None:
         finally:
             node.close()
             node.destroy_node()
-    except SurgattError as error:
+    except (SurgattError, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         pass

@@ -66,7 +66,6 @@ class IntentNode(BaseNode):
         if settings.source != "image":
             topic = "intent/external_probabilities"
             self.create_subscription(IntentProbabilities, topic, self._on_external, NEWEST)
-        os.nice(_NICENESS)  # Whenever both want a core, perception gets it.
 
     def health(self) -> Health:
         if self._problem or self._has_external():
@@ -116,6 +115,7 @@ class IntentNode(BaseNode):
 
 
 def main() -> None:
+    os.nice(_NICENESS)  # Before any thread starts. When both want a core, perception gets it.
     run(IntentNode)
 
 

@@ -3,10 +3,13 @@ import torch
 from torchvision.ops import box_convert, nms, roi_align
 
 from surgatt_ros.attention.geometry import motion_descriptor
+from surgatt_ros.attention.network import AttentionNetwork
 from surgatt_ros.attention.proposals import select_proposals
 from surgatt_ros.attention.refine import Refiner
 from surgatt_ros.attention.rerank import Reference, Reranker
 from surgatt_ros.attention.roi import pool
+from surgatt_ros.data.models import ModelFolder
+from surgatt_ros.data.resources import bundled_model
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +27,17 @@ def test_proposals_equal_torchvisions_nms():
     expected = nms(box_convert(anchors[0], "cxcywh", "xyxy"), scores[0], 0.7)[:10]
     assert expected.tolist() != scores[0].topk(10).indices.tolist()
     assert torch.equal(select_proposals(anchors, scores, scores, 10).boxes[0], anchors[0, expected])
+
+
+def test_inference_keeps_every_tensor_on_its_device():
+    """The meta device refuses a stray CPU tensor, as a GPU does."""
+    network = AttentionNetwork.load(ModelFolder.open(bundled_model("attention"), "attention")).to(
+        "meta"
+    )
+    shapes = [(1, network.spec.embedding_width), (1, 4), (1, 3)]
+    detected = network.detect(torch.zeros(1, 192, 320, 3, dtype=torch.uint8, device="meta"))
+    outputs = network.track(*detected, *(torch.zeros(shape, device="meta") for shape in shapes))
+    assert [output.shape[1] for output in outputs[:4]] == [10, 10, 10, 4]
 
 
 def test_padding_is_masked():

@@ -6,8 +6,10 @@ import pytest
 from rendering import render
 
 from surgatt_ros.attention.content import find_circle
+from surgatt_ros.attention.observer import Observation
 from surgatt_ros.attention.scene import scene_problem
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.images import resize
 from surgatt_ros.data.sources import open_source
 from surgatt_ros.errors import SettingError
@@ -64,6 +66,20 @@ def test_reference_is_dropped_after_a_gap_or_a_step_back(tracker):
         True,
         False,
     ]
+
+
+def test_drift_is_left_once_the_detector_has_been_surer_elsewhere(tracker, monkeypatch):
+    tissue, hook = Box(0.2, 0.5, 0.1, 0.1), Box(0.7, 0.5, 0.1, 0.1)
+
+    def stubborn(pixels, memory, time_s):
+        """A reranker that never leaves its reference, and whose first choice is wrong."""
+        box = memory.box if memory else hook if time_s else tissue
+        return Observation([hook, tissue], [0.9, 0.05], 0, box, np.zeros((1, 1)))
+
+    monkeypatch.setattr(tracker.observer, "observe", stubborn)
+    seen = [tracker.update(render(), time_s) for time_s in np.arange(10) / 25]
+    assert (seen[0].box, seen[0].reason) == (tissue, "no_instrument")
+    assert (seen[7].box, seen[9].valid) == (hook, True)
 
 
 def test_repeated_frame_is_flagged(tracker):

@@ -1,11 +1,14 @@
 """Each node by itself, as a process."""
 
+import itertools
+
 import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from probing import probing
 from rendering import render
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Float64, Float64MultiArray, Header
 from std_srvs.srv import Trigger
@@ -14,6 +17,7 @@ from surgatt_ros.msg import FovTarget, HolderCommand, IntentProbabilities, Prima
 from surgatt_ros.attention.tracker import Tracker
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.virtual_arm import trocar_for
+from surgatt_ros.data.encodings import seconds
 from surgatt_ros.data.resources import share
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.conversions import to_header
@@ -88,6 +92,19 @@ def test_intent_takes_external_probabilities_by_name_and_resets(probe, tmp_path)
         "clip_duct",
         "clip_duct",
     )
+
+
+def test_planner_runs_on_simulated_time(probe):
+    probe.processes.start("planner", {"robot": "ecm", "use_sim_time": True})
+    probe.listen("holder/command", HolderCommand)
+    clock, times = probe.node.create_publisher(Clock, "/clock", 1), itertools.count(5.0, 0.01)
+    probe.until(
+        lambda: len(probe.heard["holder/command"]) > 20,
+        lambda: clock.publish(Clock(clock=to_header(next(times)).stamp)),
+    )
+    stamps = [seconds(command.header.stamp) for command in probe.heard["holder/command"]]
+    assert 5 < stamps[-1] < next(times)
+    assert np.median(np.diff(stamps)) == pytest.approx(0.01, abs=0.005)
 
 
 def test_node_without_images_says_what_it_waits_for(probe):

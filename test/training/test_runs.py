@@ -154,6 +154,28 @@ def test_fine_tuning_starts_from_the_model_and_keeps_its_terms(
     assert "already holds results" in refused(*command)
 
 
+def test_detector_trains_in_mixed_precision(
+    surgatt, small_presets, data_set, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(
+        "surgatt_ros.training.loop._has_bfloat16", lambda _: True
+    )  # Emulated if need be.
+    surgatt(
+        "train",
+        "detector",
+        data_set,
+        "--out",
+        tmp_path,
+        "--pretrained",
+        "none",
+        "--batch-size",
+        2,
+        "--epochs",
+        0.1,
+    )
+    assert np.isfinite(curve(tmp_path, "box")).all()
+
+
 def test_torchrun_shares_the_work_between_two_processes(data_set, tmp_path):
     torchrun = [
         sys.executable,
