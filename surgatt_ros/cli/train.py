@@ -57,7 +57,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     tracker.add_argument("--top-m", type=options.count, default=5, help="Table 4" + DEFAULT)
     tracker.add_argument(
-        "--gaps", choices=GAP_SAMPLINGS, default="archer", help="Table 5" + DEFAULT
+        "--gaps", choices=GAP_SAMPLINGS, help="Table 5 (default: the preset's)"
     )
     intent.add_argument("--architecture", choices=INTENT_SIZES, default="rendezvous", help=DEFAULT)
     intent.add_argument("--input-size", type=int, nargs=2, metavar=("W", "H"))
@@ -138,7 +138,7 @@ def _tracker(arguments: Namespace) -> None:
     assert start is not None
     recipe = replace(
         preset.tracker,
-        gaps=arguments.gaps,
+        gaps=arguments.gaps or preset.tracker.gaps,
         losses=replace(preset.tracker.losses, top_m=arguments.top_m),
     )
     schedule = _schedule(arguments, preset.tracker_schedule, bool(start.manifest.get("tracker")))

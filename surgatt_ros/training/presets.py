@@ -45,15 +45,16 @@ PRESETS = {
         input_size=(320, 192),
         detector={"family": "resnet18", "inner_width": 0.5, "neck_width": 128},
         detector_schedule=Schedule(
-            epochs=20, batch_size=24, learning_rate=5e-3, weight_decay=0.05, optimiser="muon"
+            epochs=18, batch_size=32, learning_rate=5e-3, weight_decay=0.05, optimiser="muon"
         ),
         tracker=TrackerRecipe(
             width=128,
             use_cues=True,
             oracle_reference=False,
+            gaps="average",
             losses=LossSettings(overlapping_only=False, distance_weight=20.0),
         ),
-        tracker_schedule=Schedule(epochs=20, batch_size=128, learning_rate=1e-3, weight_decay=0.1),
+        tracker_schedule=Schedule(epochs=10, batch_size=128, learning_rate=1e-3, weight_decay=0.1),
     ),
     "paper": Preset(
         input_size=(640, 384),
