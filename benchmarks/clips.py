@@ -82,7 +82,7 @@ def main():
         values = list(lags(tracker, excerpts))
         print(
             f"{name}: {len(values)}, lag {np.mean(values):.2f} s on average "
-            f"and {max(values):.2f} s at most."
+            f"and {max(values):.2f} s at most; {sum(lag > 0.3 for lag in values)} over 0.3 s."
         )
 
 

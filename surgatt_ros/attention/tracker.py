@@ -18,6 +18,8 @@ JUMP_WIDTHS = 0.1
 _HEATMAP_WIDTH = 240
 _HEATMAP = HeatmapSettings(blur_taps=3)  # The paper's 9 are for four times the width.
 _CONFIDENCE_S = 0.12
+_CLEAR_FOR_S = 0.3  # A glimpse of tissue from inside the trocar is no view yet.
+_DOUBTFUL_SWITCH_S = 0.8  # With no instrument in view, the best guess has no reason to hurry.
 _STAY_VALID = 0.7  # Of the threshold, so that validity does not flicker around it.
 
 
@@ -72,7 +74,8 @@ class Tracker:
     def reset(self) -> None:
         """Forget everything, as for a new video."""
         self._last: Pixels | None = None
-        self._time_s = -math.inf
+        self._time_s = self._problem_s = -math.inf
+        self._problem = ""
         self._content = ContentFinder()
         self._heatmap = Heatmap((1, 1))
         self._lose_track()
@@ -97,9 +100,10 @@ class Tracker:
         had_reference = self._memory is not None
         seen = self.observer.observe(small, self._memory, time_s)
         box = self._follow(seen, aspect, time_s, elapsed_s)
-        reason = scene_problem(small)
-        if reason:
-            self._lose_track()
+        if problem := scene_problem(small):
+            self._problem, self._problem_s = problem, time_s
+        if time_s - self._problem_s < _CLEAR_FOR_S:
+            reason, self._confidence, self._valid = self._problem, None, False
         else:
             reason = "" if self._judge(seen.score_of(box), elapsed_s) else NO_INSTRUMENT
         heatmap = self._heatmap.update([box], elapsed_s)
@@ -119,24 +123,28 @@ class Tracker:
     def _follow(self, seen: Observation, aspect: float, time_s: float, elapsed_s: float) -> Box:
         """The network's box, unless that is a jump which has not yet lasted."""
         patience_s, memory = self._settings.switch_after_s - 1e-6, self._memory
+        score = seen.score_of(seen.box)
         if memory and widths_apart(seen.box, memory.box, aspect) > JUMP_WIDTHS:
             self._away_s += elapsed_s
-            if self._away_s < patience_s:
+            is_doubtful = self._calibrated(score) < self._settings.valid_confidence
+            if self._away_s < max(patience_s, _DOUBTFUL_SWITCH_S * is_doubtful):
                 return memory.box
             self._confidence = None
         self._away_s = 0.0
-        score = seen.score_of(seen.box)
         self._memory = Memory(seen.embedding, seen.box, score, time_s)
         # Drift: the reference keeps a box alive while the detector is sure of another.
         outscored = seen.scores[0] > 2 * score + 0.15
-        self._outscored_s = (self._outscored_s + min(elapsed_s, 1.0)) * outscored
+        self._outscored_s = self._outscored_s + elapsed_s if outscored else 0.0
         if self._outscored_s >= patience_s and outscored:
             self._memory, self._outscored_s = None, 0.0
         return seen.box
 
-    def _judge(self, score: float, elapsed_s: float) -> bool:
+    def _calibrated(self, score: float) -> float:
         slope, offset = self.observer.spec.calibration
-        confidence = 0.5 + 0.5 * math.tanh((slope * log_odds(score) + offset) / 2)
+        return 0.5 + 0.5 * math.tanh((slope * log_odds(score) + offset) / 2)
+
+    def _judge(self, score: float, elapsed_s: float) -> bool:
+        confidence = self._calibrated(score)
         if self._confidence is not None:
             confidence += (self._confidence - confidence) * math.exp(-elapsed_s / _CONFIDENCE_S)
         threshold = self._settings.valid_confidence * (_STAY_VALID if self._valid else 1)

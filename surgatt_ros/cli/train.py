@@ -56,9 +56,7 @@ def configure(parser: ArgumentParser) -> None:
         "--pairs", type=options.positive_count, help="to draw (default: two a frame)"
     )
     tracker.add_argument("--top-m", type=options.count, default=5, help="Table 4" + DEFAULT)
-    tracker.add_argument(
-        "--gaps", choices=GAP_SAMPLINGS, help="Table 5 (default: the preset's)"
-    )
+    tracker.add_argument("--gaps", choices=GAP_SAMPLINGS, help="Table 5 (default: the preset's)")
     intent.add_argument("--architecture", choices=INTENT_SIZES, default="rendezvous", help=DEFAULT)
     intent.add_argument("--input-size", type=int, nargs=2, metavar=("W", "H"))
     intent.add_argument("--weighted-loss", action="store_true", help="favour the rare intentions")

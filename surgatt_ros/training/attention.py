@@ -59,7 +59,8 @@ def train_detector(
         )
     else:
         network = _with_classes(AttentionNetwork.load(start), classes, working)
-    samples = DetectorSamples(frames, targets, classes, network.spec.input_size, schedule.seed)
+    spec = network.spec
+    samples = DetectorSamples(frames, targets, spec.classes, spec.input_size, schedule.seed)
     detector = network.detector
     use_imagenet = start is None and pretrained != "none" and isinstance(detector, ResNetDetector)
     if use_imagenet and not is_resuming(out):
@@ -144,9 +145,14 @@ def _shape(preset: Preset) -> dict[str, Any]:
 def _with_classes(
     old: AttentionNetwork, classes: list[str], working: list[str]
 ) -> AttentionNetwork:
-    """A copy of the detector that scores `classes`. A new class starts as the mean of its kind."""
+    """A copy of the detector that scores `classes` too. A new one starts as the mean of its kind.
+
+    The old classes stay, or instruments that the new frames lack would be forgotten at once.
+    """
+    classes = list(dict.fromkeys([*old.spec.classes, *classes]))
+    working = list(dict.fromkeys([*old.spec.attention_classes, *working]))
     spec = replace(old.spec, classes=classes, attention_classes=working, tracker=None)
-    network = AttentionNetwork(replace(spec, calibration=(1.0, 0.0)))
+    network = AttentionNetwork(spec)
     mixing = torch.zeros(len(classes), len(old.spec.classes))
     for row, name in zip(mixing, classes, strict=True):
         same_kind = old.is_attention if name in working else 1 - old.is_attention

@@ -82,6 +82,14 @@ def test_drift_is_left_once_the_detector_has_been_surer_elsewhere(tracker, monke
     assert (seen[7].box, seen[9].valid) == (hook, True)
 
 
+def test_view_must_stay_clear_before_it_counts(tracker):
+    tracker.update(render() // 20, 0)
+    assert [tracker.update(render(), t).reason == "black_frame" for t in (0.2, 0.4)] == [
+        True,
+        False,
+    ]
+
+
 def test_repeated_frame_is_flagged(tracker):
     flags = [
         tracker.update(render(seed=seed), n / 25).frame_repeated for n, seed in enumerate((0, 0, 1))

@@ -144,7 +144,10 @@ def test_fine_tuning_starts_from_the_model_and_keeps_its_terms(
         0.01,
     )
     surgatt(*command)
-    assert manifest(tmp_path)["classes"] == ["attention"]
+    assert manifest(tmp_path)["classes"] == [
+        *manifest(bundled_model("attention"))["classes"],
+        "attention",
+    ]
     assert manifest(tmp_path)["terms"] == manifest(bundled_model("attention"))["terms"]
     old, new = (
         load_file(f / "weights.safetensors")["detector.middle.conv.weight"].float()
