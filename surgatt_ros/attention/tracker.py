@@ -62,6 +62,8 @@ def log_odds(probability: float) -> float:
 
 
 class Tracker:
+    _confidence: float | None
+
     def __init__(self, settings: TrackerSettings | None = None) -> None:
         self._settings = settings or TrackerSettings()
         self.observer = Observer(self._settings)
@@ -116,7 +118,7 @@ class Tracker:
 
     def _lose_track(self) -> None:
         self._memory: Memory | None = None
-        self._confidence: float | None = None
+        self._confidence = None
         self._valid = False
         self._away_s = self._outscored_s = 0.0
 
