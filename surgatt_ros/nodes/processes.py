@@ -2,63 +2,21 @@
 
 import ctypes
 import os
-import random
 import signal
-import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import yaml
 
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.nodes.base import DDS_PROFILE, local_dds_profile
+from surgatt_ros.nodes.domains import private_domain
 
-_DOMAINS = range(20, 100)  # Their ports lie below Linux's ephemeral ones.
-_WAYS_OUT = (
-    "ROS_DISCOVERY_SERVER",
-    "ROS_STATIC_PEERS",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-    "CYCLONEDDS_URI",
-)
+__all__ = ["NodeProcesses", "private_domain"]
 _PR_SET_PDEATHSIG = 1
-
-
-@contextmanager
-def private_domain() -> Iterator[int]:
-    """Point this process and its children at an unused domain, on this computer alone."""
-    before = dict(os.environ)
-    for domain in random.sample(_DOMAINS, len(_DOMAINS)):
-        with socket.socket(type=socket.SOCK_DGRAM) as claim:
-            if str(domain) == before.get("ROS_DOMAIN_ID") or not _claim(claim, domain):
-                continue
-            for name in _WAYS_OUT:
-                os.environ.pop(name, None)
-            os.environ.update({DDS_PROFILE: local_dds_profile()})
-            os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
-            try:
-                yield domain
-            finally:
-                os.environ.clear()
-                os.environ.update(before)
-            return
-    raise SurgattError("Every ROS domain from 20 to 99 is in use on this computer.")
-
-
-def _claim(claim: socket.socket, domain: int) -> bool:
-    """Hold the domain's last UDP port, unless it or a participant's port is taken."""
-    first = 7400 + 250 * domain
-    try:
-        for port in range(first + 10, first + 30, 2):
-            with socket.socket(type=socket.SOCK_DGRAM) as probe:
-                probe.bind(("127.0.0.1", port))
-        claim.bind(("127.0.0.1", first + 249))
-    except OSError:
-        return False
-    return True
 
 
 class NodeProcesses:

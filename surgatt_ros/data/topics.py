@@ -1,0 +1,12 @@
+"""The topics of a recorded run. In a bag they lie under the namespace of the nodes."""
+
+IMAGE, RAW_IMAGE, CAMERA_INFO = "image/compressed", "image", "camera_info"
+TARGET, HEATMAP = "attention/target", "attention/heatmap"
+INTENT, PROBABILITIES = "intent/primary", "intent/probabilities"
+PEDAL, JOG, STATUS = "planner/enable", "planner/jog", "planner/status"
+COMMAND, HOLDER_STATUS, JOINTS = "holder/command", "holder/status", "joint_states"
+DIAGNOSTICS = "/diagnostics"
+PARAMETERS = "run/parameters"
+"""A String of JSON for each node: its `node` name, its `parameters`, and any `model_sha256`."""
+FRAME = "replay/frame"
+"""A TimeReference for each frame that replay showed, with its time and number in the input."""
