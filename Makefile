@@ -1,20 +1,34 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+GAZEBO := .venv/gazebo
+GAZEBO_PACKAGES := python=3.11 gz-sim9=9.5.0 gz-transport14-python=14.1.0 gz-msgs11-python=11.1.0 \
+	gz-math8-python sdformat15-python
+CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: install demo test lint reference
+.PHONY: install gazebo demo test lint bench reference
 
 install: $(INSTALLED)
 
 # pip builds the messages. The .pth file then puts this checkout first, so edits need no rebuild.
 $(INSTALLED): pyproject.toml constraints.txt setup.py CMakeLists.txt package.xml $(wildcard msg/*)
+	@PYTHON="$(PYTHON)" scripts/system_packages.sh
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	scripts/cpu_torch.sh $(BIN)/python
 	rm -rf build
 	$(BIN)/pip install --constraint constraints.txt ".[standalone,dev]"
 	rm -rf build surgatt_ros.egg-info
 	$(BIN)/python -c 'import os, site; print(f"import sys; sys.path.insert(0, {os.getcwd()!r})", \
 		file=open(site.getsitepackages()[0] + "/surgatt_checkout.pth", "w"))'
 	touch $@
+
+gazebo: $(GAZEBO)/bin/gz
+
+$(GAZEBO)/bin/gz:
+	$(if $(CONDA),,$(error Gazebo comes from conda-forge, so install micromamba, mamba or conda first: \
+		https://conda-forge.org/download))
+	"$(CONDA)" create --yes --prefix "$(CURDIR)/$(GAZEBO)" --override-channels --channel conda-forge \
+		$(GAZEBO_PACKAGES)
 
 # The recipe reads these from the environment, so that any file name stays one word.
 demo: export SURGATT_INPUT := $(value INPUT)
@@ -30,6 +44,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/live.py
 
 reference: $(INSTALLED)
 	$(BIN)/python scripts/reference.py > docs/reference.md
