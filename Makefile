@@ -6,6 +6,11 @@ GAZEBO_PACKAGES := python=3.11 gz-sim9=9.5.0 gz-transport14-python=14.1.0 gz-msg
 	gz-math8-python sdformat15-python
 CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
+# .venv has a ROS of its own, which a sourced one would shadow.
+ifdef ROS_DISTRO
+unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH RMW_IMPLEMENTATION
+endif
+
 .PHONY: install gazebo demo test lint bench reference
 
 install: $(INSTALLED)
