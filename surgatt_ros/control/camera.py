@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import cv2
 import numpy as np
+from pydantic import Field, PositiveInt, model_validator
 
 from surgatt_ros.control.robot import Array
+from surgatt_ros.data.framing import WHOLE, Crop, Rectangle
+from surgatt_ros.settings import Settings
 
 _UNDISTORT_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-9)
 _MAX_TANGENT = 3.0
+_SAME_ASPECT = 0.02
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,12 @@ class Camera:
     centre: tuple[float, float] = (0.5, 0.5)
     distortion: tuple[float, ...] = ()
     fisheye: bool = False
+    aspect: float = 16 / 9
 
     @classmethod
     def from_field_of_view(cls, horizontal_deg: float, aspect: float) -> "Camera":
         focal = 0.5 / math.tan(math.radians(horizontal_deg) / 2)
-        return cls((focal, focal * aspect))
+        return cls((focal, focal * aspect), aspect=aspect)
 
     @classmethod
     def from_info(
@@ -44,23 +49,78 @@ class Camera:
         if len(d) not in lengths:
             return None
         centre = ((k[2] - left) / width, (k[5] - top) / height)
-        return cls((k[0] / width, k[4] / height), centre, tuple(d), fisheye)
+        return cls((k[0] / width, k[4] / height), centre, tuple(d), fisheye, width / height)
+
+    def fits(self, aspect: float) -> bool:
+        """Whether it was calibrated on an image of this shape."""
+        return math.isclose(self.aspect, aspect, rel_tol=_SAME_ASPECT)
+
+    def within(self, crop: Rectangle, aspect: float) -> "Camera":
+        """The camera of a crop, for a whole image of this aspect.
+
+        A stereo driver may describe one eye already. Then the shape is not the whole image's, or
+        the principal point, read as a place in the whole image, is at the crop's edge.
+        """
+        left, top, width, height = crop
+        centre = ((self.centre[0] - left) / width, (self.centre[1] - top) / height)
+        if crop == WHOLE or not self.fits(aspect) or not all(0.15 < c < 0.85 for c in centre):
+            return self
+        focal = (self.focal[0] / width, self.focal[1] / height)
+        return replace(self, focal=focal, centre=centre, aspect=aspect * width / height)
 
     def ray(self, x: float, y: float) -> Array:
         """The undistorted point (x/z, y/z) of the optical frame that shows at this place."""
-        point = (np.array([x, y]) - self.centre) / self.focal
+        return self.rays(np.array([[x, y]]))[0]
+
+    def rays(self, places: Array) -> Array:
+        """The same for (N, 2) places."""
+        points = ((places - self.centre) / self.focal)[:, None]
         if self.fisheye:
-            point = cv2.fisheye.undistortPoints(
-                point[None, None], np.eye(3), np.array(self.distortion)
-            )
+            points = cv2.fisheye.undistortPoints(points, np.eye(3), np.array(self.distortion))
         elif any(self.distortion):
-            point = _undistort(point, np.array(self.distortion))
-        return np.clip(point.ravel(), -_MAX_TANGENT, _MAX_TANGENT)
+            points = _undistort(points, np.array(self.distortion))
+        return np.clip(points.reshape(-1, 2), -_MAX_TANGENT, _MAX_TANGENT)
 
 
-def _undistort(point: Array, distortion: Array) -> Array:
+class CameraSettings(Settings):
+    crop: Crop = WHOLE
+    """The same as perception's. The planner's image, and its widths, are then that part."""
+    field_of_view_deg: float | None = Field(None, ge=10, le=160)
+    """Across the image's width. Used while no calibrated `camera_info` has come."""
+    camera_size_px: tuple[PositiveInt, PositiveInt] | None = None
+    """The width and height of the crop on which camera_intrinsics_px were measured."""
+    camera_intrinsics_px: tuple[float, float, float, float] | None = None
+    """fx, fy, cx and cy, from `surgatt calibrate scope`. They win over `camera_info`."""
+    camera_distortion: tuple[float, ...] | None = None
+    """OpenCV's k1, k2, p1, p2 and so on, for camera_intrinsics_px."""
+
+    @model_validator(mode="after")
+    def _is_a_camera(self) -> Self:
+        given = self.camera_size_px or self.camera_intrinsics_px or self.camera_distortion
+        if given and self.calibrated_camera() is None:
+            raise ValueError(
+                "camera_intrinsics_px needs positive focal lengths and camera_size_px, and "
+                "camera_distortion needs them both and 4, 5, 8, 12 or 14 values"
+            )
+        return self
+
+    def calibrated_camera(self) -> Camera | None:
+        if self.camera_intrinsics_px is None or self.camera_size_px is None:
+            return None
+        fx, fy, cx, cy = self.camera_intrinsics_px
+        k, window = (fx, 0, cx, 0, fy, cy, 0, 0, 1), (0, 0, *self.camera_size_px)
+        return Camera.from_info(k, self.camera_distortion or (), "plumb_bob", window)
+
+    def camera(self, info: Camera | None, aspect: float) -> Camera | None:
+        """The best model of the crop, given `camera_info` and the whole image's aspect."""
+        camera = self.calibrated_camera() or (info and info.within(self.crop, aspect))
+        if camera is None and self.field_of_view_deg is not None:
+            aspect *= self.crop[2] / self.crop[3]
+            return Camera.from_field_of_view(self.field_of_view_deg, aspect)
+        return camera
+
+
+def _undistort(points: Array, distortion: Array) -> Array:
     # OpenCV 4's undistortPoints stops after five steps, too few for an endoscope's barrel.
     undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
-    return undistort(
-        point[None, None], np.eye(3), distortion, R=None, P=None, criteria=_UNDISTORT_STEPS
-    )
+    return undistort(points, np.eye(3), distortion, R=None, P=None, criteria=_UNDISTORT_STEPS)

@@ -61,6 +61,11 @@ class Holder:
         heard_s = self._commands.heard_s
         return now.steady_s - heard_s if math.isfinite(heard_s) else -1.0
 
+    def missing(self, now: Now) -> Cause:
+        """What would keep the holder from following a press now."""
+        sources = filter(None, (self._joints, self._seeds, self._commands))
+        return next(filter(None, (source.check(now) for source in sources)), Cause())
+
     def on_joints(self, names: list[str], positions: list[float], stamp_s: float, now: Now) -> None:
         joints, problem = read_joints(self.robot, names, positions)
         if problem := problem or self.settings.check_stamp(stamp_s, now, "joint states"):

@@ -1,8 +1,11 @@
 """What goes into and comes out of the planner, free of ROS."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from surgatt_ros.control.robot import Array
+from surgatt_ros.data.framing import Rectangle
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,21 @@ class Target:
     frame_repeated: bool = False
     reason: str = ""
 
+    def within(self, crop: Rectangle) -> "Target":
+        """The same target, in fractions of a part of the image."""
+        left, top, width, height = crop
+
+        def moved(x: float, y: float) -> tuple[float, float]:
+            return (x - left) / width, (y - top) / height
+
+        return replace(
+            self,
+            centroid=moved(*self.centroid),
+            box=(*moved(*self.box[:2]), self.box[2] / width, self.box[3] / height),
+            centre=moved(*self.centre),
+            aspect=self.aspect * width / height,
+        )
+
 
 @dataclass(frozen=True)
 class Command:
@@ -35,3 +53,14 @@ class Command:
     """(P,), rising, counted from this command."""
     braking_velocities: Array
     """(P, joints). The last row is zero."""
+
+    def withheld(self) -> "Command":
+        """The command that leaves the arm alone."""
+        rest = np.zeros_like(self.velocities)
+        return replace(
+            self,
+            released=True,
+            velocities=rest,
+            braking_times_s=np.zeros(1),
+            braking_velocities=rest[None],
+        )

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from surgatt_ros.control.braking import BrakingPath
-from surgatt_ros.control.camera import Camera
+from surgatt_ros.control.camera import Camera, CameraSettings
 from surgatt_ros.control.messages import Command, Target
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.servo import Servo, ServoSettings, Task
@@ -29,9 +29,7 @@ _INTENT_TIMEOUT_S = 3.0
 _JOG_TIMEOUT_S = 0.2
 
 
-class PlannerSettings(ServoSettings, MotionLimits, SupervisorSettings):
-    field_of_view_deg: float | None = Field(None, ge=10, le=160)
-    """Across the image's width. Used while no calibrated `camera_info` has come."""
+class PlannerSettings(CameraSettings, ServoSettings, MotionLimits, SupervisorSettings):
     camera_delay_s: float = Field(0.0, ge=0, le=1)
     """From the exposure of an image to its stamp."""
     stamp_on_receipt: bool = False
@@ -55,6 +53,8 @@ class Plan:
     cause: Cause
     twist: Array
     """The commanded linear, then angular, velocity of the tip, in the base frame."""
+    shadow: "Plan | None" = None
+    """In shadow mode, the plan that was withheld."""
 
 
 class Planner:
@@ -122,9 +122,7 @@ class Planner:
         if problem:
             self.supervisor.reject(self.supervisor.target, problem, now)
             return
-        camera = self.camera
-        if camera is None and settings.field_of_view_deg is not None:
-            camera = Camera.from_field_of_view(settings.field_of_view_deg, target.aspect)
+        camera = settings.camera(self.camera, target.aspect)
         hold = Cause()
         if camera is None:
             hold = Cause(Reason.NO_CAMERA_MODEL)
@@ -136,7 +134,9 @@ class Planner:
             delay_s = settings.camera_delay_s + _CENTROID_LAG_S * (
                 settings.target_source == "centroid"
             )
-            self.servo.observe(target, camera, self._tip_at(stamp_s - delay_s))
+            self.servo.observe(
+                target.within(settings.crop), camera, self._tip_at(stamp_s - delay_s)
+            )
         if hold:
             self.servo.forget()
         self.supervisor.on_target(hold, target.frame_repeated, now)
@@ -199,7 +199,6 @@ class Planner:
         twist = (
             (self.robot.jacobian(joints) @ self._path.velocity).reshape(2, 3) @ tip.rotation.T
         ).ravel()
-        self._tip_speed = math.hypot(*twist[:3])
         command = Command(
             now.stamp_s,
             self.planner_id,
@@ -209,7 +208,11 @@ class Planner:
             self._path.velocity,
             *self._path.points(self._coast_s if solution else self._period_s),
         )
-        return Plan(command, state, cause, twist)
+        plan = Plan(command, state, cause, twist)
+        if self.settings.mode == "shadow":
+            plan = Plan(command.withheld(), state, cause, np.zeros(6), shadow=plan)
+        self._tip_speed = math.hypot(*plan.twist[:3])
+        return plan
 
     def _task(self, state: PlannerState, tip: Tip, now: Now, elapsed_s: float) -> Task | None:
         if state is not PlannerState.TRACKING:

@@ -92,6 +92,7 @@ class Robot:
                 raise SettingError(
                     f"{self.urdf}: make {joint_name} revolute or prismatic, with limits."
                 )
+        self._chain = [model.getJointId(joint) for joint in chain]
         self._q_index = np.array([joint.idx_q for joint in joints])
         self._v_index = np.array([joint.idx_v for joint in joints])
         self._q = pin.neutral(model)
@@ -111,6 +112,12 @@ class Robot:
         pin.forwardKinematics(self._model, self._data, self._q)
         pose = pin.updateFramePlacement(self._model, self._data, self._frame).homogeneous
         return Tip(pose[:3, 3], pose[:3, :3])
+
+    def skeleton(self, joints: Array) -> Array:
+        """The base's origin, each joint's, and the tip, as rows."""
+        tip = self.tip(joints)
+        origins = (self._data.oMi[index].translation for index in self._chain)
+        return np.array([np.zeros(3), *origins, tip.position])
 
     def jacobian(self, joints: Array) -> Array:
         """From joint velocities to the tip's linear, then angular, velocity in its own frame."""

@@ -6,13 +6,14 @@ from typing import Literal
 
 import numpy as np
 import pinocchio as pin
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Array, Tip
-from surgatt_ros.settings import Direction, Settings
+from surgatt_ros.settings import Direction, Settings, Vector3
 
+MAX_CAMERA_OFFSET_M = 0.05
 _FILTER_S = 0.03
 _MIN_DEPTH_M = 0.005
 _INSERTION_GAIN_HZ = 3.0
@@ -34,6 +35,10 @@ class ServoSettings(Settings):
     """What to centre. The heatmap's centroid is smoother, and lags the box by 140 ms."""
     scope_angle_deg: float = Field(0.0, ge=-70, le=70)
     """From the shaft to the view: 30 looks towards the image's bottom, -30 to its top."""
+    camera_rpy_rad: Vector3 | None = None
+    """The optical frame's roll, pitch and yaw in the tip's frame. It replaces scope_angle_deg."""
+    camera_offset_m: Vector3 = (0.0, 0.0, 0.0)
+    """The optical centre in the tip's frame. `surgatt calibrate scope` measures it."""
     tissue_distance_m: float = Field(0.06, ge=0.01, le=0.3)
     """The assumed depth of the target. An error here changes the speed, not the end point."""
     start_error: float = Field(0.10, gt=0, le=0.5)
@@ -54,6 +59,13 @@ class ServoSettings(Settings):
     """The wanted square root of the box's area, in image widths."""
     profiles: dict[str, IntentProfile] = {}
     """`profiles.<intention>.zoom` (0.5 to 2) and `.speed` (0.1 to 1): intent's only effect."""
+
+    @field_validator("camera_offset_m")
+    @classmethod
+    def _is_at_the_tip(cls, value: Vector3) -> Vector3:
+        if math.hypot(*value) > MAX_CAMERA_OFFSET_M:
+            raise ValueError(f"the camera must be within {MAX_CAMERA_OFFSET_M} m of the tip")
+        return value
 
 
 @dataclass(frozen=True)
@@ -88,8 +100,12 @@ def _ramp(value: float, low: float, high: float) -> float:
 class Servo:
     def __init__(self, settings: ServoSettings) -> None:
         self._settings = settings
-        self.optical: Array = pin.rpy.rpyToMatrix(-math.radians(settings.scope_angle_deg), 0, 0)
+        angles = settings.camera_rpy_rad or (-math.radians(settings.scope_angle_deg), 0.0, 0.0)
+        self.optical: Array = pin.rpy.rpyToMatrix(*angles)
         """The camera's axes in the tip's frame."""
+        self._offset = np.array(settings.camera_offset_m)
+        mount = pin.SE3(self.optical, self._offset)
+        self._to_camera: Array = mount.inverse().action  # From the tip's twist to the camera's.
         self._up = np.array(settings.up) / np.linalg.norm(settings.up)
         self._pointing = Hysteresis(settings.start_error, settings.stop_error, settings.dwell_s)
         self._zooming = Hysteresis(_ZOOM_START, _ZOOM_STOP, settings.dwell_s)
@@ -101,12 +117,15 @@ class Servo:
         self._size_m = 0.0
         self._insertion_m: float | None = None
 
+    def camera_position(self, tip: Tip) -> Array:
+        return tip.position + tip.rotation @ self._offset
+
     def observe(self, target: Target, camera: Camera, tip: Tip) -> None:
         """Take a target, with the tip as it was when the image was exposed."""
         place = target.box[:2] if self._settings.target_source == "box" else target.centroid
         depth = self._settings.tissue_distance_m
         ray = np.append(camera.ray(*place), 1.0)
-        point = tip.position + tip.rotation @ (self.optical @ ray) * depth
+        point = self.camera_position(tip) + tip.rotation @ (self.optical @ ray) * depth
         size_m = math.sqrt(target.box[2] * target.box[3] / target.aspect) / camera.focal[0] * depth
         if self.point is not None:
             kept = math.exp(-max(target.stamp_s - self._seen_s, 0.01) / _FILTER_S)
@@ -156,7 +175,7 @@ class Servo:
         linear = np.array([[-1 / depth, 0, x / depth], [0, -1 / depth, y / depth]])
         angular = np.array([[x * y, -1 - x * x, y], [1 + y * y, -x * y, -x]])
         rows = np.zeros((3, 6))
-        rows[:2, :3], rows[:2, 3:] = linear @ self.optical.T, angular @ self.optical.T
+        rows[:2] = np.hstack([linear, angular]) @ self._to_camera
         rate = (self._centre - (x, y)) * self._settings.gain_hz * pointing
         reachable = speed * pivot_rad_s * (insertion_m + depth) / depth
         rate *= reachable / max(reachable, math.hypot(*rate))
@@ -172,7 +191,7 @@ class Servo:
 
     def _project(self, tip: Tip) -> tuple[float, float, float]:
         assert self.point is not None
-        x, y, z = ((self.point - tip.position) @ tip.rotation @ self.optical).tolist()
+        x, y, z = ((self.point - self.camera_position(tip)) @ tip.rotation @ self.optical).tolist()
         depth = max(z, _MIN_DEPTH_M)
         return x / depth, y / depth, depth
 

@@ -39,6 +39,7 @@ class Reason(IntEnum):
     PEDAL_RELEASED = 1, "The pedal is released."
     NEEDS_PRESS = 2, "Release the pedal, then press it."
     CENTRED = 3, "The target is inside the dead zone."
+    MANUAL = 4, "The mode is manual: only planner/jog moves the scope."
 
     TARGET_INVALID = 10, "The target is not valid."
     TARGET_UNCONFIDENT = 11, "The target's confidence is too low."

@@ -1,6 +1,7 @@
 """The state machine that decides whether the planner may move the arm."""
 
 import math
+from typing import Literal
 
 from pydantic import Field
 
@@ -9,6 +10,8 @@ from surgatt_ros.control.watch import ArmSettings, Watchdog
 
 
 class SupervisorSettings(ArmSettings):
+    mode: Literal["manual", "top1", "attention", "shadow"] = "attention"
+    """`manual` only jogs, and needs no camera. `shadow` computes everything and moves nothing."""
     pedal_timeout_s: float = Field(0.2, gt=0, le=5)
     """The longest silence of `planner/enable`."""
     target_timeout_s: float = Field(0.3, gt=0, le=5)
@@ -26,6 +29,7 @@ class Supervisor:
 
     def __init__(self, settings: SupervisorSettings) -> None:
         self._settings = settings
+        self._manual = settings.mode == "manual"
         self.joints = Watchdog(settings.joints_timeout_s, Reason.JOINTS_SILENT)
         self.pedal = Watchdog(settings.pedal_timeout_s, Reason.PEDAL_SILENT)
         self.target = Watchdog(settings.target_timeout_s, Reason.TARGET_SILENT)
@@ -61,7 +65,8 @@ class Supervisor:
     def reject(self, source: Watchdog, problem: Cause, now: Now) -> None:
         """Note a malformed message. The next good one must not hide it from an armed planner."""
         source.feed(now, problem)
-        self.fail(problem)
+        if not (self._manual and source is self.target):
+            self.fail(problem)
 
     def fail(self, cause: Cause) -> None:
         """Latch a fault. The first cause is kept, since the later ones tend to follow from it."""
@@ -77,10 +82,12 @@ class Supervisor:
 
     def step(self, now: Now, moved_s: float, jogging: bool) -> tuple[PlannerState, Cause]:
         """Decide this cycle's state. `moved_s` is how long the scope moved since the last."""
-        problem = self.rivals or self.joints.check(now) or self.target.check(now)
+        problem = self.rivals or self.joints.check(now)
+        if not self._manual:
+            problem = problem or self.target.check(now)
+            self._blind_s += moved_s * self._repeating
         if math.isfinite(self.holder.heard_s):
             problem = problem or self.holder.check(now)
-        self._blind_s += moved_s * self._repeating
         if self._blind_s > self._settings.frozen_image_s:
             self.fail(Cause(Reason.FROZEN_IMAGE))
         if cause := problem or self.pedal.check(now):
@@ -93,6 +100,8 @@ class Supervisor:
             return PlannerState.DISABLED, problem or Cause(waiting)
         if jogging:
             return PlannerState.JOG, Cause()
+        if self._manual:
+            return PlannerState.HOLD, Cause(Reason.MANUAL)
         if self._hold:
             return PlannerState.HOLD, self._hold
         if now.steady_s < self._held_until_s:

@@ -15,6 +15,8 @@ from surgatt_ros.settings import Settings, Vector3
 class ArmSettings(Settings):
     """What the planner and the holder must agree on."""
 
+    format_version: int = Field(1, ge=1, le=1)
+    """Of the parameter file. `surgatt calibrate` writes it, and a newer one is refused."""
     robot: str
     """`lbr_med7`, `ecm`, or the path of a robot's YAML file."""
     trocar_m: Vector3 | None = None
@@ -34,7 +36,8 @@ class ArmSettings(Settings):
         point = robot.mechanical_rcm or self.trocar_m
         if point is None:
             raise SettingError(
-                "Parameter trocar_m is not set. Give the pivot point in the robot's base frame."
+                "Parameter trocar_m is not set. Give the pivot point in the robot's base frame: "
+                "`surgatt calibrate trocar` measures it."
             )
         if self.trocar_m is not None and math.dist(point, self.trocar_m) > 1e-3:
             raise SettingError(f"Parameter trocar_m is not {point}, where this robot pivots.")

@@ -1,12 +1,12 @@
 """What the planner's and the holder's nodes share: joint states in, and a paced status out."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sensor_msgs.msg import JointState
 
-from surgatt_ros.control.status import Cause, Now
+from surgatt_ros.control.status import Cause, Now, Reason
 from surgatt_ros.data.encodings import seconds
 from surgatt_ros.nodes.base import NEWEST, BaseNode
 from surgatt_ros.settings import Settings
@@ -30,6 +30,15 @@ class ArmNode(BaseNode):
             on_joints(message.name, message.position, seconds(message.header.stamp), self.now())
 
         self.create_subscription(JointState, topic, on_message, NEWEST)
+
+    def explain(self, cause: Cause, topics: Mapping[Reason, str]) -> str:
+        """The cause's sentence and, if it is the silence of one of `topics`, why that may be."""
+        if cause.reason not in topics:
+            return str(cause)
+        topic = self.resolve_topic_name(topics[cause.reason])
+        if self.count_publishers(topic):
+            return f"{cause} The publisher of {topic} is silent, or too slow."
+        return f"{cause} Nothing publishes {topic}."
 
     def is_status_due(self, now: Now, state: int, cause: Cause) -> bool:
         """At once when the state or its reason changes, and otherwise at 20 Hz."""

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import socket
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -18,8 +19,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from surgatt_ros.control.status import Now
-from surgatt_ros.data.resources import share
 from surgatt_ros.errors import SurgattError
+from surgatt_ros.nodes.domains import DDS_PROFILE, local_dds_profile
 from surgatt_ros.settings import Settings, flatten, nest
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -27,7 +28,7 @@ NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 RELIABLE = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
 """For small messages: it matches any subscriber."""
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-DDS_PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+HOST = socket.gethostname()
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 S = TypeVar("S", bound=Settings)
@@ -83,25 +84,30 @@ class BaseNode(Node):
 
     def publish_diagnostics(self) -> None:
         level, sentence, figures = self.health()
+        if self._simulated and not self.get_clock().now().nanoseconds:
+            level, sentence = WARN, "Waiting for /clock, because use_sim_time is true."
         if level != OK and sentence != self._said:
             self.get_logger().warning(sentence)
         self._said = sentence
         values = [KeyValue(key=key, value=str(value)) for key, value in figures.items()]
         name = self.get_fully_qualified_name().lstrip("/")
-        status = DiagnosticStatus(level=level, name=name, message=sentence, values=values)
+        status = DiagnosticStatus(
+            level=level, name=name, message=sentence, hardware_id=HOST, values=values
+        )
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
 
 
-def local_dds_profile() -> str:
-    return str(share() / "config" / "fastdds_local.xml")
+def choose_dds_profile() -> None:
+    """Call before `rclpy.init`. A profile that the user has chosen stays."""
+    if os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST":
+        os.environ.setdefault(DDS_PROFILE, local_dds_profile())
 
 
 def run(make_node: Callable[[], BaseNode]) -> None:
     """Spin until SIGINT or SIGTERM. An error that the user can mend ends as one line."""
-    if os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST":
-        os.environ.setdefault(DDS_PROFILE, local_dds_profile())
+    choose_dds_profile()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:

@@ -108,7 +108,7 @@ def to_planner_status(planner: Planner, plan: Plan) -> PlannerStatus:
         status.pivot_rad = planner.solver.pivot_rad(tip)
         turn = pin.Quaternion(tip.rotation @ servo.optical).coeffs()
         status.camera = Pose(
-            position=Point(**_xyz(tip.position)), orientation=Quaternion(**_xyz(turn))
+            position=Point(**_xyz(servo.camera_position(tip))), orientation=Quaternion(**_xyz(turn))
         )
         if servo.point is not None:
             status.has_target, status.target = True, Point(**_xyz(servo.point))

@@ -1,10 +1,10 @@
 """The holder node: commands in; setpoints out. It outlives the planner, to stop the arm."""
 
 from surgatt_ros.control.holder import Holder, HolderSettings
-from surgatt_ros.control.status import HolderState
+from surgatt_ros.control.status import HolderState, Reason
 from surgatt_ros.msg import HolderCommand, HolderStatus
 from surgatt_ros.nodes.arm import ArmNode, JointSettings
-from surgatt_ros.nodes.base import ERROR, NEWEST, OK, RELIABLE, Health, run
+from surgatt_ros.nodes.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
 from surgatt_ros.nodes.conversions import from_command, to_header
 from surgatt_ros.nodes.outputs import OutputSettings, open_output
 
@@ -18,6 +18,11 @@ class HolderNode(ArmNode):
         super().__init__("holder")
         settings = self.read_settings(HolderNodeSettings)
         self._holder = holder = Holder(settings, seeded=bool(settings.seed_topic))
+        self._inputs = {
+            Reason.JOINTS_SILENT: settings.joint_states_topic,
+            Reason.SEED_SILENT: settings.seed_topic,
+            Reason.COMMAND_SILENT: "holder/command",
+        }
         self._send = open_output(self, settings, holder.robot.joint_names)
         self._statuses = self.create_publisher(HolderStatus, "holder/status", RELIABLE)
         self.listen_to_joints(settings.joint_states_topic, holder.on_joints)
@@ -29,6 +34,8 @@ class HolderNode(ArmNode):
     def health(self) -> Health:
         holder = self._holder
         figures = {"state": holder.state.name, "reason_code": int(holder.cause.reason)}
+        if holder.state is HolderState.IDLE and (missing := holder.missing(self.now())):
+            return WARN, self.explain(missing, self._inputs), figures
         return ERROR if holder.state is HolderState.FAULT else OK, str(holder.cause), figures
 
     def close(self) -> None:

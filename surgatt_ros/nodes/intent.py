@@ -10,8 +10,10 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from surgatt_ros.data.encodings import seconds
-from surgatt_ros.data.images import Pixels
+from surgatt_ros.data.framing import Picture
 from surgatt_ros.data.intentions import match_labels, normalised
+from surgatt_ros.data.models import ModelFolder
+from surgatt_ros.data.resources import bundled_model
 from surgatt_ros.errors import InputError, ModelError
 from surgatt_ros.intent.chain import Vector
 from surgatt_ros.intent.classifier import Classifier
@@ -55,7 +57,10 @@ class IntentNode(BaseNode):
         self._problem = ""
         self._images: ImageInput | None = None
         if settings.source != "external":
+            self.get_logger().info("Loading the model.")
             self._classifier = Classifier(settings)
+            folder = ModelFolder.open(Path(settings.model or bundled_model("intent")), "intent")
+            self._digest = folder.digest()
             try:
                 self._order = match_labels(self._classifier.labels, grammar.labels)
             except InputError as error:
@@ -72,7 +77,8 @@ class IntentNode(BaseNode):
             return WARN if self._problem else OK, self._problem, {"source": "external"}
         if self._images is None:
             return WARN, "Waiting for intent/external_probabilities.", {"source": "external"}
-        return self._images.health(source="image", backend=self._classifier.engine.name)
+        backend = self._classifier.engine.name
+        return self._images.health(source="image", backend=backend, model_sha256=self._digest)
 
     def _has_external(self) -> bool:
         return 0 <= self.now().steady_s - self._external_s < _EXTERNAL_TIMEOUT_S
@@ -81,9 +87,9 @@ class IntentNode(BaseNode):
         is_early = 0 <= self.now().steady_s - self._classified_s < 0.98 / self._settings.rate_hz
         return not (is_early or self._has_external())
 
-    def _on_frame(self, image: Pixels, header: Header) -> None:
+    def _on_frame(self, picture: Picture, header: Header) -> None:
         self._classified_s = self.now().steady_s
-        self._decode(self._classifier.probabilities(image)[self._order], header)
+        self._decode(self._classifier.probabilities(picture.pixels)[self._order], header)
 
     def _on_external(self, message: IntentProbabilities) -> None:
         try:

@@ -8,7 +8,8 @@ from std_msgs.msg import Header
 
 from surgatt_ros.attention.tracker import Attention, Tracker, TrackerSettings
 from surgatt_ros.data.encodings import seconds
-from surgatt_ros.data.images import Pixels, to_grey_levels
+from surgatt_ros.data.framing import Picture
+from surgatt_ros.data.images import to_grey_levels
 from surgatt_ros.msg import FovTarget
 from surgatt_ros.nodes.base import RELIABLE, BaseNode, Health, run
 from surgatt_ros.nodes.images import ImageInput, ImageSettings, to_image_message
@@ -23,7 +24,9 @@ class PerceptionNode(BaseNode):
         super().__init__("perception")
         settings = self.read_settings(PerceptionSettings)
         cv2.setNumThreads(1)  # Its work here is too small to be worth waking threads for.
+        self.get_logger().info("Loading the model. The first start converts it, and takes longer.")
         self._tracker = Tracker(settings)  # It warms up, so subscribe only afterwards.
+        self._digest = self._tracker.observer.folder.digest()
         self._targets = self.create_publisher(FovTarget, "attention/target", RELIABLE)
         self._heatmaps = self.create_publisher(Image, "attention/heatmap", RELIABLE)
         self._images = ImageInput(self, settings, self._on_frame)
@@ -32,30 +35,35 @@ class PerceptionNode(BaseNode):
         )
 
     def health(self) -> Health:
-        return self._images.health(backend=self._tracker.backend)
+        return self._images.health(backend=self._tracker.backend, model_sha256=self._digest)
 
-    def _on_frame(self, image: Pixels, header: Header) -> None:
-        attention = self._tracker.update(image, seconds(header.stamp) or self.now().stamp_s)
-        message = to_target_message(attention, header, image)
+    def _on_frame(self, picture: Picture, header: Header) -> None:
+        time_s = seconds(header.stamp) or self.now().stamp_s
+        attention = self._tracker.update(picture.pixels, time_s)
+        message = to_target_message(attention, header, picture)
         message.processing_time_s = time.monotonic() - self._images.taken_s
         self._targets.publish(message)
         if self._heatmaps.get_subscription_count():
-            self._heatmaps.publish(to_image_message(to_grey_levels(attention.heatmap), header))
+            heatmap = picture.spread(to_grey_levels(attention.heatmap))
+            self._heatmaps.publish(to_image_message(heatmap, header))
 
 
-def to_target_message(attention: Attention, header: Header, image: Pixels) -> FovTarget:
+def to_target_message(attention: Attention, header: Header, picture: Picture) -> FovTarget:
+    x, y, _, _ = picture.in_whole(attention.x, attention.y)
+    box = zip(attention.box._fields, picture.in_whole(*attention.box), strict=True)
+    content = zip(attention.content._fields, picture.in_whole(*attention.content), strict=True)
     return FovTarget(
         header=header,
         valid=attention.valid,
         reason=attention.reason,
         frame_repeated=attention.frame_repeated,
-        x=attention.x,
-        y=attention.y,
+        x=x,
+        y=y,
         confidence=attention.confidence,
-        image_width=image.shape[1],
-        image_height=image.shape[0],
-        **{f"box_{name}": value for name, value in attention.box._asdict().items()},
-        **{f"content_{name}": value for name, value in attention.content._asdict().items()},
+        image_width=picture.size[0],
+        image_height=picture.size[1],
+        **{f"box_{name}": value for name, value in box},
+        **{f"content_{name}": value for name, value in content},
     )
 
 

@@ -19,7 +19,7 @@ from surgatt_ros.nodes.arm import ArmNode, JointSettings
 from surgatt_ros.nodes.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
 from surgatt_ros.settings import nest
 
-_ORDINARY = (Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED)
+_ORDINARY = (Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED, Reason.MANUAL)
 
 
 class PlannerNodeSettings(PlannerSettings, JointSettings):
@@ -27,8 +27,8 @@ class PlannerNodeSettings(PlannerSettings, JointSettings):
 
 
 def is_changeable(name: str) -> bool:
-    """What the holder must agree on stays as it was at the start."""
-    return name not in ArmSettings.model_fields and name not in JointSettings.model_fields
+    """What the holder must agree on stays as it was at the start, and so does a study's mode."""
+    return name not in (*ArmSettings.model_fields, *JointSettings.model_fields, "mode")
 
 
 class PlannerNode(ArmNode):
@@ -40,6 +40,13 @@ class PlannerNode(ArmNode):
         self._state, self._cause = PlannerState.DISABLED, Cause()
         self._commands = self.create_publisher(HolderCommand, "holder/command", RELIABLE)
         self._statuses = self.create_publisher(PlannerStatus, "planner/status", RELIABLE)
+        if settings.mode == "shadow":
+            self._shadows = self.create_publisher(HolderCommand, "planner/shadow_command", RELIABLE)
+        self._inputs = {
+            Reason.JOINTS_SILENT: settings.joint_states_topic,
+            Reason.TARGET_SILENT: "attention/target",
+            Reason.PEDAL_SILENT: "planner/enable",
+        }
         self.listen_to_joints(
             settings.joint_states_topic, lambda *state: self._planner.on_joints(*state)
         )
@@ -53,17 +60,28 @@ class PlannerNode(ArmNode):
         self.every(1 / settings.rate_hz, self._cycle)
 
     def health(self) -> Health:
-        level = OK if self._cause.reason in _ORDINARY else WARN
-        figures = {"state": self._state.name, "reason_code": int(self._cause.reason)}
-        return ERROR if self._state is PlannerState.FAULT else level, str(self._cause), figures
+        planner, cause = self._planner, self._cause
+        figures = {"state": self._state.name, "reason_code": int(cause.reason)}
+        figures["mode"] = planner.settings.mode
+        if self._state is PlannerState.FAULT:
+            return ERROR, str(cause), figures
+        causes = [cause]
+        if self._state is PlannerState.DISABLED:  # Say now what the first press would run into.
+            if cause.reason in (Reason.NEEDS_PRESS, Reason.PEDAL_RELEASED):
+                causes = [planner.supervisor.pedal.check(self.now()) or cause]
+            if planner.settings.mode != "manual" and not planner.settings.camera(planner.camera, 1):
+                causes.append(Cause(Reason.NO_CAMERA_MODEL))
+        level = OK if all(cause.reason in _ORDINARY for cause in causes) else WARN
+        return level, " ".join(self.explain(cause, self._inputs) for cause in causes), figures
 
     def _cycle(self) -> None:
         planner, now = self._planner, self.now()
         planner.supervisor.rivals = self._rivals()
         plan = planner.step(now)
-        self._commands.publish(
-            conversions.to_command(plan, planner.robot.base_frame, self._source_stamp)
-        )
+        source = (planner.robot.base_frame, self._source_stamp)
+        self._commands.publish(conversions.to_command(plan, *source))
+        if plan.shadow:
+            self._shadows.publish(conversions.to_command(plan.shadow, *source))
         if self.is_status_due(now, plan.state, plan.cause):
             self._statuses.publish(conversions.to_planner_status(planner, plan))
         is_new_fault = plan.state is PlannerState.FAULT and plan.cause != self._cause

@@ -45,5 +45,9 @@ class VirtualArmNode(BaseNode):
         self._joints.publish(JointState(header=header, name=names, position=positions))
 
 
-if __name__ == "__main__":
+def main() -> None:
     run(VirtualArmNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+"""A pedal or a gamepad as the planner's enable and jog."""
+
+import math
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from surgatt_ros.settings import Settings, Vector3
+
+
+class JoySettings(Settings):
+    enable_button: int = Field(0, ge=0, le=255)
+    """The button that must be held for any motion."""
+    pan_axis: int = Field(0, ge=-1, le=63)
+    """Left turns the view left. -1, or an axis that the device lacks, is none."""
+    tilt_axis: int = Field(1, ge=-1, le=63)
+    """Up turns the view up."""
+    roll_axis: int = Field(2, ge=-1, le=63)
+    """Left rolls the camera anticlockwise."""
+    insert_axis: int = Field(3, ge=-1, le=63)
+    """Up inserts, and down retracts."""
+    pan_rad_s: float = Field(0.2, ge=-1, le=1)
+    """At full deflection. A negative speed reverses its axis."""
+    tilt_rad_s: float = Field(0.2, ge=-1, le=1)
+    """At full deflection."""
+    roll_rad_s: float = Field(0.4, ge=-1, le=1)
+    """At full deflection."""
+    insert_m_s: float = Field(0.008, ge=-0.03, le=0.03)
+    """At full deflection."""
+    dead_zone: float = Field(0.15, ge=0, le=0.9)
+    """A smaller deflection counts as none, so that a worn stick does not override tracking."""
+    joy_timeout_s: float = Field(0.2, gt=0, le=5)
+    """After this silence of `joy` the pedal is released."""
+
+
+class Joystick:
+    """At the start and after a silence, a control counts only once it has been seen at rest.
+
+    So a device that comes back with its button held makes no press, and a trigger that rests at
+    full deflection is no jog.
+    """
+
+    def __init__(self, settings: JoySettings) -> None:
+        self._settings = settings
+        self._heard_s = -math.inf
+        self._button: bool | None = None
+        self._was_up = False
+        self._axes: list[float] = []
+        self._were_centred: set[int] = set()
+
+    def on_joy(self, axes: Sequence[float], buttons: Sequence[int], time_s: float) -> None:
+        if self.is_silent(time_s):
+            self._was_up, self._were_centred = False, set()
+        self._heard_s, index = time_s, self._settings.enable_button
+        self._button = bool(buttons[index]) if index < len(buttons) else None
+        self._axes = list(axes)
+        if not all(map(math.isfinite, axes)):
+            self._button, self._axes = None, []
+        self._was_up = self._button is not None and (self._was_up or not self._button)
+        self._were_centred |= {
+            axis for axis, value in enumerate(self._axes) if abs(value) <= self._settings.dead_zone
+        }
+
+    def is_silent(self, time_s: float) -> bool:
+        return not 0 <= time_s - self._heard_s <= self._settings.joy_timeout_s
+
+    def is_pressed(self, time_s: float) -> bool:
+        return bool(self._button) and self._was_up and not self.is_silent(time_s)
+
+    def jog(self, time_s: float) -> tuple[Vector3, float]:
+        """The angular velocity in the optical frame, and the speed of insertion."""
+        if not self.is_pressed(time_s):
+            return (0.0, 0.0, 0.0), 0.0
+        settings = self._settings
+        # Joy counts left and up as positive. The optical frame has x right and y down.
+        return (
+            self._deflection(settings.tilt_axis) * settings.tilt_rad_s,
+            -self._deflection(settings.pan_axis) * settings.pan_rad_s,
+            -self._deflection(settings.roll_axis) * settings.roll_rad_s,
+        ), self._deflection(settings.insert_axis) * settings.insert_m_s
+
+    def problem(self) -> str:
+        """Why the last message does less than the user may expect."""
+        settings = self._settings
+        if self._button is None:
+            return (
+                f"The device has no button {settings.enable_button}, or an axis is not finite: "
+                "check enable_button."
+            )
+        if not self._was_up:
+            return "Release the button, then press it."
+        for name in ("pan_axis", "tilt_axis", "roll_axis", "insert_axis"):
+            axis = getattr(settings, name)
+            if 0 <= axis < len(self._axes) and axis not in self._were_centred:
+                return f"Axis {axis} is ignored until it is centred. If a trigger, change {name}."
+        return ""
+
+    def _deflection(self, axis: int) -> float:
+        if axis not in self._were_centred or axis >= len(self._axes):
+            return 0.0
+        value, dead = self._axes[axis], self._settings.dead_zone
+        return math.copysign(max(0.0, min(abs(value), 1.0) - dead) / (1 - dead), value)

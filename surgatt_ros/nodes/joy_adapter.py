@@ -1,0 +1,58 @@
+"""The Joy adapter: a pedal or a gamepad in; the planner's enable and jog out."""
+
+from geometry_msgs.msg import TwistStamped
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Joy
+from std_msgs.msg import Bool
+
+from surgatt_ros.control.joystick import JoySettings, Joystick
+from surgatt_ros.nodes.base import OK, RELIABLE, WARN, BaseNode, Health, run
+from surgatt_ros.nodes.conversions import to_header
+
+_PERIOD_S = 0.02
+
+
+class JoyAdapterNode(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("joy_adapter")
+        self._joystick = Joystick(self.read_settings(JoySettings))
+        self._jogging = False
+        self._pedal = self.create_publisher(Bool, "planner/enable", RELIABLE)
+        self._jogs = self.create_publisher(TwistStamped, "planner/jog", RELIABLE)
+        self._joy = self.create_subscription(Joy, "joy", self._on_joy, qos_profile_sensor_data)
+        self.every(_PERIOD_S, self._cycle)
+
+    def health(self) -> Health:
+        time_s = self.now().steady_s
+        problem = self._joystick.problem()
+        if self._joystick.is_silent(time_s):
+            cause = "Nothing publishes it: start the driver, `ros2 run joy joy_node`."
+            if self._joy.get_publisher_count():
+                cause = "The device is unplugged, or its driver's autorepeat_rate is under 10."
+            problem = f"Waiting for {self._joy.topic_name}, with the pedal released. {cause}"
+        return WARN if problem else OK, problem, {"pressed": self._joystick.is_pressed(time_s)}
+
+    def close(self) -> None:
+        self._pedal.publish(Bool(data=False))
+
+    def _on_joy(self, message: Joy) -> None:
+        self._joystick.on_joy(message.axes, message.buttons, self.now().steady_s)
+
+    def _cycle(self) -> None:
+        now = self.now()
+        angular, advance = self._joystick.jog(now.steady_s)
+        was_jogging, self._jogging = self._jogging, any(angular) or bool(advance)
+        if self._jogging or was_jogging:  # One zero ends the jog, and leaves the topic to others.
+            message = TwistStamped(header=to_header(now.stamp_s))
+            turn = message.twist.angular
+            (turn.x, turn.y, turn.z), message.twist.linear.z = angular, advance
+            self._jogs.publish(message)
+        self._pedal.publish(Bool(data=self._joystick.is_pressed(now.steady_s)))
+
+
+def main() -> None:
+    run(JoyAdapterNode)
+
+
+if __name__ == "__main__":
+    main()
