@@ -1,10 +1,10 @@
-"""Score models against labels: a table, results.json and report.html."""
+"""Score models and recorded runs: a table, results.json and report.html."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from surgatt_ros.cli import options
+from surgatt_ros.cli import eval_bag, options
 from surgatt_ros.errors import InputError
 
 _RESULTS = ("results.json", "report.html")
@@ -46,6 +46,7 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument(
         "--seed", type=options.count, default=0, help="for the surgeries of G10 and G20"
     )
+    eval_bag.configure(add)
 
 
 def _names(paths: Sequence[Path], taken: Sequence[str] = ()) -> list[str]:

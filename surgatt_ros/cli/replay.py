@@ -2,9 +2,8 @@
 
 import importlib.util
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from surgatt_ros.cli import options
+from surgatt_ros.cli import options, playing
 from surgatt_ros.cli.track import RESULTS
 from surgatt_ros.errors import SurgattError
 
@@ -12,21 +11,28 @@ from surgatt_ros.errors import SurgattError
 def configure(parser: ArgumentParser, required: bool = True) -> None:
     options.add_input(parser, optional=not required)
     options.add_out(parser, required=required)
-    options.add_engine(parser)
-    parser.add_argument("--intent-model", type=Path, help="an intent model folder")
-    parser.add_argument("--grammar", type=Path, help="a grammar file")
-    parser.add_argument("--robot", default="lbr_med7", help="the virtual arm" + options.DEFAULT)
+    playing.add_options(parser)
+    parser.add_argument(
+        "--rate", type=options.positive, default=1.0, help="times real time" + options.DEFAULT
+    )
+    parser.add_argument("--loop", action="store_true", help="play again and again, until Ctrl-C")
     parser.set_defaults(run=run)
 
 
 def run(arguments: Namespace) -> None:
     from surgatt_ros.data.bags import BagReader
     from surgatt_ros.data.models import ModelFolder
+    from surgatt_ros.data.playback import Playback
     from surgatt_ros.data.sources import open_source
     from surgatt_ros.data.text import write_json
     from surgatt_ros.evaluation import recording
+    from surgatt_ros.evaluation.open_loop import PAN_RAD_S
 
-    source = open_source(arguments.input, arguments.fps, arguments.topic)
+    chosen = {name: getattr(arguments, name) for name in Playback.model_fields}
+    playback, parameters = Playback.parse(chosen, "Option"), playing.tuning(arguments)
+    bits = parameters["perception"].get("significant_bits", 16)
+    source = open_source(arguments.input, arguments.fps, arguments.topic, bits)
+    next(playback.frames(source))
     output = options.output_folder(arguments, RESULTS, arguments.input)
     for path, kind in ((arguments.model, "attention"), (arguments.intent_model, "intent")):
         if path:
@@ -35,12 +41,13 @@ def run(arguments: Namespace) -> None:
         raise SurgattError(
             "Replay needs ROS 2: see `surgatt doctor`. `surgatt track` works without it."
         )
-    from surgatt_ros.nodes.replay import PAN_RAD_S, replay
+    from surgatt_ros.nodes.player import PlayerSettings
+    from surgatt_ros.nodes.replay import replay
 
-    intent = options.engine_settings(arguments, arguments.intent_model)
-    intent |= {"grammar": str(arguments.grammar.absolute())} if arguments.grammar else {}
-    perception = options.engine_settings(arguments, arguments.model)
-    finished = replay(source, output, arguments.robot, perception, intent)
+    given = {"input": str(arguments.input), "topic": arguments.topic or "", "fps": arguments.fps}
+    settings = PlayerSettings.parse(chosen | given)
+    # Ctrl-C is how a loop ends.
+    finished = replay(source, output, settings, arguments.robot, parameters) or settings.loop
     bag = BagReader(output.path / "bag")
     summary = {**recording.summarise(bag), "loop": "open", "interrupted": not finished}
     write_json(output.path / "summary.json", summary)

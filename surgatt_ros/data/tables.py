@@ -85,23 +85,25 @@ class Table:
         return True
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
-    """Read a table whose header has the `required` columns, in any order and any case.
+def read_table(path: Path, required: Sequence[str], one_of: Sequence[str] = ()) -> Table:
+    """Read a table whose header has the `required` columns and `one_of` those, in any case.
 
     The delimiter and the header's line are those that yield the required columns, so commas,
     semicolons, tabs and title lines all work. Blank lines are skipped.
     """
     text = read_text(path)
+    needs = ", ".join([*required, *filter(None, [" or ".join(one_of)])])
     if not text.strip():
-        raise InputError(f"{path} is empty. It needs the columns {', '.join(required)}.")
+        raise InputError(f"{path} is empty. It needs the columns {needs}.")
     wanted = {name_key(name) for name in required}
     for delimiter in ",;\t|":
         lines = _lines(path, text, delimiter)
         for _, header in islice(lines, _HEADER_SEARCH_ROWS):
-            if wanted <= {name_key(name) for name in header}:
+            names = {name_key(name) for name in header}
+            if wanted <= names and (not one_of or names & set(one_of)):
                 return _table(path, header, lines)
     raise InputError(
-        f"{path}: no header has the columns {', '.join(required)}. "
+        f"{path}: no header has the columns {needs}. "
         f"The file starts with {text.strip().splitlines()[0][:80]!r}."
     )
 
@@ -136,11 +138,12 @@ def _table(path: Path, header: list[str], lines: Iterator[tuple[int, list[str]]]
 
 def _escape(cell: Any) -> Any:
     """Keep a spreadsheet from running a user's text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula else cell
 
 
 def _unescape(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+    return cell[1:] if _escape(cell[1:]) == cell != "" else cell
 
 
 class RowWriter(Protocol):

@@ -1,7 +1,9 @@
 """Reading and writing video files, through FFmpeg's libraries."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -31,18 +33,46 @@ class VideoReader:
 
     def __iter__(self) -> Iterator[tuple[float, Pixels]]:
         """Each frame, with its time since the first."""
-        first, time_s = None, -1 / self.fps
+        return (frame[1:] for frame in self.frames())
+
+    def frames(self, start_s: float = 0.0) -> Iterator[tuple[int, float, Pixels]]:
+        """The number, the time and the pixels of each frame from `start_s` on."""
+        time_s = -1 / self.fps
         try:
+            first, skipped, number = self._key_frame_before(start_s) if start_s else (None, 0, 0)
             with self._open() as container:
-                for frame in container.decode(video=0):
-                    first = frame.time if first is None else first
-                    stamped = -1.0 if frame.time is None else frame.time - first
-                    time_s = stamped if stamped > time_s else time_s + 1 / self.fps
-                    yield time_s, cast(Pixels, frame.to_ndarray(format="bgr24"))
+                for packet in islice(container.demux(video=0), skipped, None):
+                    for frame in packet.decode():
+                        first = frame.time if first is None else first
+                        stamped = -1.0 if frame.time is None else frame.time - first
+                        time_s = stamped if stamped > time_s else time_s + 1 / self.fps
+                        if time_s >= start_s - 1e-6:
+                            yield number, time_s, cast(Pixels, frame.to_ndarray(format="bgr24"))
+                        number += 1
         except av.FFmpegError as error:
             raise InputError(
                 f"{self.path} is damaged after {max(time_s, 0):.1f} s ({error.strerror})."
             ) from error
+
+    def _key_frame_before(self, start_s: float) -> tuple[float | None, int, int]:
+        """The first frame's time, and how many packets and frames need no decoding."""
+        with self._open() as container:
+            first = next((frame.time for frame in container.decode(video=0)), None)
+        skipped = number = shown = 0
+        key_s = -math.inf
+        with self._open() as container:
+            for index, packet in enumerate(container.demux(video=0)):
+                if first is None or packet.pts is None:
+                    break
+                time_s = float(packet.pts * packet.time_base) - first
+                if packet.is_keyframe:
+                    if time_s > start_s:
+                        break
+                    skipped, number, key_s = index, shown, time_s
+                elif 0 <= time_s < key_s:  # It needs an earlier key frame, so the decoder drops it.
+                    number += 1
+                shown += time_s >= -1e-6
+        return first, skipped, number
 
     def _open(self) -> Any:
         # A playlist could otherwise send FFmpeg to the network.

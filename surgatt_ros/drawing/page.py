@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,9 @@ from matplotlib.figure import Figure
 
 from surgatt_ros.data.images import Pixels
 
+Illustration = tuple[str, Figure | Pixels | None]
+"""A caption, and its picture if there is one."""
+
 
 @dataclass(frozen=True)
 class Section:
@@ -20,8 +24,9 @@ class Section:
     text: str = ""
     rows: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     columns: Sequence[str] = ()
-    pictures: Sequence[tuple[str, Figure | Pixels]] = ()
-    """Each with its caption."""
+    pictures: Sequence[Illustration] = ()
+    galleries: Mapping[str, Sequence[Illustration]] = field(default_factory=dict)
+    """Small pictures, in columns side by side, each under its name."""
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
@@ -44,7 +49,9 @@ def _cell(value: Any) -> str:
 def _embedded(picture: Figure | Pixels) -> str:
     if isinstance(picture, Figure):
         buffer = io.BytesIO()
-        picture.savefig(buffer, format="png")
+        with warnings.catch_warnings():  # The tables still show a name that the font lacks.
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            picture.savefig(buffer, format="png")
         kind, data = "png", buffer.getvalue()
     else:
         kind, data = "jpeg", cv2.imencode(".jpg", picture)[1].tobytes()

@@ -28,7 +28,7 @@ def error_curves(errors_px: Mapping[str, Sequence[float]]) -> Figure:
     axes.set(
         xlim=(0, 300), ylim=(0, 100), xlabel="centre error (px at 960x540)", ylabel="% of frames"
     )
-    axes.legend(lines, map(_plain, errors_px), loc="lower right")
+    axes.legend(lines, map(plain, errors_px), loc="lower right")
     axes.grid(alpha=0.3)
     return figure
 
@@ -45,10 +45,10 @@ def timelines(
     edges = ([*seconds, seconds[-1] + 1], range(len(rows) + 1))
     axes.pcolormesh(*edges, grid, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(labels) - 0.5)
     axes.hlines(edges[1], edges[0][0], edges[0][-1], "white", linewidth=3)
-    axes.set_yticks(np.arange(len(rows)) + 0.5, map(_plain, rows))
+    axes.set_yticks(np.arange(len(rows)) + 0.5, map(plain, rows))
     axes.set(xlabel="second", ylim=(len(rows), 0))
     patches = [Patch(color=colour) for colour in colours]
-    figure.legend(patches, map(_plain, labels), loc="outside right upper", fontsize="small")
+    figure.legend(patches, map(plain, labels), loc="outside right upper", fontsize="small")
     return figure
 
 
@@ -61,12 +61,12 @@ def confusion(counts: NDArray[np.int_], labels: Sequence[str]) -> Figure:
     for (row, column), value in np.ndenumerate(counts):
         colour = "white" if shares[row, column] > 0.5 else "black"
         axes.text(column, row, str(value), ha="center", va="center", color=colour, size="small")
-    axes.set_xticks(range(len(labels)), map(_plain, labels), rotation=35, ha="right")
-    axes.set_yticks(range(len(labels)), map(_plain, labels))
+    axes.set_xticks(range(len(labels)), map(plain, labels), rotation=35, ha="right")
+    axes.set_yticks(range(len(labels)), map(plain, labels))
     axes.set(xlabel="decoded", ylabel="true")
     return figure
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """A user's text, which matplotlib must not read as mathematics."""
     return text.replace("$", r"\$")

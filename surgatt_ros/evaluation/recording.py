@@ -1,111 +1,110 @@
-"""What a recorded run did: its summary and its overlay, from the bag alone."""
+"""A run's `summary.json` and overlay, from its bag alone."""
 
 import math
-from collections import Counter, deque
+from collections import deque
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from scipy.spatial.transform import Rotation
 from tqdm import tqdm
 
-from surgatt_ros.control.status import PlannerState, Reason
+from surgatt_ros.control.status import PlannerState
 from surgatt_ros.data.bags import BagReader
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.encodings import decode_image, nanoseconds
+from surgatt_ros.data.images import Pixels
+from surgatt_ros.data.topics import COMMAND, HEATMAP, IMAGE, INTENT, STATUS, TARGET
 from surgatt_ros.data.video import VideoWriter
 from surgatt_ros.drawing.overlay import TargetView, draw_overlay
+from surgatt_ros.evaluation.trial import RunBag, Trial
 
-IMAGE, TARGET, HEATMAP = "/image/compressed", "/attention/target", "/attention/heatmap"
-INTENT, COMMAND, STATUS = "/intent/primary", "/holder/command", "/planner/status"
-DIAGNOSTICS = "/diagnostics"
 OPEN_LOOP = "Open loop: the arm is virtual, and the video cannot respond to it."
 _PATIENCE_NS = 10**9  # How long a frame waits for its results before it is drawn.
+_KEPT = ("frames_in", "frames_processed", "valid_fraction", "invalid_frames", "backend", "faults")
 
 
 def summarise(bag: BagReader) -> dict[str, Any]:
-    latencies: dict[int, float] = {}
-    reasons, faults = Counter[str](), Counter[str]()
-    processing, rcm_error, state, backend = [], 0.0, None, None
-    for topic, recorded_ns, message in bag.messages((TARGET, COMMAND, STATUS, DIAGNOSTICS)):
-        if topic == TARGET:
-            reasons[message.reason] += 1
-            processing.append(message.processing_time_s * 1e3)
-        elif topic == COMMAND and (source_ns := nanoseconds(message.source_stamp)):
-            latencies.setdefault(source_ns, (recorded_ns - source_ns) / 1e6)
-        elif topic == STATUS:
-            if message.state == PlannerState.FAULT != state:
-                faults[Reason(message.reason_code).name] += 1
-            state, rcm_error = message.state, max(rcm_error, float(message.rcm_error_m))
-        elif topic == DIAGNOSTICS:
-            for status in (s for s in message.status if s.name.endswith("perception")):
-                backend = {pair.key: pair.value for pair in status.values}.get("backend")
-    processed = reasons.total()
+    run = RunBag(bag)
+    trial = Trial(run).summary()
     return {
-        "frames_in": bag.counts[IMAGE],
-        "frames_processed": processed,
-        "valid_fraction": round(reasons.pop("", 0) / max(processed, 1), 4),
-        "invalid_frames": dict(reasons),
-        "intent_messages": bag.counts[INTENT],
-        "command_messages": bag.counts[COMMAND],
-        "backend": backend,
-        "latency_ms": _percentiles(list(latencies.values())),
-        "perception_ms": _percentiles(processing),
-        "rcm_error_max_mm": round(rcm_error * 1e3, 3),
-        "faults": dict(faults),
+        **{key: trial[key] for key in _KEPT},
+        "intent_messages": run.count(INTENT),
+        "command_messages": run.count(COMMAND),
+        "latency_ms": trial["latency_ms"]["image_to_command"],
+        "perception_ms": trial["latency_ms"]["perception"],
+        "rcm_error_max_mm": trial["rcm_error_mm"]["max"] or 0.0,
     }
 
 
-def _percentiles(values: list[float]) -> dict[str, float | None]:
-    return {
-        f"p{p}": round(float(np.percentile(values, p)), 1) if values else None for p in (50, 95)
-    }
-
-
-def write_overlay(bag: BagReader, path: Path, fps: float, full_pan_rad_s: float) -> None:
+def write_overlay(
+    bag: BagReader, path: Path, fps: float, full_pan_rad_s: float, footer: str = OPEN_LOOP
+) -> None:
     """Draw each frame with its own target and heatmap, and the first command that used it."""
+    run = RunBag(bag)
     waiting: deque[int] = deque()
     results: dict[int, dict[str, Any]] = {}
     latest: dict[str, Any] = {}
-    bar = tqdm(total=bag.counts[IMAGE], desc="Drawing", unit="frame", disable=None)
+    left = run.count(IMAGE)
+    bar = tqdm(total=left, desc="Drawing", unit="frame", disable=None)
     with VideoWriter(path, fps) as video, bar:
 
         def draw_until(time_ns: float) -> None:
             while waiting and waiting[0] < time_ns:
-                video.write(_draw(results.pop(waiting.popleft()), full_pan_rad_s))
+                found = results.pop(waiting.popleft())
+                heatmap = decode_image(found[HEATMAP])[..., 0] if HEATMAP in found else None
+                target, intent, status, command = map(found.get, (TARGET, INTENT, STATUS, COMMAND))
+                image = decode_image(found[IMAGE])
+                video.write(
+                    draw_results(
+                        image, heatmap, target, intent, status, command, full_pan_rad_s, footer
+                    )
+                )
                 bar.update()
 
-        for topic, recorded_ns, message in bag.messages(
+        for topic, recorded_ns, message in run.messages(
             (IMAGE, TARGET, HEATMAP, INTENT, COMMAND, STATUS)
         ):
             stamp_ns = nanoseconds(
                 message.source_stamp if topic == COMMAND else message.header.stamp
             )
-            if topic == IMAGE:
-                waiting.append(stamp_ns)
-                results[stamp_ns] = {**latest, IMAGE: message}
-            elif topic in (INTENT, STATUS):
+            if topic in (INTENT, STATUS):
                 latest[topic] = message
-            elif stamp_ns in results:
-                results[stamp_ns].setdefault(topic, message)
+            elif topic == IMAGE:
+                left -= 1
+                waiting.extend({stamp_ns} - {*waiting})
+                results[stamp_ns] = {**latest, **results.get(stamp_ns, {}), IMAGE: message}
+            elif stamp_ns in results or stamp_ns > recorded_ns - _PATIENCE_NS:
+                # A quick result can be recorded before its frame's JPEG is.
+                results.setdefault(stamp_ns, {}).setdefault(topic, message)
             draw_until(recorded_ns - _PATIENCE_NS)
+            if not (left or waiting):
+                break
         draw_until(math.inf)
 
 
-def _draw(messages: dict[str, Any], full_pan_rad_s: float) -> Any:
+def draw_results(
+    image: Pixels,
+    heatmap: Pixels | None,
+    target: Any,
+    intent: Any,
+    status: Any,
+    command: Any,
+    full_pan_rad_s: float,
+    footer: str = "",
+) -> Pixels:
+    """The messages are rclpy's or a bag's, and any may be None."""
     view, top, bottom, pan = None, [], [], (0.0, 0.0)
-    if target := messages.get(TARGET):
-        heatmap = decode_image(messages[HEATMAP])[..., 0] if HEATMAP in messages else None
+    if target:
         box = Box(target.box_x, target.box_y, target.box_width, target.box_height)
         centre = (target.content_x, target.content_y)
         view = TargetView(
             target.reason, target.confidence, (target.x, target.y), box, centre, heatmap
         )
-    if intent := messages.get(INTENT):
+    if intent:
         top.append(f"Intention: {intent.label.replace('_', ' ')} {intent.confidence:.0%}")
-    if status := messages.get(STATUS):
+    if status:
         bottom.append(f"{PlannerState(status.state).name}  {status.reason}".strip())
-        if command := messages.get(COMMAND):
+        if command:
             turn, q = command.twist.angular, status.camera.orientation
             camera = Rotation.from_quat([q.x, q.y, q.z, q.w])
             about_x, about_y, _ = camera.apply([turn.x, turn.y, turn.z], inverse=True)
@@ -114,6 +113,4 @@ def _draw(messages: dict[str, Any], full_pan_rad_s: float) -> Any:
                 f"Command: right {math.degrees(about_y):+.1f}, "
                 f"up {math.degrees(about_x):+.1f} deg/s"
             )
-    return draw_overlay(
-        decode_image(messages[IMAGE]), view, pan=pan, top=top, bottom=[*bottom, OPEN_LOOP]
-    )
+    return draw_overlay(image, view, pan=pan, top=top, bottom=[*bottom, *filter(None, [footer])])

@@ -1,11 +1,9 @@
 """Records a run into a bag: the standard topics, the nodes' parameters and the models' hashes."""
 
 import json
-import math
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,11 +12,7 @@ import cv2
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
 from pydantic import Field
-from rcl_interfaces.msg import ParameterEvent
-from rcl_interfaces.srv import GetParameters, ListParameters
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from rclpy.parameter import parameter_value_to_python
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
@@ -33,7 +27,8 @@ from surgatt_ros.data.models import ModelFolder
 from surgatt_ros.data.resources import bundled_model
 from surgatt_ros.errors import InputError, SurgattError
 from surgatt_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health, run
-from surgatt_ros.nodes.images import to_bytes
+from surgatt_ros.nodes.images import ImageSettings, to_bytes
+from surgatt_ros.nodes.parameter_watch import ParameterWatch
 from surgatt_ros.settings import Settings
 
 OUTPUTS = {
@@ -42,6 +37,7 @@ OUTPUTS = {
     topics.INTENT: msg.PrimaryIntention,
     topics.PROBABILITIES: msg.IntentProbabilities,
     topics.COMMAND: msg.HolderCommand,
+    topics.SHADOW_COMMAND: msg.HolderCommand,
     topics.STATUS: msg.PlannerStatus,
     topics.HOLDER_STATUS: msg.HolderStatus,
     topics.DIAGNOSTICS: DiagnosticArray,
@@ -54,9 +50,8 @@ INPUTS = {
 }
 _ALL = QoSProfile(depth=200)
 _FROM_ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
-_NODES = ("perception", "intent", "planner", "holder")
+_FRAMES = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 _MODELS = {"perception": "attention", "intent": "intent"}
-_ASK_AGAIN_S = 3.0
 
 
 class Recorder:
@@ -64,6 +59,7 @@ class Recorder:
 
     Topics are named as in `data.topics`. `written` gives the types of the topics that the owner
     `write`s: extra ones, or standard ones that it publishes and that need no subscription.
+    `on_parameters` takes the other nodes' parameters in place of `note`.
     """
 
     def __init__(
@@ -72,9 +68,11 @@ class Recorder:
         written: Mapping[str, type] | None = None,
         without: Collection[str] = (),
         now_ns: Callable[[], int] | None = None,
+        on_parameters: Callable[[str, dict[str, Any]], None] | None = None,
     ) -> None:
         self.bag: BagWriter | None = None
-        self._node = node
+        self.left_out: Collection[str] = ()
+        """Topics that are no longer written."""
         self._now_ns = now_ns or (lambda: node.get_clock().now().nanoseconds)
         written = {topics.IMAGE: CompressedImage, topics.PARAMETERS: String, **(written or {})}
         heard = {t: k for t, k in (OUTPUTS | INPUTS).items() if t not in (*written, *without)}
@@ -85,19 +83,24 @@ class Recorder:
             topic: node.create_subscription(
                 kind,
                 topic,
-                partial(self.write, topic),
+                self.keeper(topic),
                 _ALL if topic in OUTPUTS else _FROM_ANY_PUBLISHER,
                 raw=True,
             )
             for topic, kind in heard.items()
         }
         self._notes: dict[str, str] = {}
-        self._watch = _ParameterWatch(node, self.note)
+        self._watch = ParameterWatch(node, on_parameters or self.note)
 
     @property
     def noted(self) -> Collection[str]:
         """The nodes whose parameters are known."""
         return self._notes.keys()
+
+    @property
+    def problem(self) -> str:
+        """Why recording has stopped, if it has."""
+        return self.bag.problem if self.bag else ""
 
     def open(self, path: Path) -> Self:
         types = {self._names[topic]: _type_name(kind) for topic, kind in self._types.items()}
@@ -106,11 +109,15 @@ class Recorder:
             self.write(topics.PARAMETERS, String(data=text))
         return self
 
-    def write(self, topic: str, message: Any) -> None:
-        """Record a message, serialised or not, at the present time."""
-        if self.bag:
+    def write(self, topic: str, message: Any, time_ns: int | None = None) -> None:
+        """Record a message, serialised or not; by default at the present time."""
+        if self.bag and topic not in self.left_out:
             data = message if isinstance(message, bytes) else serialize_message(message)
-            self.bag.write(self._names[topic], self._now_ns(), data)
+            self.bag.write(self._names[topic], time_ns or self._now_ns(), data)
+
+    def keeper(self, topic: str) -> Callable[[bytes], None]:
+        """A subscription's callback."""
+        return lambda data: self.write(topic, data)
 
     def write_frame(self, image: Pixels, header: Header, quality: int = 90) -> None:
         """Record a BGR frame as a JPEG."""
@@ -142,53 +149,6 @@ class Recorder:
         self.close()
 
 
-class _ParameterWatch:
-    """Asks each node for its parameters when it appears, and again when they change."""
-
-    def __init__(self, node: Node, on_values: Callable[[str, dict[str, Any]], None]) -> None:
-        self._on_values = on_values
-        self._names = {node.resolve_topic_name(name, only_expand=True): name for name in _NODES}
-        self._clients = {
-            name: (
-                node.create_client(ListParameters, f"{name}/list_parameters"),
-                node.create_client(GetParameters, f"{name}/get_parameters"),
-            )
-            for name in _NODES
-        }
-        self._due_s = dict.fromkeys(_NODES, 0.0)
-        self._pending: dict[str, tuple[Any, Any]] = {}
-        node.create_subscription(ParameterEvent, "/parameter_events", self._on_event, _ALL)
-        node.create_timer(0.25, self._ask, clock=Clock(clock_type=ClockType.STEADY_TIME))
-
-    def _on_event(self, event: ParameterEvent) -> None:
-        if name := self._names.get(event.node):
-            self._due_s[name] = 0.0
-
-    def _ask(self) -> None:
-        for name, clients in self._clients.items():
-            if time.monotonic() > self._due_s[name] and all(c.service_is_ready() for c in clients):
-                self._due_s[name] = time.monotonic() + _ASK_AGAIN_S
-                self._call(name, clients[0], ListParameters.Request(), self._on_names)
-
-    def _call(self, name: str, client: Any, request: Any, then: Callable[[str, Any], None]) -> None:
-        if name in self._pending:
-            earlier, future = self._pending[name]
-            earlier.remove_pending_request(future)
-        future = client.call_async(request)
-        self._pending[name] = (client, future)
-        future.add_done_callback(lambda done: then(name, done.result()))
-
-    def _on_names(self, name: str, listed: ListParameters.Response) -> None:
-        def on_values(_: str, got: GetParameters.Response) -> None:
-            if len(got.values) == len(names):
-                self._due_s[name] = math.inf if self._due_s[name] else 0.0
-                values = map(parameter_value_to_python, got.values)
-                self._on_values(name, dict(zip(names, values, strict=True)))
-
-        names = listed.result.names
-        self._call(name, self._clients[name][1], GetParameters.Request(names=names), on_values)
-
-
 def _type_name(kind: type) -> str:
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
 
@@ -198,8 +158,8 @@ class RecorderSettings(Settings):
     """Each run makes a new bag in here, named by the date and time."""
     images: bool = True
     """Whether to keep the camera's frames. They may show the patient."""
-    image_transport: Literal["raw", "compressed"] = "raw"
-    """Whether to read `image`, which is kept as JPEG, or `image/compressed`, kept as it is."""
+    image_transport: Literal["auto", "raw", "compressed"] = "auto"
+    """`image` is kept as JPEG, and `image/compressed` as it is. `auto` reads what perception does."""
     jpeg_quality: int = Field(90, ge=1, le=100)
     """For raw frames."""
 
@@ -208,31 +168,57 @@ class RecorderNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("recorder")
         self._settings = settings = self.read_settings(RecorderSettings)
-        self._unreadable = ""
-        self._recorder = Recorder(self)
+        self._unreadable, self._bits = "", 16
+        self._recorder = Recorder(self, {topics.JOINTS: JointState}, on_parameters=self._follow)
         self._path = _new_bag_path(Path(settings.folder).expanduser().absolute())
         self._recorder.open(self._path)
-        frames = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
-        if settings.images and settings.image_transport == "raw":
-            self.create_subscription(Image, topics.RAW_IMAGE, self._on_image, frames, raw=True)
-        elif settings.images:
-            topic = self.resolve_topic_name(topics.RAW_IMAGE) + "/compressed"
-            keep = partial(self._recorder.write, topics.IMAGE)
-            self.create_subscription(CompressedImage, topic, keep, frames, raw=True)
+        self._inputs: dict[str, Any] = {}
+        self._listen_to_joints(topics.JOINTS)
+        self._listen_to_camera("raw")
         self.get_logger().info(f"Recording to {self._path}.")
 
     def health(self) -> Health:
-        stopped = self._recorder.bag.problem if self._recorder.bag else ""
+        stopped = self._recorder.problem
         level = ERROR if stopped else WARN if self._unreadable else OK
         return level, stopped or self._unreadable, {"bag": self._path}
 
     def close(self) -> None:
         self._recorder.close()
 
+    def _follow(self, node: str, parameters: dict[str, Any]) -> None:
+        """Read the joints and the camera where the nodes do."""
+        self._recorder.note(node, parameters)
+        if node == "planner":
+            self._listen_to_joints(parameters.get("joint_states_topic") or topics.JOINTS)
+        elif node == "perception":
+            self._bits = parameters.get("significant_bits") or 16
+            self._listen_to_camera(parameters.get("image_transport"))
+
+    def _listen_to_joints(self, topic: str) -> None:
+        keep = self._recorder.keeper(topics.JOINTS)
+        self._listen("joints", JointState, topic, keep, _FROM_ANY_PUBLISHER)
+
+    def _listen_to_camera(self, perceptions: Any) -> None:
+        if self._settings.images:
+            own = self._settings.image_transport
+            wanted = ImageSettings(image_transport=perceptions or "raw" if own == "auto" else own)
+            kind, topic = wanted.topic(self.resolve_topic_name(topics.RAW_IMAGE))
+            keep = self._on_image if kind is Image else self._recorder.keeper(topics.IMAGE)
+            self._listen("camera", kind, topic, keep, _FRAMES)
+
+    def _listen(
+        self, role: str, kind: Any, topic: str, keep: Callable[[bytes], None], qos: QoSProfile
+    ) -> None:
+        earlier = self._inputs.get(role)
+        if not earlier or earlier.topic_name != self.resolve_topic_name(topic):
+            if earlier:
+                self.destroy_subscription(earlier)
+            self._inputs[role] = self.create_subscription(kind, topic, keep, qos, raw=True)
+
     def _on_image(self, serialised: bytes) -> None:
         message = deserialize_message(serialised, Image)
         try:
-            image, self._unreadable = decode_image(message), ""
+            image, self._unreadable = decode_image(message, self._bits), ""
         except InputError as error:
             self._unreadable = f"Frames are not being recorded. {error}"
             return

@@ -1,0 +1,186 @@
+"""`surgatt eval bag` and `surgatt eval compare`."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from surgatt_ros.cli import options, playing
+from surgatt_ros.errors import InputError, SettingError, SurgattError
+
+if TYPE_CHECKING:
+    from surgatt_ros.evaluation.bag import Job
+
+_RESULTS = (
+    *("results.json", "report.html", "trials.csv", "trials"),
+    *("timeline.json", "moments", "attention.csv", "intent.csv"),
+)
+_SUFFIXES = (".zstd", ".active", ".mcap", ".db3", ".bag", ".mp4", ".mkv", ".avi", ".mov")
+T = TypeVar("T")
+
+
+def configure(add: Callable[[str, Callable[[Namespace], None]], ArgumentParser]) -> None:
+    command = add("bag", bag)
+    command.add_argument(
+        "bags", type=Path, nargs="+", metavar="BAG", help="a bag, a folder of bags, or a video"
+    )
+    options.add_out(command)
+    command.add_argument("--topic", help="the bag's camera, if it has several")
+    command.add_argument("--namespace", help="the recorded nodes, if it has several sets")
+    command.add_argument(
+        "--recorded-only", action="store_true", help="report what happened, and run no model"
+    )
+    command.add_argument("--labels", type=Path, help="a CSV of frames' boxes or intentions")
+    command.add_argument("--segments", type=Path, help="a CSV: video, intention, start_s, end_s")
+    command.add_argument("--no-heatmaps", action="store_true", help="skip the saliency metrics")
+    command.add_argument(
+        "--jobs", type=options.positive_count, help="bags at once (default: one a core, up to 8)"
+    )
+    options.add_fps(command)
+    playing.add_options(command)
+
+    command = add("compare", compare)
+    command.add_argument("runs", type=Path, nargs=2, metavar="RUN", help="an `eval bag` folder")
+    options.add_out(command)
+
+
+def bag(arguments: Namespace) -> None:
+    """Recorded surgeries and trials: what happened, and how the system would do now."""
+    from surgatt_ros.evaluation.bag import Evaluation
+    from surgatt_ros.evaluation.bag_report import PARTS, side_by_side
+    from surgatt_ros.evaluation.study import write_trials
+
+    jobs = _jobs(arguments)
+    inputs = (arguments.labels, arguments.segments, *(job.path for job in jobs))
+    output = options.output_folder(arguments, _RESULTS, *inputs)
+    if len(jobs) > 1:
+        _study(jobs, output.create, arguments.jobs)
+        return
+    evaluation = Evaluation(jobs[0])
+    results = evaluation.write(output.create())
+    write_trials(output.path / "trials.csv", [results])
+    for part in filter(results.get, PARTS):
+        options.print_table(side_by_side([results[part]], [part]))
+        print()
+    print(*results["notes"], f"The report is {output.path / 'report.html'}", sep="\n")
+
+
+def compare(arguments: Namespace) -> None:
+    """Two results of `eval bag`, side by side."""
+    from surgatt_ros.evaluation.bag_report import PARTS, read_run, side_by_side, write_report
+
+    runs = [read_run(folder) for folder in arguments.runs]
+    if any(folder.resolve() == arguments.out.resolve() for folder in arguments.runs):
+        raise InputError(f"{arguments.out} is an input. Choose another --out.")
+    for run, name in zip(runs, _names(arguments.runs), strict=True):
+        if name != run.results["name"]:
+            run.results["name"] = f"{name} ({run.results['name']})"
+    output = options.output_folder(arguments, ["report.html"])
+    write_report(output.create() / "report.html", runs)
+    print(f"A: {runs[0].results['name']}\nB: {runs[1].results['name']}")
+    for part in PARTS:
+        if rows := side_by_side([run.results[part] for run in runs], "AB"):
+            print(f"\n{part}")
+            options.print_table(rows)
+    print(f"The report is {output.path / 'report.html'}")
+
+
+def _study(jobs: Sequence["Job"], create: Callable[[], Path], processes: int | None) -> None:
+    from dataclasses import replace
+
+    from tqdm import tqdm
+
+    from surgatt_ros.data.text import write_json
+    from surgatt_ros.evaluation import bag_report
+    from surgatt_ros.evaluation.offline import OfflineRun
+    from surgatt_ros.evaluation.study import evaluate_all, write_trials
+
+    cores = os.cpu_count() or 1
+    processes = min(processes or min(cores, 8), len(jobs))
+    if setup := jobs[0].setup:
+        OfflineRun(setup)  # A bad model or parameter is one error, not one for each bag.
+        perception = {"threads": max(1, cores // processes), **setup.parameters["perception"]}
+        setup = replace(setup, parameters={**setup.parameters, "perception": perception})
+        jobs = [replace(job, setup=setup) for job in jobs]
+    folder = create()
+    ended = tqdm(evaluate_all(jobs, folder / "trials", processes), total=len(jobs), disable=None)
+    by_name = {trial["name"]: trial for trial in ended}
+    trials = [by_name[job.name] for job in jobs]
+    failed = [trial for trial in trials if "error" in trial]
+    write_trials(folder / "trials.csv", trials)
+    write_json(folder / bag_report.RESULTS, {"trials": trials})
+    if len(trials) == 2 and not failed:
+        runs = [bag_report.read_run(folder / "trials" / job.name) for job in jobs]
+        bag_report.write_report(folder / "report.html", runs)
+    else:
+        bag_report.write_study_report(folder / "report.html", trials)
+    for part in bag_report.PARTS:
+        if rows := bag_report.headlines(trials, part):
+            print(part)
+            options.print_table(rows)
+            print()
+    for trial in failed:
+        print(f"{trial['name']} failed: {trial['error']}")
+    print(f"The table is {folder / 'trials.csv'}, and the report is {folder / 'report.html'}")
+    if failed:
+        raise SurgattError(f"{len(failed)} of {len(trials)} bags could not be evaluated.")
+
+
+def _jobs(arguments: Namespace) -> list["Job"]:
+    from surgatt_ros.data.bags import find_bags
+    from surgatt_ros.data.frame_labels import read_frame_labels
+    from surgatt_ros.data.intentions import read_segments
+    from surgatt_ros.data.playback import Playback
+    from surgatt_ros.evaluation.bag import Job
+    from surgatt_ros.evaluation.offline import Setup
+
+    for flag in ("labels", "segments", "start", "duration", "params", "model"):
+        if arguments.recorded_only and getattr(arguments, flag):
+            raise SettingError(
+                f"--{flag} is for the offline run, which --recorded-only leaves out."
+            )
+    found = [bag for path in arguments.bags for bag in find_bags(path) or [path]]
+    paths = list({path.resolve(): path for path in found}.values())
+    names = _names(paths)
+    labels = read_frame_labels(arguments.labels) if arguments.labels else {}
+    segments = {s.video: s for s in read_segments(arguments.segments)} if arguments.segments else {}
+    setup = None if arguments.recorded_only else Setup(arguments.robot, playing.tuning(arguments))
+    part = Playback.parse({"start": arguments.start, "duration": arguments.duration}, "Option")
+    common = (setup, part, arguments.topic, arguments.namespace, arguments.fps)
+    return [
+        Job(name, path, *common, its_labels, its_segments, not arguments.no_heatmaps)
+        for name, path, its_labels, its_segments in zip(
+            names,
+            paths,
+            _assign(labels, names, arguments.labels),
+            _assign(segments, names, arguments.segments),
+            strict=True,
+        )
+    ]
+
+
+def _assign(by_video: Mapping[str, T], names: Sequence[str], path: Path) -> list[T | None]:
+    """Each recording's labels: those under its name, or the only ones for the only recording."""
+    if len(by_video) == len(names) == 1:
+        return list(by_video.values())
+    if by_video and not by_video.keys() & set(names):
+        raise InputError(f"{path} needs a video column that names one of: {', '.join(names[:20])}.")
+    return [by_video.get(name) for name in names]
+
+
+def _names(paths: Sequence[Path]) -> list[str]:
+    """Folder names, all different: each path's last part, after as many before it as that takes."""
+
+    def name(path: Path, parts: int) -> str:
+        *folders, last = Path(os.path.normpath(path.absolute())).parts[1:] or ["root"]
+        for suffix in _SUFFIXES:
+            last = last.removesuffix(suffix) if last.removesuffix(suffix).strip(".") else last
+        if last in ("bag", "metadata.yaml") and folders:  # As replay and sim name theirs.
+            last = folders.pop()
+        return "_".join([*folders, last][-parts:])
+
+    for parts in range(1, 4):
+        if len(set(names := [name(path, parts) for path in paths])) == len(paths):
+            return names
+    return [f"{number}_{name(path, 1)}" for number, path in enumerate(paths, start=1)]
