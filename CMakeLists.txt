@@ -22,7 +22,7 @@ endforeach()
 # rosidl has claimed the Python package for the messages, so our modules are copied in beside them.
 ament_get_python_install_dir(python_folder)
 install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_folder} PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY config launch models urdf DESTINATION share/${PROJECT_NAME}
+install(DIRECTORY config launch models urdf worlds DESTINATION share/${PROJECT_NAME}
   PATTERN __pycache__ EXCLUDE)
 
 # Executables run on the Python that builds them, so that they see its virtual environment.
@@ -42,7 +42,8 @@ if(BUILD_TESTING)
   if(launch_testing_ament_cmake_FOUND)
     foreach(name robot perception replay gazebo)
       add_launch_test(test/launch/${name}_launch.py TARGET ${name}_launch TIMEOUT 600
-        PYTHON_EXECUTABLE ${SURGATT_INTERPRETER} APPEND_ENV PYTHONPATH=${PROJECT_SOURCE_DIR}/test)
+        PYTHON_EXECUTABLE ${SURGATT_INTERPRETER}
+        APPEND_ENV PYTHONPATH=${PROJECT_SOURCE_DIR}/test:${PROJECT_SOURCE_DIR}/test/launch)
     endforeach()
   else()
     message(STATUS "The launch tests are skipped: launch_testing_ament_cmake is not installed.")

@@ -1,19 +1,13 @@
 """The whole graph, for a real arm and camera."""
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from surgatt_ros.nodes.launching import CONTROL, VISION, describe
 
-from launch import LaunchDescription
-from surgatt_ros.nodes.launching import common_arguments, launch_nodes
+
+def actions(graph):
+    if preset := graph.given["holder"]:
+        graph.use_preset(preset)
+    return graph.nodes(VISION + CONTROL if graph.is_on("perception") else CONTROL)
 
 
 def generate_launch_description():
-    nodes = ["perception", "intent", "planner", "holder"]
-    return LaunchDescription(
-        [
-            *common_arguments(),
-            DeclareLaunchArgument(
-                "holder", default_value="", description="A preset of config/holders, by name."
-            ),
-            OpaqueFunction(function=launch_nodes, args=[nodes]),
-        ]
-    )
+    return describe(actions, "holder", "joy", "perception")
