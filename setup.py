@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -25,9 +26,11 @@ def data_files(root, folders, prefix=""):
 
 class BuildMessages(build_ext):
     def run(self):
-        for program in ("cmake", "g++", "make"):
-            if not shutil.which(program):
-                sys.exit(f"The messages need {program} to build: sudo apt install {program}")
+        missing = [program for program in ("cmake", "g++", "make") if not shutil.which(program)]
+        if not Path(sysconfig.get_path("include"), "Python.h").is_file():
+            missing.append(f"python{sysconfig.get_python_version()}-dev")
+        if missing:
+            sys.exit(f"The messages cannot be built without: sudo apt install {' '.join(missing)}")
         ros = str(Path(AMENT.origin).parents[4])
         environment = {**os.environ, "AMENT_PREFIX_PATH": ros, "CMAKE_PREFIX_PATH": ros}
         # pip's build environment is new each time, so an old CMake cache points at nothing.
@@ -68,5 +71,7 @@ if AMENT:
         data_files=[(f"share/{PACKAGE}", ["package.xml"])],
     )
 else:  # No ROS wheels for this platform: the commands that need no ROS still work.
-    shared = data_files(Path(), ["config", "models", "msg", "urdf"], Path("share", PACKAGE))
+    shared = data_files(
+        Path(), ["config", "models", "msg", "urdf", "worlds"], Path("share", PACKAGE)
+    )
     setup(data_files=[(f"share/{PACKAGE}", ["package.xml"]), *shared])
