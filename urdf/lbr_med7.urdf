@@ -1,10 +1,13 @@
 <?xml version="1.0"?>
 <!-- KUKA LBR Med 7 with a 350 mm scope along the flange's axis. Shapes, masses and efforts are nominal. -->
 <robot name="lbr_med7">
+  <material name="paint"><color rgba="0.85 0.85 0.82 1"/></material>
+  <material name="steel"><color rgba="0.6 0.62 0.66 1"/></material>
   <link name="lbr_link_0">
     <visual>
       <origin xyz="0 0 0.07375"/>
       <geometry><cylinder radius="0.075" length="0.1475"/></geometry>
+      <material name="paint"/>
     </visual>
     <inertial>
       <mass value="2.0"/>
@@ -22,6 +25,7 @@
     <visual>
       <origin xyz="0 0 0.09625"/>
       <geometry><cylinder radius="0.07" length="0.1925"/></geometry>
+      <material name="paint"/>
     </visual>
     <inertial>
       <mass value="2.0"/>
@@ -39,6 +43,7 @@
     <visual>
       <origin xyz="0 0 0.10375"/>
       <geometry><cylinder radius="0.065" length="0.2075"/></geometry>
+      <material name="paint"/>
     </visual>
     <inertial>
       <mass value="2.0"/>
@@ -56,6 +61,7 @@
     <visual>
       <origin xyz="0 0 0.09625"/>
       <geometry><cylinder radius="0.06" length="0.1925"/></geometry>
+      <material name="paint"/>
     </visual>
     <inertial>
       <mass value="2.0"/>
@@ -73,6 +79,7 @@
     <visual>
       <origin xyz="0 0 0.10375"/>
       <geometry><cylinder radius="0.055" length="0.2075"/></geometry>
+      <material name="paint"/>
     </visual>
     <inertial>
       <mass value="2.0"/>
@@ -90,6 +97,7 @@
     <visual>
       <origin xyz="0 0 0.09625"/>
       <geometry><cylinder radius="0.05" length="0.1925"/></geometry>
+      <material name="paint"/>
     </visual>
     <inertial>
       <mass value="2.0"/>
@@ -107,6 +115,7 @@
     <visual>
       <origin xyz="0 0 0.0455"/>
       <geometry><cylinder radius="0.045" length="0.091"/></geometry>
+      <material name="paint"/>
     </visual>
     <inertial>
       <mass value="2.0"/>
@@ -124,6 +133,7 @@
     <visual>
       <origin xyz="0 0 0.0175"/>
       <geometry><cylinder radius="0.04" length="0.035"/></geometry>
+      <material name="paint"/>
     </visual>
     <inertial>
       <mass value="2.0"/>
@@ -139,6 +149,7 @@
     <visual>
       <origin xyz="0 0 0.175"/>
       <geometry><cylinder radius="0.005" length="0.35"/></geometry>
+      <material name="steel"/>
     </visual>
     <inertial>
       <mass value="0.5"/>

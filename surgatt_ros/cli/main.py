@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from surgatt_ros import __version__
 from surgatt_ros.errors import SurgattError
 
-COMMANDS = ("demo", "replay", "track", "train", "model", "eval", "grammar", "data", "doctor")
+COMMANDS = ("demo", "sim", "replay", "track", "train", "model", "eval", "grammar", "data", "doctor")
 _INTERRUPTED = 130
+_SYSTEM_LIBRARIES = "libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0"
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -35,6 +36,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(
             f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}"
         )
+    except ImportError as error:
+        if "cannot open shared object file" not in str(error):
+            raise
+        sys.exit(f"error: {error}. Try: sudo apt install {_SYSTEM_LIBRARIES}")
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(_INTERRUPTED)

@@ -1,5 +1,6 @@
 """Options and printing that several commands share."""
 
+import importlib.util
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Mapping
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from surgatt_ros.data.outputs import OutputFolder
+from surgatt_ros.errors import SurgattError
 from surgatt_ros.networks.devices import DEVICES
 
 DEFAULT = " (default: %(default)s)"
@@ -86,6 +88,13 @@ def output_folder(
     arguments: Namespace, results: Iterable[str], *inputs: Path | None
 ) -> OutputFolder:
     return OutputFolder(arguments.out, results, arguments.overwrite, filter(None, inputs))
+
+
+def require_ros(what: str) -> None:
+    if not all(map(importlib.util.find_spec, ("rclpy", "surgatt_ros.msg"))):
+        raise SurgattError(
+            f"{what} needs ROS 2: see `surgatt doctor`. `surgatt track` works without it."
+        )
 
 
 def print_table(

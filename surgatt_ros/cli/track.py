@@ -19,8 +19,8 @@ COLUMNS = (
     ),
     *("reason", "content_x", "content_y", "content_radius_x", "content_radius_y"),
 )
-RESULTS = ("attention.csv", "overlay.mp4", "summary.json", "bag", "logs")
-"""Those of `track` and `replay`, which must not mix in one folder."""
+RESULTS = ("attention.csv", "overlay.mp4", "summary.json", "bag", "logs", "plots.png")
+"""Those of `track`, `replay` and `sim`, which must not mix in one folder."""
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from surgatt_ros.errors import InputError
+from surgatt_ros.errors import InputError, SettingError
 
 
 @cache
@@ -19,6 +19,21 @@ def share() -> Path:
 
 def bundled_model(name: str) -> Path:
     return share() / "models" / name
+
+
+def bundled_configs(kind: str) -> list[str]:
+    """The names of the bundled files of a kind, such as `robot` or `scenario`."""
+    return sorted(path.stem for path in (share() / "config" / f"{kind}s").glob("*.yaml"))
+
+
+def find_config(kind: str, name: str) -> Path:
+    """A bundled file by its name, or any other by its path."""
+    if name in bundled_configs(kind):
+        return share() / "config" / f"{kind}s" / f"{name}.yaml"
+    if not Path(name).is_file():
+        known = ", ".join(bundled_configs(kind))
+        raise SettingError(f"{kind} is {name!r}: give {known} or a YAML file.")
+    return Path(name)
 
 
 def cache_folder(name: str) -> Path:

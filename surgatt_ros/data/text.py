@@ -1,12 +1,15 @@
-"""Text and versioned JSON files."""
+"""Text files, and versioned JSON and YAML."""
 
 import json
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from surgatt_ros.errors import InputError
 
 MAX_TEXT_BYTES = 256 * 2**20
+_MAX_YAML_BYTES = 2**20
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -39,6 +42,15 @@ def read_json(path: Path, supported_version: int = 1) -> dict[str, Any]:
         document: dict[str, Any] = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not JSON: {error.msg}.") from error
+    check_version(path, document, supported_version)
+    return document
+
+
+def read_yaml(path: Path, supported_version: int = 1) -> dict[str, Any]:
+    try:
+        document: dict[str, Any] = yaml.safe_load(read_text(path, _MAX_YAML_BYTES))
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
     check_version(path, document, supported_version)
     return document
 

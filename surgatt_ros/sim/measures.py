@@ -1,9 +1,12 @@
 """What a run on the rig did, measured from the arm's joints and not from the planner's beliefs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from surgatt_ros.control.planner import AT_REST_M_S
-from surgatt_ros.control.robot import Array
+from surgatt_ros.control.robot import Array, Robot, Tip
+from surgatt_ros.control.solver import MotionLimits
 from surgatt_ros.sim.rig import PERIOD_S, Rig
 
 SETTLED_WIDTHS = 0.05
@@ -21,30 +24,48 @@ def rcm_error_m(rig: Rig) -> float:
     return max(tip.rcm_error(rig.trocar) for tip in rig.trace.tips)
 
 
+def speeds(tips: Sequence[Tip]) -> Array:
+    return _length(_rate(np.array([tip.position for tip in tips])))
+
+
 def tip_speeds(rig: Rig) -> Array:
-    return _length(_rate(np.array([tip.position for tip in rig.trace.tips])))
+    return speeds(rig.trace.tips)
 
 
 def violations(rig: Rig) -> list[str]:
     """The limits that the arm, or the setpoints that it was sent, exceeded."""
-    robot, limits, tips = rig.robot, rig.planner.settings, rig.trace.tips
-    joints = np.array(rig.trace.setpoints)
+    trace, axis = rig.trace, rig.planner.solver.axis
+    axis = trace.tips[0].shaft if axis is None else axis
+    joints = np.array(trace.setpoints)
+    return list(exceeded(rig.robot, rig.planner.settings, rig.trocar, axis, joints, trace.tips))
+
+
+def exceeded(
+    robot: Robot,
+    limits: MotionLimits,
+    trocar: Array,
+    pivot_axis: Array,
+    joints: Array,
+    tips: Sequence[Tip],
+) -> dict[str, int]:
+    """For each limit that a motion broke, the number of cycles in which it did."""
     positions = np.array([tip.position for tip in tips])
-    insertion = np.array([tip.insertion(rig.trocar) for tip in tips])
+    shafts = np.array([tip.shaft for tip in tips])
+    insertion = np.array([tip.insertion(trocar) for tip in tips])
+    pivot = np.arccos(np.clip(shafts @ pivot_axis / _length(pivot_axis), -1, 1))
     least, most = limits.insertion_range_m
     excess = {
-        "joint position": np.maximum(robot.lower - joints, joints - robot.upper),
-        "joint speed": np.abs(_rate(joints)) - robot.max_speed,
-        "joint acceleration": np.abs(_rate(_rate(joints))) - robot.max_acceleration,
-        "tip speed": tip_speeds(rig) - limits.max_tip_speed_m_s,
+        "joint position": np.maximum(robot.lower - joints, joints - robot.upper).max(1),
+        "joint speed": (np.abs(_rate(joints)) - robot.max_speed).max(1),
+        "joint acceleration": (np.abs(_rate(_rate(joints))) - robot.max_acceleration).max(1),
+        "tip speed": speeds(tips) - limits.max_tip_speed_m_s,
         "tip acceleration": _length(_rate(_rate(positions))) - limits.max_tip_acceleration_m_s2,
-        "pivot speed": _length(_rate(np.array([t.shaft for t in tips])))
-        - limits.max_pivot_speed_rad_s,
-        "pivot cone": np.array([rig.planner.solver.pivot_rad(t) for t in tips])
-        - limits.max_pivot_rad,
+        "pivot speed": _length(_rate(shafts)) - limits.max_pivot_speed_rad_s,
+        "pivot cone": pivot - limits.max_pivot_rad,
         "insertion": np.maximum(least - insertion, insertion - most),
     }
-    return [name for name, values in excess.items() if values.max() > 1e-6]
+    counts = {name: int((values > 1e-6).sum()) for name, values in excess.items()}
+    return {name: count for name, count in counts.items() if count}
 
 
 def step_response(rig: Rig, start: int) -> tuple[float, float]:

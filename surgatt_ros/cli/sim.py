@@ -1,0 +1,82 @@
+"""Close the loop in a simulator: the model watches a rendered scope, and steers its arm."""
+
+from argparse import ArgumentParser, Namespace, _ActionsContainer
+from pathlib import Path
+
+from surgatt_ros.cli import options, playing
+from surgatt_ros.cli.options import DEFAULT
+from surgatt_ros.cli.track import RESULTS
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_out(parser)
+    playing.add_node_options(parser)
+    add_scene(parser)
+    parser.set_defaults(run=run)
+
+
+def add_scene(parser: _ActionsContainer) -> None:
+    parser.add_argument("--engine", choices=("mujoco", "gazebo"), default="mujoco", help=DEFAULT)
+    what = "one of config/scenarios by its name, or a YAML file"
+    parser.add_argument("--scenario", default="dissection", help=what + DEFAULT)
+    parser.add_argument("--seed", type=options.count, default=0, help="of the scene" + DEFAULT)
+    parser.add_argument("--texture", type=Path, help="a frame of surgery to colour the tissue with")
+    parser.add_argument(
+        "--ground-truth", action="store_true", help="steer by the true tip, without the model"
+    )
+    parser.add_argument("--no-overlay", action="store_true", help="write no video")
+
+
+def run(arguments: Namespace) -> None:
+    options.require_ros("The simulator")
+    from surgatt_ros.control.planner import PlannerSettings
+    from surgatt_ros.data.bags import BagReader
+    from surgatt_ros.data.text import write_json
+    from surgatt_ros.evaluation.recording import summarise
+    from surgatt_ros.nodes.lockstep import run_lockstep
+    from surgatt_ros.nodes.simulator import SimulatorSettings
+    from surgatt_ros.settings import nest
+    from surgatt_ros.sim.film import write_film
+    from surgatt_ros.sim.outcome import Outcome
+    from surgatt_ros.sim.simulation import loop_parameters
+
+    chosen = {name: getattr(arguments, name) for name in ("robot", "engine", "scenario", "seed")}
+    simulator = chosen | {"ground_truth": arguments.ground_truth}
+    simulator |= {"texture": str(arguments.texture)} if arguments.texture else {}
+    scene = SimulatorSettings.parse(simulator, "Option").scene()
+    parameters = loop_parameters(
+        arguments.robot, scene, playing.tuning(arguments), arguments.params
+    )
+    limits = PlannerSettings.parse(nest(parameters["planner"]))
+    output = options.output_folder(arguments, RESULTS, arguments.texture, *arguments.params)
+    states = run_lockstep(parameters | {"simulator": simulator}, output)
+
+    bag, outcome = BagReader(output.path / "bag"), Outcome(scene, states, limits)
+    perception = "ground_truth" if arguments.ground_truth else "model"
+    summary = {**chosen, "loop": "closed", "perception": perception, **outcome.summary()}
+    summary["interrupted"] = summary["duration_s"] < round(scene.scenario.duration_s, 2)
+    # Lockstep has no latency of its own to report.
+    summary = summary | {
+        k: v for k, v in summarise(bag).items() if k not in summary and "_ms" not in k
+    }
+    write_json(output.path / "summary.json", summary)
+    if summary["interrupted"]:
+        print(f"The bag of the first {summary['duration_s']} s is in {output.path}.")
+        raise KeyboardInterrupt
+    outcome.plots().savefig(output.path / "plots.png")
+    steered_by = "the true tip" if arguments.ground_truth else "the model"
+    if not arguments.no_overlay:
+        footer = f"Simulated in {arguments.engine}, and steered by {steered_by}."
+        write_film(bag, output.path / "overlay.mp4", limits.max_pivot_speed_rad_s / 2, footer)
+    settling_s = summary["settling_time_s"]
+    faults = ", ".join(f"{count} {reason}" for reason, count in summary["faults"].items())
+    print(
+        f"Steered by {steered_by}, the hook was in view {summary['target_in_view_fraction']:.1%} "
+        f"of the time, and near the centre {summary['target_centred_fraction']:.1%}. "
+        f"A fixed camera has it in view {summary['fixed_camera_in_view_fraction']:.1%}.\n"
+        + f"Settled in {settling_s} s. "
+        * (settling_s is not None)
+        + f"RCM error: {summary['rcm_error_max_mm']:.3f} mm at most. "
+        f"Limit violations: {summary['limit_violations']}. Faults: {faults or 'none'}.\n"
+        + (f"See {output.path}" if arguments.no_overlay else f"Watch {output.path / 'overlay.mp4'}")
+    )
