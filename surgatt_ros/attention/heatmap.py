@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from surgatt_ros.data.boxes import Box
 
 Map = NDArray[np.float32]
 PAPER_SIZE = (960, 540)
+_NEGLIGIBLE = 1e-30  # A value that decayed further would be denormal, and very slow to work on.
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Heatmap:
         settings, (width, height) = self._settings, self.size
         kept = (1 - settings.decay) ** (max(elapsed_s, 1e-3) / settings.frame_s)
         self._smoothed *= kept  # Eq. 14: an empty frame only decays.
+        self._smoothed[self._smoothed < _NEGLIGIBLE] = 0
         for box in boxes:
             # A box stands for every frame since the last, so dropped frames change no dynamics.
             gain = (
@@ -51,22 +54,31 @@ class Heatmap:
             )
             down = self._profile(box.y, box.height, height) * np.float32(gain)
             self._smoothed += np.outer(down, self._profile(box.x, box.width, width))
-        ceiling = max(float(np.percentile(self._smoothed, settings.percentile)), 1e-8)  # Eq. 16
-        return np.minimum(self._smoothed / np.float32(ceiling), np.float32(1))
+        ceiling = max(percentile(self._smoothed, settings.percentile), 1e-8)  # Eq. 16
+        heatmap = self._smoothed / np.float32(ceiling)
+        return np.minimum(heatmap, np.float32(1), out=heatmap)
 
     def _profile(self, centre: float, side: float, pixels: int) -> Map:
         """Eq. 13 and 15 along one axis: the kernel and the blur are both separable."""
         sigma = max(1.0, self._settings.sigma_per_side * side * pixels)
         offset = np.arange(pixels) - centre * pixels
         profile = np.exp(-0.5 * (offset / sigma) ** 2) * (np.abs(offset) <= 3 * sigma)
-        padded = np.pad(profile, len(self._blur) // 2, mode="reflect")
-        return np.convolve(padded, self._blur, mode="valid").astype(np.float32)
+        return cv2.filter2D(profile[None], -1, self._blur[None])[0].astype(np.float32)
+
+
+def percentile(values: NDArray[Any], rank: float) -> float:
+    """NumPy's, in a fraction of its time: it partitions once, and has no options to sort out."""
+    index, share = divmod(rank / 100 * (values.size - 1), 1)
+    above = np.partition(values.ravel(), int(index))[int(index) :]
+    return float(above[0]) + share * (float(above[1:].min()) - float(above[0]) if share else 0.0)
 
 
 def centroid(heatmap: Map) -> tuple[float, float] | None:
     """The map's centre of mass in fractions of the image, or None if the map is empty."""
-    columns, rows = heatmap.sum(0, dtype=np.float64), heatmap.sum(1, dtype=np.float64)
-    if columns.sum() <= 0:
+    columns, rows = heatmap.sum(0), heatmap.sum(1)
+    if not columns.any():
         return None
-    x, y = (np.average(np.arange(len(m)), weights=m) / len(m) for m in (columns, rows))
-    return float(x), float(y)
+    x, y = (
+        float(np.arange(len(m)) @ m / m.sum(dtype=np.float64) / len(m)) for m in (columns, rows)
+    )
+    return x, y

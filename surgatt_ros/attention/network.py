@@ -14,6 +14,7 @@ from surgatt_ros.attention.rerank import Reference, Reranker
 from surgatt_ros.attention.roi import RoiDecoder, pool
 from surgatt_ros.attention.spec import PROPOSALS, AttentionSpec
 from surgatt_ros.data.models import ModelFolder
+from surgatt_ros.networks.graphs import Graphs
 from surgatt_ros.networks.resnet import to_network_input
 
 
@@ -61,6 +62,9 @@ class AttentionNetwork(nn.Module):
             network = cls(AttentionSpec.of(folder))
             network.load_state_dict(folder.weights())
         return network.eval()
+
+    def graphs(self) -> Graphs:
+        return Graphs(self, self.detect, self.track)
 
     def detect(self, pixels: Tensor) -> tuple[Tensor, ...]:
         """The heavy part: BGR (N, H, W, 3) to raw boxes, raw scores and the feature levels."""

@@ -1,7 +1,7 @@
 """The attention network on one frame, through whichever engine suits this computer."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.images import Pixels
 from surgatt_ros.data.models import ModelFolder
 from surgatt_ros.data.resources import bundled_model
-from surgatt_ros.networks.engines import EngineSettings, Floats, Graphs, start_engine
+from surgatt_ros.networks.engines import EngineSettings, Floats, start_engine
+
+if TYPE_CHECKING:
+    from surgatt_ros.networks.graphs import Graphs
 
 
 class Observation(NamedTuple):
@@ -49,15 +52,17 @@ class Observer:
         black = np.zeros((*self.spec.input_size[::-1], 3), np.uint8)
         self.engine = start_engine(self.folder, self._graphs, (black, *self._nothing), settings)
 
-    def observe(self, pixels: Pixels, memory: Memory | None, time_s: float) -> Observation:
-        """`pixels` has the model's input size."""
+    def observe(
+        self, frame: Pixels, memory: Memory | None, time_s: float
+    ) -> tuple[Pixels, Observation]:
+        """The frame as the model saw it, and what it saw."""
         reference = self._nothing
         if memory is not None:
             state = np.array([[1, time_s - memory.time_s, memory.score]], np.float32)
             reference = (memory.embedding, np.array([memory.box], np.float32), state)
-        boxes, scores, logits, box, embedding = self.engine(pixels, *reference)
+        pixels, (boxes, scores, logits, box, embedding) = self.engine(frame, *reference)
         count = max(1, int((scores[0] >= MIN_SCORE).sum()))
-        return Observation(
+        return pixels, Observation(
             [_inside(row) for row in boxes[0, :count].tolist()],
             scores[0, :count].tolist(),
             int(logits[0, :count].argmax()),
@@ -65,11 +70,10 @@ class Observer:
             embedding,
         )
 
-    def _graphs(self) -> Graphs:
+    def _graphs(self) -> "Graphs":
         from surgatt_ros.attention.network import AttentionNetwork
 
-        network = AttentionNetwork.load(self.folder)
-        return Graphs(network, network.detect, network.track)
+        return AttentionNetwork.load(self.folder).graphs()
 
 
 def _inside(values: list[float]) -> Box:

@@ -3,9 +3,12 @@
 Each threshold lies just outside the range of the training frames that have a box.
 """
 
+from typing import cast
+
 import cv2
 import numpy as np
 
+from surgatt_ros.attention.heatmap import percentile
 from surgatt_ros.data.images import Pixels
 
 BLACK_FRAME = "black_frame"
@@ -19,6 +22,8 @@ _SIZE = (80, 48)
 
 def scene_problem(image: Pixels) -> str:
     """The reason why this frame shows no usable surgical field, or an empty string."""
+    while image.shape[1] >= 2 * _SIZE[0] and image.shape[0] >= 2 * _SIZE[1]:  # The fast path.
+        image = cast(Pixels, cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2)))
     thumbnail = cv2.resize(image, _SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
     blue, green, red = cv2.split(thumbnail)
     brightest = np.maximum(np.maximum(blue, green), red)
@@ -34,7 +39,7 @@ def scene_problem(image: Pixels) -> str:
         return SMOKE if detail < 0.025 else ""
     tissue = ((red > 1.15 * green) & (red > 1.1 * blue))[lit].mean()
     # Haze adds white everywhere, so even the most saturated pixels have no dim channel.
-    haze = np.percentile(dimmest[lit], 10) / brightest[lit].mean()
+    haze = percentile(dimmest[lit], 10) / brightest[lit].mean()
     if (detail < 0.05 and tissue < 0.5) or haze > 0.58:
         middle = cv2.blur(brightest, (5, 5))[12:-12, 24:-24]
         return INSIDE_TROCAR if middle.min() < 0.4 * np.median(brightest[lit]) else SMOKE

@@ -2,8 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
 from surgatt_ros.attention.content import Content, ContentFinder
@@ -11,7 +11,7 @@ from surgatt_ros.attention.heatmap import Heatmap, HeatmapSettings, Map, centroi
 from surgatt_ros.attention.observer import Memory, Observation, Observer
 from surgatt_ros.attention.scene import NO_INSTRUMENT, scene_problem
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.images import Pixels, resize
+from surgatt_ros.data.images import Pixels
 from surgatt_ros.networks.engines import EngineSettings
 
 JUMP_WIDTHS = 0.1
@@ -24,6 +24,8 @@ _STAY_VALID = 0.7  # Of the threshold, so that validity does not flicker around 
 
 
 class TrackerSettings(EngineSettings):
+    selection: Literal["attention", "top1"] = "attention"
+    """`top1`, a baseline for studies, takes the detector's best box in every frame."""
     valid_confidence: float = Field(0.5, ge=0, le=1)
     """The confidence at which a target becomes valid. It stays valid down to 70 % of this."""
     switch_after_s: float = Field(0.2, ge=0, le=2)
@@ -75,7 +77,7 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget everything, as for a new video."""
-        self._last: Pixels | None = None
+        self._last = b""
         self._time_s = self._problem_s = -math.inf
         self._problem = ""
         self._content = ContentFinder()
@@ -84,9 +86,7 @@ class Tracker:
 
     def update(self, image: Pixels, time_s: float) -> Attention:
         """Track one 8-bit BGR frame of any size."""
-        small = resize(image, self.observer.spec.input_size)
         aspect = image.shape[1] / image.shape[0]
-        repeated = self._last is not None and np.array_equal(small, self._last)
         heatmap_size = (
             _HEATMAP_WIDTH,
             min(4 * _HEATMAP_WIDTH, max(8, round(_HEATMAP_WIDTH / aspect))),
@@ -95,13 +95,16 @@ class Tracker:
             self.reset()
             self._heatmap = Heatmap(heatmap_size, _HEATMAP)
         elapsed_s = time_s - self._time_s
-        self._last, self._time_s = small, time_s
+        self._time_s = time_s
         if elapsed_s > self._settings.max_gap_s:
             self._lose_track()
 
         had_reference = self._memory is not None
-        seen = self.observer.observe(small, self._memory, time_s)
-        box = self._follow(seen, aspect, time_s, elapsed_s)
+        small, seen = self.observer.observe(image, self._memory, time_s)
+        last, self._last = self._last, small.tobytes()
+        repeated = last == self._last
+        is_top1 = self._settings.selection == "top1"
+        box = seen.proposals[0] if is_top1 else self._follow(seen, aspect, time_s, elapsed_s)
         if problem := scene_problem(small):
             self._problem, self._problem_s = problem, time_s
         if time_s - self._problem_s < _CLEAR_FOR_S:

@@ -1,4 +1,4 @@
-"""Bring in a model from elsewhere."""
+"""Bring in a model from elsewhere, or take one out."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -7,7 +7,12 @@ from surgatt_ros.cli import options
 
 
 def configure(parser: ArgumentParser) -> None:
-    command = options.subcommands(parser)("import", import_weights)
+    add = options.subcommands(parser)
+    command, exporter = add("import", import_weights), add("export", export)
+    exporter.add_argument(
+        "--model", type=Path, help="an attention model (default: the bundled one)"
+    )
+    options.add_out(exporter, "the folder for the graphs")
     command.add_argument("weights", type=Path, help="an ultralytics .pt file")
     options.add_out(command, "the model folder")
     command.add_argument(
@@ -29,6 +34,18 @@ def configure(parser: ArgumentParser) -> None:
         default="AGPL-3.0, and the terms of its training data.",
         help="of use, for the manifest",
     )
+
+
+def export(arguments: Namespace) -> None:
+    """Write an attention model as ONNX, for TensorRT, and check it against PyTorch."""
+    from surgatt_ros.attention.exporting import export_onnx
+    from surgatt_ros.data.models import ModelFolder
+    from surgatt_ros.data.resources import bundled_model
+
+    folder = ModelFolder.open(arguments.model or bundled_model("attention"), "attention")
+    output = options.output_folder(arguments, ("trunk.onnx", "tail.onnx"))
+    error = export_onnx(folder, output.create())
+    print(f"trunk.onnx and tail.onnx are in {output.path}. They match PyTorch within {error:.1g}.")
 
 
 def import_weights(arguments: Namespace) -> None:

@@ -1,14 +1,18 @@
 """An intent model on one frame, through whichever engine suits this computer."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from surgatt_ros.data.images import Pixels, resize
+from surgatt_ros.data.images import Pixels
 from surgatt_ros.data.models import ModelFolder, check_input_size
 from surgatt_ros.data.resources import bundled_model
 from surgatt_ros.intent.chain import Vector
-from surgatt_ros.networks.engines import EngineSettings, Graphs, start_engine
+from surgatt_ros.networks.engines import EngineSettings, start_engine
+
+if TYPE_CHECKING:
+    from surgatt_ros.networks.graphs import Graphs
 
 
 class Classifier:
@@ -16,16 +20,18 @@ class Classifier:
         self._folder = ModelFolder.open(Path(settings.model or bundled_model("intent")), "intent")
         with self._folder.interpreting():
             self.labels = [str(label) for label in self._folder.manifest["classes"]]
-            self._size = check_input_size(self._folder.manifest["input_size"])
-        black = np.zeros((*self._size[::-1], 3), np.uint8)
+            size = check_input_size(self._folder.manifest["input_size"])
+        black = np.zeros((*size[::-1], 3), np.uint8)
         self.engine = start_engine(self._folder, self._graphs, (black,), settings)
 
     def probabilities(self, image: Pixels) -> Vector:
         """For an 8-bit BGR frame of any size, in the order of `labels`."""
-        return self.engine(resize(image, self._size))[0][0].astype(np.float64)
+        _, (probabilities,) = self.engine(image)
+        return probabilities[0].astype(np.float64)
 
-    def _graphs(self) -> Graphs:
+    def _graphs(self) -> "Graphs":
         from surgatt_ros.intent.network import IntentNetwork
+        from surgatt_ros.networks.graphs import Graphs
 
         network = IntentNetwork.load(self._folder)
         return Graphs(

@@ -74,7 +74,7 @@ def test_drift_is_left_once_the_detector_has_been_surer_elsewhere(tracker, monke
     def stubborn(pixels, memory, time_s):
         """A reranker that never leaves its reference, and whose first choice is wrong."""
         box = memory.box if memory else hook if time_s else tissue
-        return Observation([hook, tissue], [0.9, 0.05], 0, box, np.zeros((1, 1)))
+        return pixels, Observation([hook, tissue], [0.9, 0.05], 0, box, np.zeros((1, 1)))
 
     monkeypatch.setattr(tracker.observer, "observe", stubborn)
     seen = [tracker.update(render(), time_s) for time_s in np.arange(10) / 25]

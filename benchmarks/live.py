@@ -1,0 +1,125 @@
+"""Times the live graph, each node in its own process, under a camera that publishes raw frames.
+
+python benchmarks/live.py [VIDEO] [--seconds N]
+"""
+
+import argparse
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import psutil
+from rclpy.node import Node
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import Image
+from speed import Stock, load_frames, timed
+from std_msgs.msg import Header
+from tabulate import tabulate
+
+from surgatt_ros.data import topics
+from surgatt_ros.data.encodings import nanoseconds
+from surgatt_ros.evaluation.open_loop import VirtualPedal
+from surgatt_ros.msg import FovTarget, HolderCommand
+from surgatt_ros.nodes.base import NEWEST, RELIABLE
+from surgatt_ros.nodes.domains import private_domain
+from surgatt_ros.nodes.hosting import spinning
+from surgatt_ros.nodes.images import to_image_message
+from surgatt_ros.nodes.processes import NodeProcesses
+from surgatt_ros.nodes.replay import arm_parameters
+from surgatt_ros.nodes.virtual_pedal import PedalLink
+
+CAMERAS = (((854, 480), 25), ((1920, 1080), 30), ((1920, 1080), 60))
+CONTROL_HZ = 100.0
+
+
+class Camera(Node):
+    def __init__(self):
+        super().__init__("camera")
+        self.targets, self.latencies_ms = set(), {}
+        self._images = self.create_publisher(Image, topics.RAW_IMAGE, NEWEST)
+        self.create_subscription(FovTarget, topics.TARGET, self._on_target, RELIABLE)
+        self.create_subscription(HolderCommand, topics.COMMAND, self._on_command, RELIABLE)
+        self.create_timer(VirtualPedal.PERIOD_S, PedalLink(self, time.monotonic).work)
+
+    def play(self, messages, fps, seconds):
+        """Publish serialised frames with fresh stamps, and return those stamps."""
+        start, stamps = time.monotonic(), []
+        for number, message in zip(range(round(fps * seconds)), cycle(messages)):
+            time.sleep(max(0, start + number / fps - time.monotonic()))
+            stamps.append(time.time_ns())
+            stamp = struct.pack("<iI", *divmod(stamps[-1], 10**9))
+            self._images.publish(b"".join([message[:4], stamp, message[12:]]))
+        return stamps
+
+    def _on_target(self, message):
+        self.targets.add(nanoseconds(message.header.stamp))
+
+    def _on_command(self, message):
+        stamp = nanoseconds(message.source_stamp)
+        self.latencies_ms.setdefault(stamp, (time.time_ns() - stamp) / 1e6)
+
+
+def serialised(frames):
+    return [memoryview(serialize_message(to_image_message(frame, Header()))) for frame in frames]
+
+
+def wait_for_target(camera, processes, messages):
+    camera.targets.clear()
+    while not camera.targets:
+        camera.play(messages, 25, 0.08)
+        processes.check()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("video", type=Path, nargs="?", help="default: simulated frames")
+    parser.add_argument("--seconds", type=float, default=30)
+    arguments = parser.parse_args()
+    frames = {size: load_frames(arguments.video, size, 25) for size in dict(CAMERAS)}
+    first = frames[CAMERAS[0][0]]
+    stock_ms = np.median(timed(Stock("cpu"), first * 2))
+    nodes = {name: p | {"rate_hz": CONTROL_HZ} for name, p in arm_parameters("lbr_med7").items()}
+    nodes = {"perception": {}, "intent": {}, **nodes}
+    rows = []
+    with private_domain(), tempfile.TemporaryDirectory() as logs, spinning(Camera) as camera:
+        with NodeProcesses(Path(logs)) as processes:  # Fills the cache.
+            processes.start("perception", {})
+            wait_for_target(camera, processes, serialised(first))
+        with NodeProcesses(Path(logs)) as processes:
+            started = time.monotonic()
+            for name, parameters in nodes.items():
+                processes.start(name, parameters)
+            wait_for_target(camera, processes, serialised(first))
+            start_s = time.monotonic() - started
+            camera.play(serialised(first), 25, 15)  # The intent node starts last.
+            perception = psutil.Process(processes.running["perception"].pid)
+            for size, fps in CAMERAS:
+                messages = serialised(frames[size])
+                camera.play(messages, fps, 2)
+                psutil.cpu_percent()
+                stamps = camera.play(messages, fps, arguments.seconds)
+                load = psutil.cpu_percent()
+                time.sleep(0.5)
+                processes.check()
+                late = [camera.latencies_ms[s] for s in stamps if s in camera.latencies_ms]
+                p50, p95 = np.percentile(late, (50, 95))
+                processed = 100 * len(camera.targets.intersection(stamps)) / len(stamps)
+                row = [f"{size[0]}x{size[1]} at {fps}", processed, p50, p95, 100 * p95 / stock_ms]
+                last = np.median(late[-len(late) // 5 :])
+                rows.append([*row, last, load, perception.memory_info().rss / 1e6])
+    columns = ["Camera", "processed %", "p50 ms", "p95 ms", "p95 / stock %", "last fifth's p50"]
+    print(tabulate(rows, [*columns, "CPU %", "perception MB"], floatfmt=".1f"))
+    command = [Path(sys.executable).with_name("surgatt"), "--help"]
+    help_ms = timed(lambda _: subprocess.run(command, check=True, capture_output=True), range(5))
+    print(f"\nThe stock baseline: {stock_ms:.1f} ms a frame")
+    print(f"From starting every node to the first target: {start_s:.1f} s")
+    print(f"surgatt --help: {np.median(help_ms) / 1e3:.2f} s")
+
+
+if __name__ == "__main__":
+    main()
