@@ -4,7 +4,7 @@ from surgatt_ros.nodes.launching import CONTROL, VISION, describe
 
 
 def actions(graph):
-    graph.stage("robot")
+    graph.stage("replay", "robot")
     player = graph.node(
         "player",
         input=graph.given["input"],

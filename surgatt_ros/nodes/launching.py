@@ -46,6 +46,8 @@ OPTIONAL = {
     "robot": ("lbr_med7", "lbr_med7, ecm, or the path of a robot's YAML file."),
     "scenario": ("dissection", "A bundled scenario, or the path of its YAML file."),
     "seed": ("0", "For the scenario's motion and textures."),
+    "engine": ("gazebo", "gazebo, or mujoco for the same scene with nothing more to install."),
+    "ros_gz": ("true", "Use ros_gz_sim and ros_gz_bridge, if they are installed."),
 }
 VISION, CONTROL = ("perception", "intent", "viz"), ("planner", "holder")
 # Any other node may die: the holder then stops the arm, and must live to do so.
@@ -80,21 +82,22 @@ class Graph:
             raise SettingError(f"holder is {name!r}: give {', '.join(sorted(presets))}.")
         self._files.insert(0, presets[name])
 
-    def stage(self, *arguments: str) -> Path:
+    def stage(self, job: str, *arguments: str) -> Path:
         """Prepare a run without hardware, on a ROS domain of its own.
 
-        Staging gets the launch arguments that are named. Returns the folder that it wrote.
+        Staging's `job` gets the launch arguments that are named. Returns the folder that it wrote.
         """
         folder = Path(_UNTIL_EXIT.enter_context(tempfile.TemporaryDirectory(prefix="surgatt")))
         command = [
             ExecutableInPackage("surgatt_staging", PACKAGE).perform(self._context),
+            job,
             os.fspath(folder),
             *(f"--{name}={self.given[name]}" for name in arguments),
             *(f"--params={file}" for file in self._files),
         ]
         if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
             raise SettingError(done.stderr.strip().removeprefix("error: "))
-        self._staged = {file.stem: [file] for file in folder.glob("*.yaml")}
+        self._staged = {file.stem: [file] for file in folder.glob("parameters/*.yaml")}
         domain = _UNTIL_EXIT.enter_context(private_domain())
         os.environ.update(GZ_PARTITION=f"surgatt_{domain}", GZ_IP="127.0.0.1")
         get_logger(PACKAGE).info(
@@ -103,7 +106,7 @@ class Graph:
         )
         return folder
 
-    def node(self, name: str, **parameters: Any) -> Node:
+    def node(self, name: str, executable: str = "", **parameters: Any) -> Node:
         """One of our nodes. `parameters` come from launch arguments, so they win over files."""
         if mode := self.given["mode"]:
             selection = "top1" if mode == "top1" else "attention"
@@ -112,7 +115,7 @@ class Graph:
         files = map(os.fspath, self._staged.get(name, self._files))
         return self.foreign(
             PACKAGE,
-            f"{name}_node",
+            executable or f"{name}_node",
             name=name,
             parameters=[*files, self._clock() | parameters],
             on_exit=Shutdown(reason=f"The {name} has ended.") if name in _VITAL else None,

@@ -19,8 +19,8 @@ from surgatt_ros.evaluation.recording import draw_results
 from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus, PrimaryIntention
 from surgatt_ros.nodes.base import NEWEST, OK, WARN, BaseNode, Health, run
 from surgatt_ros.nodes.images import ImageSettings
+from surgatt_ros.nodes.markers import to_markers
 from surgatt_ros.nodes.parameter_watch import ParameterWatch
-from surgatt_ros.nodes.scene import to_markers
 from surgatt_ros.settings import Settings
 
 try:

@@ -15,7 +15,7 @@ from surgatt_ros.control.status import Now
 from surgatt_ros.data import topics
 from surgatt_ros.data.resources import share
 from surgatt_ros.nodes import conversions
-from surgatt_ros.nodes.scene import to_markers
+from surgatt_ros.nodes.markers import to_markers
 
 
 @pytest.fixture

@@ -1,0 +1,40 @@
+"""The closed loop in a simulator, apart from any real robot."""
+
+import shlex
+
+from ament_index_python import get_package_share_path, get_packages_with_prefixes
+from launch.actions import IncludeLaunchDescription
+
+from surgatt_ros.errors import SettingError
+from surgatt_ros.nodes.launching import CONTROL, VISION, describe
+
+
+def through_ros_gz(graph, folder):
+    world = shlex.quote(str(folder / "world.sdf"))  # gz_args goes through a shell.
+    options = {"gz_args": f"-r -s --headless-rendering {world}", "on_exit_shutdown": "true"}
+    server = get_package_share_path("ros_gz_sim") / "launch" / "gz_sim.launch.py"
+    bridged = [{"config_file": str(folder / "bridge.yaml")}]
+    return [
+        IncludeLaunchDescription(str(server), launch_arguments=options.items()),
+        graph.foreign("ros_gz_bridge", "parameter_bridge", parameters=bridged),
+        graph.node("simulator", "gazebo_scene_node", pedal=not graph.is_on("joy")),
+    ]
+
+
+def actions(graph):
+    engine = graph.given["engine"]
+    if engine == "gazebo" and not graph.is_on("use_sim_time"):
+        raise SettingError("Gazebo may be slower than real time, so use_sim_time must be true.")
+    is_installed = {"ros_gz_sim", "ros_gz_bridge"} <= get_packages_with_prefixes().keys()
+    is_bridged = engine == "gazebo" and graph.is_on("ros_gz") and is_installed
+    folder = graph.stage("ros_gz" if is_bridged else "simulator", "robot", "scenario", "seed")
+    if is_bridged:
+        world = through_ros_gz(graph, folder)
+    else:
+        world = [graph.node("simulator", engine=engine, pedal=not graph.is_on("joy"))]
+    return [*world, *graph.nodes(VISION + CONTROL)]
+
+
+def generate_launch_description():
+    optional = ("robot", "scenario", "seed", "engine", "ros_gz", "joy")
+    return describe(actions, *optional, use_sim_time="true")

@@ -1,0 +1,44 @@
+"""What the launch files' nodes are given. This much needs no `launch`."""
+
+from argparse import Namespace
+
+import pytest
+import yaml
+
+from surgatt_ros.data.parameters import read_parameters
+from surgatt_ros.data.resources import share
+from surgatt_ros.nodes.holder import HolderNodeSettings
+from surgatt_ros.nodes.planner import PlannerNodeSettings
+from surgatt_ros.nodes.staging import stage
+from surgatt_ros.settings import nest
+
+
+def staged(job, folder):
+    own = folder / "own.yaml"
+    own.write_text("planner: {ros__parameters: {mode: shadow, min_confidence: 0.25}}")
+    files = [share() / "config/holders/kuka_lbr.yaml", own]
+    stage(
+        Namespace(job=job, folder=folder, params=files, robot="lbr_med7", scenario="step", seed=1)
+    )
+    return [
+        kind.parse(nest(read_parameters([folder / "parameters" / f"{node}.yaml"], node)))
+        for node, kind in (("planner", PlannerNodeSettings), ("holder", HolderNodeSettings))
+    ]
+
+
+@pytest.mark.parametrize("job", ["replay", "simulator"])
+def test_a_labs_file_tunes_the_planner_but_wires_nothing_to_its_arm(job, tmp_path):
+    planner, holder = staged(job, tmp_path)
+    assert (planner.mode, planner.min_confidence) == ("shadow", 0.25)
+    assert planner.trocar_m == holder.trocar_m is not None
+    assert planner.joint_states_topic == holder.joint_states_topic == "joint_states"
+    assert not holder.output_topic.startswith("/")
+
+
+def test_the_bridge_takes_each_of_the_holders_topics_to_gazebo(tmp_path):
+    _, holder = staged("ros_gz", tmp_path)
+    bridges = yaml.safe_load((tmp_path / "bridge.yaml").read_text())
+    inward = {b["ros_topic_name"] for b in bridges if b["direction"] == "ROS_TO_GZ"}
+    assert holder.output == "per_joint"
+    assert {f"{holder.output_topic}/lbr_A{number}" for number in range(1, 8)} <= inward
+    assert (tmp_path / "world.sdf").is_file()
