@@ -1,4 +1,4 @@
-"""The options that `replay` and `eval bag` share."""
+"""The options that `replay`, `eval bag` and `sim` share."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -14,6 +14,10 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--duration", type=options.positive, default=0.0, help="seconds of the recording to play"
     )
+    add_node_options(parser)
+
+
+def add_node_options(parser: ArgumentParser) -> None:
     options.add_engine(parser)
     parser.add_argument("--intent-model", type=Path, help="an intent model folder")
     parser.add_argument("--grammar", type=Path, help="a grammar file")

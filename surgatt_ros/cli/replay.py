@@ -1,11 +1,9 @@
 """Play a video or bag through the live nodes, and record what they do."""
 
-import importlib.util
 from argparse import ArgumentParser, Namespace
 
 from surgatt_ros.cli import options, playing
 from surgatt_ros.cli.track import RESULTS
-from surgatt_ros.errors import SurgattError
 
 
 def configure(parser: ArgumentParser, required: bool = True) -> None:
@@ -37,10 +35,7 @@ def run(arguments: Namespace) -> None:
     for path, kind in ((arguments.model, "attention"), (arguments.intent_model, "intent")):
         if path:
             ModelFolder.open(path, kind)
-    if not all(map(importlib.util.find_spec, ("rclpy", "surgatt_ros.msg"))):
-        raise SurgattError(
-            "Replay needs ROS 2: see `surgatt doctor`. `surgatt track` works without it."
-        )
+    options.require_ros("Replay")
     from surgatt_ros.nodes.player import PlayerSettings
     from surgatt_ros.nodes.replay import replay
 

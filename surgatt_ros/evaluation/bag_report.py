@@ -1,5 +1,6 @@
 """The pages for evaluated recordings: one run, two side by side, or a study's table."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -91,7 +92,7 @@ def write_report(path: Path, runs: Sequence[Run]) -> None:
         caption = "A line is the mean of each bin of time, and its shade reaches the maximum."
         sections += [
             Section(heading, text, pictures=[(caption, plot)]),
-            _table(f"{heading}: figures", rows),
+            *_figures(heading, rows, letters),
             Section(
                 f"{heading}: worst moments",
                 "The box is green when valid and grey when not. A label is white.",
@@ -139,6 +140,21 @@ def _table(heading: str, rows: Mapping[str, Mapping[str, Any]], text: str = "") 
         for name, row in rows.items()
     }
     return Section(heading, text, shown, list(next(iter(rows.values()))))
+
+
+def _figures(
+    heading: str, rows: Mapping[str, Mapping[str, Any]], letters: Sequence[str]
+) -> list[Section]:
+    """Percentiles get a table of their own, with one row for each quantity."""
+    plain, spreads = {}, defaultdict[str, dict[str, Any]](dict)
+    for name, row in rows.items():
+        quantity, _, statistic = name.rpartition(".")
+        if statistic in ("p50", "p95", "max"):
+            spreads[quantity] |= {f"{statistic} {letter}": row[letter] for letter in letters}
+        else:
+            plain[name] = row
+    tables = {"figures": plain, "errors and latency by stage": spreads}
+    return [_table(f"{heading}: {title}", table) for title, table in tables.items() if table]
 
 
 def _moments(run: Run, part: str) -> list[Illustration]:

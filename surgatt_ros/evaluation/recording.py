@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -39,47 +40,50 @@ def summarise(bag: BagReader) -> dict[str, Any]:
 def write_overlay(
     bag: BagReader, path: Path, fps: float, full_pan_rad_s: float, footer: str = OPEN_LOOP
 ) -> None:
-    """Draw each frame with its own target and heatmap, and the first command that used it."""
+    with VideoWriter(path, fps) as video:
+        for _, image in overlays(bag, full_pan_rad_s, footer):
+            video.write(image)
+
+
+def overlays(
+    bag: BagReader, full_pan_rad_s: float, footer: str = OPEN_LOOP
+) -> Iterator[tuple[int, Pixels]]:
+    """Each frame's stamp, and the frame with its target, heatmap and the first command from it."""
     run = RunBag(bag)
+    frames = tqdm(_by_frame(run), "Drawing", run.count(IMAGE), unit="frame", disable=None)
+    for stamp_ns, found in frames:
+        image = decode_image(found[IMAGE])
+        heatmap = decode_image(found[HEATMAP])[..., 0] if HEATMAP in found else None
+        target, intent, status, command = map(found.get, (TARGET, INTENT, STATUS, COMMAND))
+        drawn = draw_results(
+            image, heatmap, target, intent, status, command, full_pan_rad_s, footer
+        )
+        yield stamp_ns, drawn
+
+
+def _by_frame(run: RunBag) -> Iterator[tuple[int, dict[str, Any]]]:
     waiting: deque[int] = deque()
     results: dict[int, dict[str, Any]] = {}
     latest: dict[str, Any] = {}
     left = run.count(IMAGE)
-    bar = tqdm(total=left, desc="Drawing", unit="frame", disable=None)
-    with VideoWriter(path, fps) as video, bar:
-
-        def draw_until(time_ns: float) -> None:
-            while waiting and waiting[0] < time_ns:
-                found = results.pop(waiting.popleft())
-                heatmap = decode_image(found[HEATMAP])[..., 0] if HEATMAP in found else None
-                target, intent, status, command = map(found.get, (TARGET, INTENT, STATUS, COMMAND))
-                image = decode_image(found[IMAGE])
-                video.write(
-                    draw_results(
-                        image, heatmap, target, intent, status, command, full_pan_rad_s, footer
-                    )
-                )
-                bar.update()
-
-        for topic, recorded_ns, message in run.messages(
-            (IMAGE, TARGET, HEATMAP, INTENT, COMMAND, STATUS)
-        ):
-            stamp_ns = nanoseconds(
-                message.source_stamp if topic == COMMAND else message.header.stamp
-            )
-            if topic in (INTENT, STATUS):
-                latest[topic] = message
-            elif topic == IMAGE:
-                left -= 1
-                waiting.extend({stamp_ns} - {*waiting})
-                results[stamp_ns] = {**latest, **results.get(stamp_ns, {}), IMAGE: message}
-            elif stamp_ns in results or stamp_ns > recorded_ns - _PATIENCE_NS:
-                # A quick result can be recorded before its frame's JPEG is.
-                results.setdefault(stamp_ns, {}).setdefault(topic, message)
-            draw_until(recorded_ns - _PATIENCE_NS)
-            if not (left or waiting):
-                break
-        draw_until(math.inf)
+    for topic, recorded_ns, message in run.messages(
+        (IMAGE, TARGET, HEATMAP, INTENT, COMMAND, STATUS)
+    ):
+        stamp_ns = nanoseconds(message.source_stamp if topic == COMMAND else message.header.stamp)
+        if topic in (INTENT, STATUS):
+            latest[topic] = message
+        elif topic == IMAGE:
+            left -= 1
+            waiting.extend({stamp_ns} - {*waiting})
+            results[stamp_ns] = {**latest, **results.get(stamp_ns, {}), IMAGE: message}
+        elif stamp_ns in results or stamp_ns > recorded_ns - _PATIENCE_NS:
+            # A quick result can be recorded before its frame's JPEG is.
+            results.setdefault(stamp_ns, {}).setdefault(topic, message)
+        while waiting and waiting[0] < recorded_ns - _PATIENCE_NS:
+            yield waiting[0], results.pop(waiting.popleft())
+        if not (left or waiting):
+            break
+    yield from ((stamp_ns, results[stamp_ns]) for stamp_ns in waiting)
 
 
 def draw_results(

@@ -10,7 +10,7 @@ from pydantic import Field
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
-from std_msgs.msg import Bool, Header
+from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from surgatt_ros.data import topics
@@ -18,11 +18,11 @@ from surgatt_ros.data.playback import Playback
 from surgatt_ros.data.sources import DEFAULT_FPS, Frame, Source, open_source
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.evaluation.open_loop import RATE_HZ, TIMEOUT_S, VirtualPedal
-from surgatt_ros.msg import FovTarget, PlannerStatus
 from surgatt_ros.nodes.base import NEWEST, RELIABLE, BaseNode, choose_dds_profile
 from surgatt_ros.nodes.domains import is_private
 from surgatt_ros.nodes.hosting import interruptible, spinning
 from surgatt_ros.nodes.images import to_image_message
+from surgatt_ros.nodes.virtual_pedal import PedalLink
 
 _START_TIMEOUT_S = 300.0
 _MAX_LATE_NS = 250_000_000
@@ -53,12 +53,10 @@ class PlayerNode(BaseNode):
         tick_s = 1 / RATE_HZ if settings.rate == 1 else min(0.5 / RATE_HZ / settings.rate, 0.05)
         self.create_timer(tick_s, self._tick, clock=self._steady_clock)
         if settings.pedal:
-            self._pedal = VirtualPedal(TIMEOUT_S * max(settings.rate, 1))
-            self._enable = self.create_publisher(Bool, topics.PEDAL, RELIABLE)
-            self.create_subscription(FovTarget, topics.TARGET, self._on_target, NEWEST, raw=True)
-            self.create_subscription(PlannerStatus, topics.STATUS, self._on_status, NEWEST)
+            timeout_s = TIMEOUT_S * max(settings.rate, 1)
+            pedal = PedalLink(self, lambda: self.now_ns() / 1e9, timeout_s, self._has_virtual_arm)
             period_s = VirtualPedal.PERIOD_S / max(settings.rate, 1)
-            self.create_timer(period_s, self._work_pedal, clock=self._steady_clock)
+            self.create_timer(period_s, pedal.work, clock=self._steady_clock)
 
     def now_ns(self) -> int:
         """What `/clock` says. At rate 1 it is the wall clock, so that no node needs to listen."""
@@ -103,15 +101,8 @@ class PlayerNode(BaseNode):
     def _tick(self) -> None:
         self._ticks.publish(Clock(clock=Time(nanoseconds=self.now_ns()).to_msg()))
 
-    def _on_target(self, _: bytes) -> None:
-        self._pedal.target_s = self.now_ns() / 1e9
-
-    def _on_status(self, message: PlannerStatus) -> None:
-        self._pedal.state = message.state
-
-    def _work_pedal(self) -> None:
-        is_virtual = ("virtual_arm", self.get_namespace()) in self.get_node_names_and_namespaces()
-        self._enable.publish(Bool(data=is_virtual and self._pedal.is_down(self.now_ns() / 1e9)))
+    def _has_virtual_arm(self) -> bool:
+        return ("virtual_arm", self.get_namespace()) in self.get_node_names_and_namespaces()
 
 
 def main() -> None:

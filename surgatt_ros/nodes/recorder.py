@@ -159,7 +159,7 @@ class RecorderSettings(Settings):
     images: bool = True
     """Whether to keep the camera's frames. They may show the patient."""
     image_transport: Literal["auto", "raw", "compressed"] = "auto"
-    """`image` is kept as JPEG, and `image/compressed` as it is. `auto` reads what perception does."""
+    """`image` is kept as JPEG, and `image/compressed` as it is. `auto` follows perception."""
     jpeg_quality: int = Field(90, ge=1, le=100)
     """For raw frames."""
 

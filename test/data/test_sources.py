@@ -1,3 +1,5 @@
+from itertools import islice
+
 import av
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from rosbags.rosbag1 import Writer
 from rosbags.typesys import Stores, get_typestore
 
 from surgatt_ros.data.images import write_image
+from surgatt_ros.data.playback import Playback
 from surgatt_ros.data.sources import open_source
 from surgatt_ros.errors import InputError
 
@@ -65,3 +68,29 @@ def test_ros1_bag_with_two_cameras(tmp_path):
 def test_real_bag_without_images_lists_its_topics(real_data, name):
     with pytest.raises(InputError, match=r"holds no images\. Its topics: .*(/topic|AAA)"):
         open_source(real_data / "rosbag2" / name)
+
+
+@pytest.mark.parametrize(
+    "options", [{"g": "12"}, {"x264-params": "keyint=12:open-gop=1:b-adapt=0"}]
+)
+def test_late_start_gives_the_same_frames_as_reading_up_to_it(tmp_path, options):
+    path = tmp_path / "clip.mp4"
+    with av.open(path, "w") as container:
+        stream = container.add_stream("libx264", 25, options, width=64, height=48)
+        for seed in range(60):
+            image = np.roll(render()[:48, :64], seed, 1)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
+        container.mux(stream.encode())
+    source = open_source(path)
+    every = [(*frame[:2], frame.image.tobytes()) for frame in source.frames()]
+    for first in (1, 12, 23, 24, 40, 60):
+        late = [(*frame[:2], frame.image.tobytes()) for frame in source.frames(first / 25)]
+        assert late == every[first:]
+
+
+def test_loop_repeats_the_chosen_part_on_a_clock_that_never_goes_back(video):
+    schedule = Playback(start=1, duration=0.08, loop=True).schedule(open_source(video))
+    played = [(lap, round(due_s, 6), frame.number) for lap, due_s, frame in islice(schedule, 5)]
+    assert played == [(0, 0, 25), (0, 0.04, 26), (1, 0.08, 25), (1, 0.12, 26), (2, 0.16, 25)]
+    with pytest.raises(InputError, match="after the recording's last frame"):
+        next(Playback(start=2).frames(open_source(video)))

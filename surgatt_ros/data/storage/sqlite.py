@@ -29,8 +29,8 @@ class SqliteStorage(Storage):
             with _connect(path) as database:
                 database.execute("PRAGMA writable_schema=ON")  # Or a cut file is refused outright.
                 rows = database.execute("SELECT id, name, type FROM topics").fetchall()
-            self._topics = {number: name for number, name, _ in rows}
-            self.types = {name: kind for _, name, kind in rows}
+            self._topics = {number: str(name) for number, name, _ in rows}
+            self.types = {str(name): str(kind) for _, name, kind in rows}
             with suppress(sqlite3.DatabaseError, KeyError), _connect(path) as database:
                 numbers = database.execute("SELECT topic_id FROM messages")
                 if self._is_whole:
@@ -42,7 +42,7 @@ class SqliteStorage(Storage):
         wanted = {n: name for n, name in self._topics.items() if topics is None or name in topics}
         with self._unpacked() as path:
             for number, time_ns, data in self._rows(path, wanted):
-                if number in wanted:
+                if number in wanted and isinstance(time_ns, int) and isinstance(data, bytes):
                     yield Record(wanted[number], time_ns, data)
 
     def _rows(self, path: Path, wanted: Collection[int]) -> Iterator[tuple[int, int, bytes]]:
