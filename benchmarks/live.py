@@ -19,12 +19,12 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
 from speed import Stock, load_frames, timed
 from std_msgs.msg import Header
+from surgatt_ros.msg import FovTarget, HolderCommand
 from tabulate import tabulate
 
 from surgatt_ros.data import topics
 from surgatt_ros.data.encodings import nanoseconds
 from surgatt_ros.evaluation.open_loop import VirtualPedal
-from surgatt_ros.msg import FovTarget, HolderCommand
 from surgatt_ros.nodes.base import NEWEST, RELIABLE
 from surgatt_ros.nodes.domains import private_domain
 from surgatt_ros.nodes.hosting import spinning

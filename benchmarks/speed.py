@@ -212,8 +212,13 @@ def main():
         memory = {name: pool.apply(memory_mb, (name, *options)) for name in pipelines}
     p50 = {name: np.median(values) for name, values in times.items()}
     rows = [
-        [name, getattr(run, "label", "predict"), p50[name], np.percentile(times[name], 99)]
-        + [p50[name] / p50["ours"], memory[name]]
+        [
+            name,
+            getattr(run, "label", "predict"),
+            *np.percentile(times[name], (50, 99)),
+            p50[name] / p50["ours"],
+            memory[name],
+        ]
         for name, run in pipelines.items()
     ]
     print(tabulate(rows, ["", "", "p50 ms", "p99 ms", "times ours", "MB"], floatfmt=".1f"), "\n")

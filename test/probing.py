@@ -1,15 +1,14 @@
 """A ROS node for tests, which listens and publishes beside the real nodes' processes."""
 
-import threading
 import time
 from collections import defaultdict
 from contextlib import contextmanager
 
 import rclpy
-from rclpy.experimental import EventsExecutor
-from rclpy.signals import SignalHandlerOptions
 
-from surgatt_ros.nodes.processes import NodeProcesses, private_domain
+from surgatt_ros.nodes.domains import private_domain
+from surgatt_ros.nodes.hosting import spinning
+from surgatt_ros.nodes.processes import NodeProcesses
 
 PATIENCE_S = 120  # Only a failure waits this long.
 
@@ -48,24 +47,9 @@ class Probe:
 
 @contextmanager
 def probing(folder):
-    with private_domain(), NodeProcesses(folder) as processes:
-        rclpy.init(
-            args=["--ros-args", "--disable-external-lib-logs"],
-            signal_handler_options=SignalHandlerOptions.NO,
-        )
-        node, executor, done = rclpy.create_node("probe"), EventsExecutor(), threading.Event()
-        executor.add_node(node)
-
-        def spin():
-            while not done.is_set():
-                executor.spin_once(timeout_sec=0.1)
-
-        thread = threading.Thread(target=spin)
-        thread.start()
-        try:
-            yield Probe(node, processes)
-        finally:
-            done.set()
-            thread.join()
-            node.destroy_node()
-            rclpy.shutdown()
+    with (
+        private_domain(),
+        NodeProcesses(folder) as processes,
+        spinning(lambda: rclpy.create_node("probe")) as node,
+    ):
+        yield Probe(node, processes)

@@ -1,55 +1,42 @@
-"""Say what is installed, which device and backend will run, and what is missing."""
+"""Say what is installed, what will run and what is missing; with --live, check a running set-up."""
 
-import importlib
 import platform
 import re
-import shutil
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
-from importlib import metadata
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from surgatt_ros.errors import SurgattError
+from surgatt_ros.cli import installation, options
+from surgatt_ros.cli.lab import add_lab, read_lab
+from surgatt_ros.errors import SettingError, SurgattError
 
-_INSTALL = "Run `make install` in the checkout."
+_INSTALL = "Run `make install` in the checkout, or on a robot PC scripts/install_jazzy.sh."
 _ROS = "Source ROS 2 Jazzy and the workspace, or on x86-64 Linux run `make install`."
+_LIVE_ONLY = ("params", "holder", "robot", "namespace", "image", "camera_info")
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--live", action="store_true", help="listen to the arm, the camera and the nodes instead"
+    )
+    group = parser.add_argument_group("for --live; a running node's own parameters win")
+    add_lab(group)
+    group.add_argument("--camera-info", help="the camera's calibration topic")
+    what = "seconds to listen" + options.DEFAULT
+    group.add_argument("--duration", type=options.positive, default=3.0, help=what)
     parser.set_defaults(run=run)
 
 
-def run(_: Namespace) -> None:
-    checks: list[tuple[str, Callable[[], str], str, bool]] = [
-        ("computer", describe_computer, "", True),
-        ("libraries", _libraries, _INSTALL, True),
-        ("device", _device, _INSTALL, True),
-        ("attention", _attention, _INSTALL, True),
-        ("intent", _intent, _INSTALL, True),
-        ("robots", _robots, _INSTALL, True),
-        ("ROS 2", _ros, f"Replay and the nodes need it. {_ROS}", platform.machine() == "x86_64"),
-        ("ros2 launch", lambda: _program("ros2"), "The launch files need a full ROS 2.", False),
-        (
-            "Graphviz",
-            lambda: _program("dot"),
-            "For `grammar draw`: sudo apt install graphviz",
-            False,
-        ),
-    ]
-    failed = []
-    for name, check, remedy, required in checks:
-        try:
-            verdict, finding = "ok", check()
-        except (
-            Exception
-        ) as error:  # A broken library can raise anything, and the rest must still run.
-            verdict, finding = (
-                "MISSING" if required else "absent",
-                f"{str(error).rstrip('.')}. {remedy}",
-            )
-            failed += [name] * required
+def run(arguments: Namespace) -> None:
+    if not arguments.live and any(getattr(arguments, name) for name in _LIVE_ONLY):
+        raise SettingError("These options describe a running set-up: add --live.")
+    failed = {}
+    for verdict, name, finding in _live(arguments) if arguments.live else _installed():
         print(f"{verdict:8}{name:13}{finding}", flush=True)
+        if verdict.isupper():
+            failed[name] = verdict
     if failed:
         raise SurgattError(f"Not ready: {', '.join(failed)}.")
 
@@ -61,49 +48,47 @@ def describe_computer() -> str:
     return f"{processor}; Python {platform.python_version()} at {sys.prefix}"
 
 
-def _libraries() -> str:
-    names = ("torch", "ultralytics", "openvino", "numpy", "av", "rosbags", "pin")
-    return ", ".join(f"{name} {metadata.version(name)}" for name in names)
+def _installed() -> Iterator[tuple[str, str, str]]:
+    has_wheels = platform.machine() == "x86_64"
+    ros2, dot = partial(installation.program, "ros2"), partial(installation.program, "dot")
+    # Each with its remedy, and the verdict if it fails. One in capitals fails the command.
+    checks: list[tuple[str, Callable[[], str], str, str]] = [
+        ("computer", describe_computer, "", "MISSING"),
+        ("NumPy", installation.numpy, _INSTALL, "PROBLEM"),
+        ("libraries", installation.libraries, _INSTALL, "MISSING"),
+        ("OpenCV", installation.opencv, _INSTALL, "PROBLEM"),
+        ("executables", installation.executables, _INSTALL, "PROBLEM"),
+        ("GPU", installation.gpu, "Until then, set device to cpu.", "warning"),
+        ("device", installation.device, _INSTALL, "MISSING"),
+        ("attention", installation.attention, _INSTALL, "MISSING"),
+        ("intent", installation.intent, _INSTALL, "MISSING"),
+        ("robots", installation.robots, _INSTALL, "MISSING"),
+        (
+            "ROS 2",
+            installation.ros,
+            f"The nodes need it. {_ROS}",
+            "MISSING" if has_wheels else "absent",
+        ),
+        ("ros2 launch", ros2, "The launch files need a full ROS 2.", "absent"),
+        ("MuJoCo", installation.mujoco, "Only the simulator needs it.", "absent"),
+        ("Gazebo", installation.gazebo, "Only `sim --engine gazebo` needs it.", "absent"),
+        ("Graphviz", dot, "For `grammar draw`: sudo apt install graphviz", "absent"),
+    ]
+    for name, check, remedy, verdict in checks:
+        try:
+            yield "ok", name, check()
+        except Exception as error:  # A broken library can raise anything; the rest must still run.
+            yield verdict, name, f"{str(error).rstrip('.')}. {remedy}"
 
 
-def _device() -> str:
-    from surgatt_ros.networks.engines import EngineSettings, choose_backend
+def _live(arguments: Namespace) -> Iterator[tuple[str, str, str]]:
+    options.require_ros("doctor --live")
+    from surgatt_ros.nodes.findings import examine
+    from surgatt_ros.nodes.listening import listener
+    from surgatt_ros.nodes.survey import Survey
 
-    backend, device = choose_backend(EngineSettings())
-    unused = device == "cpu" and shutil.which("nvidia-smi")
-    hint = ". NVIDIA's driver is installed, but PyTorch cannot use a GPU" if unused else ""
-    return f"{backend} on {device}{hint}"
-
-
-def _attention() -> str:
-    from surgatt_ros.attention.tracker import Tracker
-
-    observer = Tracker().observer
-    return f"{observer.folder.path} runs on {observer.engine.name}, in {observer.engine.precision}"
-
-
-def _intent() -> str:
-    from surgatt_ros.intent.classifier import Classifier
-    from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar
-    from surgatt_ros.networks.engines import EngineSettings
-
-    classifier, rules = Classifier(EngineSettings()), len(read_grammar(bundled_grammar()).rules)
-    return f"{len(classifier.labels)} intentions on {classifier.engine.name}; {rules} rules"
-
-
-def _robots() -> str:
-    from surgatt_ros.control.robot import Robot, bundled_robots
-
-    return ", ".join(f"{name} ({len(Robot(name).joint_names)} joints)" for name in bundled_robots())
-
-
-def _ros() -> str:
-    importlib.import_module("surgatt_ros.nodes.base")
-    importlib.import_module("surgatt_ros.msg").FovTarget.__class__.__import_type_support__()
-    return f"rclpy at {Path(sys.modules['rclpy'].__path__[0]).parent}, with our messages"
-
-
-def _program(name: str) -> str:
-    if not (path := shutil.which(name)):
-        raise SurgattError(f"No `{name}` on the PATH")
-    return path
+    lab = read_lab(arguments)
+    with listener("doctor", arguments.namespace) as node:
+        survey = Survey(node, lab)
+        survey.listen(arguments.image, arguments.camera_info, arguments.duration)
+        yield from examine(survey)

@@ -9,7 +9,10 @@ from collections.abc import Sequence
 from surgatt_ros import __version__
 from surgatt_ros.errors import SurgattError
 
-COMMANDS = ("demo", "sim", "replay", "track", "train", "model", "eval", "grammar", "data", "doctor")
+COMMANDS = (
+    *("demo", "sim", "replay", "track", "train", "model"),
+    *("eval", "grammar", "data", "calibrate", "doctor"),
+)
 _INTERRUPTED = 130
 _SYSTEM_LIBRARIES = "libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0"
 

@@ -74,7 +74,7 @@ class Camera:
 
     def rays(self, places: Array) -> Array:
         """The same for (N, 2) places."""
-        points = ((places - self.centre) / self.focal)[:, None]
+        points: Any = ((places - self.centre) / self.focal)[:, None]
         if self.fisheye:
             points = cv2.fisheye.undistortPoints(points, np.eye(3), np.array(self.distortion))
         elif any(self.distortion):

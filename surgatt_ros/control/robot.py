@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pinocchio as pin
-import yaml
 from numpy.typing import NDArray
 from pydantic import Field
 
-from surgatt_ros.data.resources import share
-from surgatt_ros.data.text import check_version, read_text
-from surgatt_ros.errors import SettingError
+from surgatt_ros.data.resources import bundled_configs, find_config
+from surgatt_ros.data.text import read_text, read_yaml
+from surgatt_ros.errors import InputError, SettingError
 from surgatt_ros.settings import Settings, Vector3
 
 Array = NDArray[np.float64]
@@ -67,21 +66,27 @@ class Robot:
 
     def __init__(self, name: str) -> None:
         """`name` is a bundled robot or the path of a YAML file. Raises SettingError."""
-        path = _find(name)
-        spec = _read(path)
+        path = find_config("robot", name)
+        try:
+            spec = RobotFile.parse(read_yaml(path), f"{path}:")
+        except InputError as error:
+            raise SettingError(str(error)) from error
         self.urdf = (path.parent / spec.urdf).resolve()
         self._model = model = _build(self.urdf)
         if not model.existFrame(spec.tip_frame):
             raise SettingError(f"{path}: tip_frame {spec.tip_frame} is not in {self.urdf.name}.")
-        parent = model.frames[model.getFrameId(spec.tip_frame)]
-        chain = [model.names[index] for index in list(model.supports[parent.parentJoint])[1:]]
+        link = model.getFrameId(spec.tip_frame)
+        parent = model.frames[link]
+        # Pinocchio 2, the newest for NumPy 1.26, has the older name.
+        last = parent.parentJoint if hasattr(parent, "parentJoint") else parent.parent
+        chain = [model.names[index] for index in list(model.supports[last])[1:]]
         if set(chain) != set(spec.joints):
             raise SettingError(
                 f"{path}: joints must be those that move the tip: {', '.join(chain)}."
             )
         offset = pin.SE3(pin.rpy.rpyToMatrix(*spec.tip_offset_rpy_rad), np.array(spec.tip_offset_m))
         placement = parent.placement * offset
-        tip = pin.Frame("surgatt_tip", parent.parentJoint, placement, pin.FrameType.OP_FRAME)
+        tip = pin.Frame("surgatt_tip", last, link, placement, pin.FrameType.OP_FRAME)
         self._frame = model.addFrame(tip)
         self._data = model.createData()
 
@@ -132,24 +137,7 @@ class Robot:
 
 
 def bundled_robots() -> list[str]:
-    return sorted(path.stem for path in (share() / "config" / "robots").glob("*.yaml"))
-
-
-def _find(name: str) -> Path:
-    if name in bundled_robots():
-        return share() / "config" / "robots" / f"{name}.yaml"
-    if not Path(name).is_file():
-        raise SettingError(f"robot is {name!r}: give {', '.join(bundled_robots())} or a YAML file.")
-    return Path(name)
-
-
-def _read(path: Path) -> RobotFile:
-    try:
-        document = yaml.safe_load(read_text(path, _MAX_FILE_BYTES))
-    except yaml.YAMLError as error:
-        raise SettingError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
-    check_version(path, document, 1)
-    return RobotFile.parse(document, f"{path}:")
+    return bundled_configs("robot")
 
 
 def _build(urdf: Path) -> pin.Model:

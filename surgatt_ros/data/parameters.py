@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 
 from surgatt_ros.data.text import read_text
 from surgatt_ros.errors import InputError
@@ -24,11 +25,10 @@ class ParameterFile:
         self._yaml.preserve_quotes, self._yaml.width = True, 200
         self._yaml.representer.ignore_aliases = lambda _: True  # ROS reads no YAML aliases.
         try:
-            self._document = self._yaml.load(read_text(path, _MAX_BYTES)) if path else None
-        except YAMLError as error:
+            document = self._yaml.load(read_text(path, _MAX_BYTES)) if path else None
+        except (YAMLError, RecursionError) as error:
             raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
-        if self._document is None:
-            self._document = CommentedMap()
+        self._document: Any = CommentedMap() if document is None else document
         self._sections = list(self._find(self._document, ""))
 
     def get(self, node: str) -> dict[str, Any]:

@@ -153,6 +153,7 @@ def _figures(
             spreads[quantity] |= {f"{statistic} {letter}": row[letter] for letter in letters}
         else:
             plain[name] = row
+    tables: dict[str, Mapping[str, Mapping[str, Any]]]
     tables = {"figures": plain, "errors and latency by stage": spreads}
     return [_table(f"{heading}: {title}", table) for title, table in tables.items() if table]
 

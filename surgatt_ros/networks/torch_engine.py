@@ -50,7 +50,7 @@ class DeviceEngine(EagerEngine):
         if not self._inputs or self._inputs[0].shape != frame.shape:
             self._prepare(frame, *state)
         for buffer, values in zip(self._inputs, (frame, *state), strict=True):
-            np.copyto(buffer.numpy(), values)
+            buffer.numpy()[...] = values
         self._run()
         if self._is_cuda:
             torch.cuda.current_stream().synchronize()

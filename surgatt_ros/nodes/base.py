@@ -53,7 +53,7 @@ class BaseNode(Node):
 
     def own_parameters(self) -> dict[str, Any]:
         found = self.get_parameters_by_prefix("").items()
-        return {name: p.value for name, p in found if not name.startswith(_ROS_OWN)}
+        return {name: p.value for name, p in found if not is_ros_own(name)}
 
     def read_settings(
         self, kind: type[S], changeable: Callable[[str], bool] = lambda _: False
@@ -97,6 +97,10 @@ class BaseNode(Node):
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
+
+
+def is_ros_own(parameter: str) -> bool:
+    return parameter.startswith(_ROS_OWN)
 
 
 def choose_dds_profile() -> None:

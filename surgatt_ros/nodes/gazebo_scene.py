@@ -1,4 +1,4 @@
-"""Plays a scenario in a Gazebo that ros_gz_bridge connects: the instruments and the scope's optics."""
+"""Plays a scenario's instruments and optics, in a Gazebo that ros_gz_bridge connects."""
 
 from sensor_msgs.msg import Image
 from std_msgs.msg import Float64

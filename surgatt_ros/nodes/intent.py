@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
@@ -20,8 +19,8 @@ from surgatt_ros.intent.classifier import Classifier
 from surgatt_ros.intent.grammar import verb_and_target
 from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar
 from surgatt_ros.intent.online import online_decoder
+from surgatt_ros.intent.settings import IntentOptions
 from surgatt_ros.msg import IntentProbabilities, PrimaryIntention
-from surgatt_ros.networks.engines import EngineSettings
 from surgatt_ros.nodes.base import NEWEST, OK, RELIABLE, WARN, BaseNode, Health, run
 from surgatt_ros.nodes.images import ImageInput, ImageSettings
 
@@ -29,17 +28,9 @@ _EXTERNAL_TIMEOUT_S = 3.0
 _NICENESS = 10
 
 
-class IntentSettings(EngineSettings, ImageSettings):
-    threads: int = Field(1, ge=0, le=256)
-    """CPU threads for the network. One leaves the rest to perception."""
-    grammar: str = ""
-    """A grammar file. Empty for the bundled one."""
+class IntentSettings(IntentOptions, ImageSettings):
     source: Literal["auto", "image", "external"] = "auto"
     """`auto` classifies images, except while external probabilities are arriving."""
-    rate_hz: float = Field(1.0, gt=0, le=60)
-    """Images classified each second."""
-    exact: bool = False
-    """Decode as the paper does: every frame counts in full, and the grammar cannot be left."""
 
 
 class IntentNode(BaseNode):
@@ -84,8 +75,8 @@ class IntentNode(BaseNode):
         return 0 <= self.now().steady_s - self._external_s < _EXTERNAL_TIMEOUT_S
 
     def _wants_frame(self) -> bool:
-        is_early = 0 <= self.now().steady_s - self._classified_s < 0.98 / self._settings.rate_hz
-        return not (is_early or self._has_external())
+        is_due = self._settings.is_due(self.now().steady_s - self._classified_s)
+        return is_due and not self._has_external()
 
     def _on_frame(self, picture: Picture, header: Header) -> None:
         self._classified_s = self.now().steady_s

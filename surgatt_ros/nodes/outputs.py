@@ -1,7 +1,7 @@
 """The ways in which the holder talks to an arm."""
 
 from collections.abc import Callable
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import model_validator
 from sensor_msgs.msg import JointState
@@ -35,16 +35,22 @@ class OutputSettings(Settings):
         return self
 
 
+def output_topics(settings: OutputSettings, joints: list[str]) -> tuple[Any, list[str]]:
+    """The type of message that the holder sends, and where."""
+    kind = {"per_joint": Float64, "servo_jp": JointState}.get(settings.output, Float64MultiArray)
+    topic = settings.output_topic
+    return kind, [f"{topic}/{name}" for name in joints] if kind is Float64 else [topic]
+
+
 def open_output(
     node: BaseNode, settings: OutputSettings, joints: list[str]
 ) -> Callable[[Setpoint], None]:
     """Return the function that sends a setpoint, whose joints are in the order of `joints`."""
-    names, topic = settings.output_joints or joints, settings.output_topic
+    names = settings.output_joints or joints
     if sorted(names) != sorted(joints):
         raise SettingError(f"Parameter output_joints must be an ordering of {', '.join(joints)}.")
     order = [joints.index(name) for name in names]
-    kind = {"per_joint": Float64, "servo_jp": JointState}.get(settings.output, Float64MultiArray)
-    topics = [f"{topic}/{name}" for name in names] if kind is Float64 else [topic]
+    kind, topics = output_topics(settings, names)
     publishers = [node.create_publisher(kind, name, RELIABLE) for name in topics]
 
     def send(setpoint: Setpoint) -> None:

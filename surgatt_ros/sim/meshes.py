@@ -14,7 +14,7 @@ _SIDES = 20
 
 @dataclass(frozen=True)
 class Part:
-    """A grid of points, (rows, columns, 3), seen from the side where columns run right and rows down."""
+    """A grid of points, (rows, columns, 3). From its front, columns run right and rows down."""
 
     name: str
     points: Array

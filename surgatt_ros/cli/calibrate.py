@@ -1,0 +1,248 @@
+"""Measure the trocar and the scope of a real set-up, and write them as parameters."""
+
+import math
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from surgatt_ros.cli import options
+from surgatt_ros.cli.lab import add_lab, read_lab
+from surgatt_ros.cli.options import DEFAULT
+from surgatt_ros.errors import InputError, SettingError
+
+if TYPE_CHECKING:
+    from surgatt_ros.control.calibration.board import Board
+    from surgatt_ros.control.calibration.capture import Capture
+
+_Messages = Generator[tuple[float, Any], None, None]
+_JOINT_STATE = "sensor_msgs/msg/JointState"
+_BOARD = ("square_mm", "marker_mm", "dictionary")
+_PATIENCE_S = 4.5
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = options.subcommands(parser)
+    _add_measurement(add("trocar", trocar), duration_s=30, camera=False)
+    command = add("scope", scope)
+    _add_measurement(command, duration_s=300, camera=True)
+    command.add_argument(
+        "--views", type=options.positive_count, default=16, help="to wait for, if live" + DEFAULT
+    )
+    _add_board(command)
+    command = add("board", board)
+    options.add_out(command, "the PDF file to write")
+    _add_board(command)
+
+
+def _add_measurement(parser: ArgumentParser, duration_s: float, camera: bool) -> None:
+    parser.add_argument("bag", type=Path, nargs="?", help="a recording; without one, it listens")
+    options.add_out(parser, "the parameter file to write or add to; the rest of it stays")
+    add_lab(parser, camera)
+    what = "the most seconds to listen; Ctrl-C ends it sooner"
+    parser.add_argument(
+        "--duration", type=options.positive, default=duration_s, help=what + DEFAULT
+    )
+
+
+def _add_board(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("the ChArUco board")
+    group.add_argument(
+        "--squares", type=int, nargs=2, metavar="N", help="across, down (default: 15 11)"
+    )
+    group.add_argument("--square-mm", type=options.positive, help="a square's side (default: 6)")
+    group.add_argument("--marker-mm", type=options.positive, help="(default: 3/4 of a square)")
+    group.add_argument("--dictionary", help="OpenCV's name for the markers (default: 4X4_100)")
+
+
+def board(arguments: Namespace) -> None:
+    """Write the ChArUco board, to print at its true size."""
+    path, sheet = arguments.out, _board(arguments)
+    if path.suffix.lower() != ".pdf":
+        raise SettingError(f"--out is {path}: give a name that ends in .pdf.")
+    if path.exists() and not arguments.overwrite:
+        raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
+    sheet.write_pdf(path)
+    print(f"Print {path} at 100 %, on matt paper, and glue it to something flat.")
+
+
+def trocar(arguments: Namespace) -> None:
+    """Fit the pivot point, while the scope is guided by hand in the trocar."""
+    from surgatt_ros.control.calibration.trocar import fit_trocar
+
+    session = _Session(arguments, "trocar_m")
+    if (fixed := session.joints.robot.mechanical_rcm) is not None:
+        raise SettingError(f"This robot's mechanism fixes the trocar at {fixed}: it needs no fit.")
+    session.take("With the scope in the trocar, circle it widely and slowly, and roll it.")
+    fit = fit_trocar(session.joints.tips())
+    least, most = fit.insertion_m
+    print(
+        f"{len(fit.residuals_m)} poses, tilted by {math.degrees(fit.spread_rad):.1f}° RMS and "
+        f"inserted by {least * 1e3:.0f} to {most * 1e3:.0f} mm. "
+        f"{fit.strays} more were off the trocar, and left out.\n"
+        f"The shaft misses the trocar by {fit.rms_m * 1e3:.2f} mm RMS, and "
+        f"{fit.residuals_m.max() * 1e3:.2f} mm at most. "
+        f"The standard error of the point is {fit.uncertainty_m * 1e3:.2f} mm."
+    )
+    point = {"trocar_m": fit.point.round(5).tolist()}
+    session.write({"planner": point, "holder": point})
+
+
+def scope(arguments: Namespace) -> None:
+    """Fit the intrinsics, the hand-eye transform and the delay, from views of the fixed board."""
+    import numpy as np
+    import pinocchio as pin
+
+    from surgatt_ros.control.calibration.capture import MAX_VIEWS, Capture
+    from surgatt_ros.control.calibration.scope import MIN_VIEWS, fit_scope
+    from surgatt_ros.data.framing import WHOLE, Framing
+
+    if not MIN_VIEWS <= arguments.views <= MAX_VIEWS:
+        raise SettingError(f"--views is {arguments.views}: give {MIN_VIEWS} to {MAX_VIEWS}.")
+    session = _Session(arguments, "camera_intrinsics_px")
+    given = session.lab["perception"]
+    framing = Framing.parse({name: given[name] for name in Framing.model_fields if name in given})
+    capture = Capture(session.joints, _board(arguments), framing)
+    session.take(
+        "Show the scope the fixed board from all sides. Rest a second in each pose.", capture
+    )
+    fit = fit_scope(capture)
+    options.print_table(
+        {
+            f"view {number + 1}": {
+                "corners": len(view.corners.pixels),
+                "reprojection px": round(fit.reprojection_px[number], 2),
+                "hand-eye mm": round(fit.misfit[number, 0] * 1e3, 2),
+                "hand-eye deg": round(math.degrees(fit.misfit[number, 1]), 2),
+            }
+            for number, view in enumerate(capture.views)
+        }
+    )
+    view_rad = math.acos(min(1.0, fit.mount.rotation[2, 2]))
+    print(
+        f"The camera looks {math.degrees(view_rad):.1f}° from the shaft, with a standard error of "
+        f"{math.degrees(fit.uncertainty_rad):.2f}°. The squares measure {fit.square_mm:.2f} mm."
+    )
+    if (offset_m := float(np.linalg.norm(fit.mount.translation))) > 0.008:
+        print(
+            f"warning: The camera is {offset_m * 1e3:.0f} mm from the robot file's tip, from which "
+            "the shaft and the insertion limits count. Correct tip_offset_m, and calibrate again."
+        )
+    values: dict[str, Any] = {
+        "camera_size_px": list(fit.size),
+        "camera_intrinsics_px": fit.matrix[(0, 1, 0, 1), (0, 1, 2, 2)].round(2).tolist(),
+        "camera_distortion": fit.distortion.round(5).tolist(),
+        "camera_rpy_rad": pin.rpy.matrixToRpy(fit.mount.rotation).round(5).tolist(),
+        "camera_offset_m": fit.mount.translation.round(5).tolist(),
+    }
+    if framing.crop != WHOLE:
+        values["crop"] = list(framing.crop)
+    if fit.delay_s is None or session.on_receipt:
+        print("camera_delay_s was not measured: that needs good stamps, and the board in motion.")
+    else:
+        values["camera_delay_s"] = round(fit.delay_s, 3)
+    session.write({"planner": values, "holder": {}})
+
+
+def _board(arguments: Namespace) -> "Board":
+    from surgatt_ros.control.calibration.board import Board
+
+    given = {name: value for name in _BOARD if (value := getattr(arguments, name))}
+    given |= dict(zip(("columns", "rows"), arguments.squares or (), strict=False))
+    return Board.parse(given, "The board's")
+
+
+class _Session:
+    """One measurement: where its messages come from, and the file that it ends in."""
+
+    def __init__(self, arguments: Namespace, result: str) -> None:
+        from surgatt_ros.control.calibration.capture import JointLog
+        from surgatt_ros.control.robot import Robot
+        from surgatt_ros.data.parameters import ParameterFile
+
+        self._arguments, out = arguments, arguments.out
+        if out.suffix not in (".yaml", ".yml"):
+            raise SettingError(f"--out is {out}: give a file whose name ends in .yaml.")
+        self._file = ParameterFile(out if out.exists() else None)
+        if result in self._file.get("planner") and not arguments.overwrite:
+            raise InputError(f"{out} already holds {result}. Add --overwrite to replace it.")
+        self.lab = read_lab(arguments, [out] * out.exists())
+        planner = self.lab["planner"]
+        if planner.get("format_version", 1) != 1:
+            raise InputError("The parameters have a newer format_version. Upgrade surgatt_ros.")
+        if "robot" not in planner:
+            raise SettingError("Name the arm, with --robot, --holder or --params.")
+        self.joints = JointLog(Robot(str(planner["robot"])))
+        self.on_receipt = bool(planner.get("stamp_on_receipt"))
+        self._joint_topic = str(planner.get("joint_states_topic", "joint_states"))
+
+    def take(self, instruction: str, capture: "Capture | None" = None) -> None:
+        from surgatt_ros.control.calibration.capture import stamp_or
+
+        add_joints: Callable[[Any, float], None] = (
+            capture.add_joints if capture else self.joints.add
+        )
+        live = self._arguments.bag is None
+        messages = self._listen(instruction, capture) if live else self._read(capture)
+        with closing(messages), suppress(*[KeyboardInterrupt] * live):
+            for received_s, message in messages:
+                add = (
+                    add_joints if hasattr(message, "position") or not capture else capture.add_image
+                )
+                add(message, stamp_or(message, received_s, self.on_receipt))
+        self.joints.check()
+
+    def write(self, results: Mapping[str, Mapping[str, Any]]) -> None:
+        for node, values in results.items():
+            robot = self.lab["planner"]["robot"]
+            self._file.set(node, {"format_version": 1, "robot": robot, **values})
+        self._file.write(self._arguments.out)
+        print(f"Wrote to {self._arguments.out}:")
+        print(*(f"  {name}: {value}" for name, value in results["planner"].items()), sep="\n")
+
+    def _read(self, capture: "Capture | None") -> _Messages:
+        from surgatt_ros.data.bags import BagReader
+
+        bag = BagReader(self._arguments.bag)
+        found = [t for t, kind in bag.types.items() if kind == _JOINT_STATE and bag.counts[t]]
+        wanted = {self._joint_topic, f"{self._arguments.namespace}/{self._joint_topic}"}
+        topics = [t for t in found if t.strip("/") in {name.strip("/") for name in wanted}] or found
+        if len(topics) != 1:
+            raise InputError(
+                f"{bag.path} has joint states on {', '.join(found) or 'no topic'}, and none on "
+                f"{self._joint_topic}. Set the planner's joint_states_topic, or --holder."
+            )
+        if capture:
+            try:
+                topics.append(bag.image_topic(self._arguments.image))
+            except InputError as error:
+                raise InputError(str(error).replace("--topic", "--image")) from error
+        for _, time_ns, message in bag.messages(topics):
+            yield time_ns / 1e9, message
+
+    def _listen(self, instruction: str, capture: "Capture | None") -> _Messages:
+        options.require_ros("A live calibration")
+        from surgatt_ros.nodes.listening import listen
+
+        arguments, said, said_s = self._arguments, 0, 0.0
+        transport = self.lab["perception"].get("image_transport", "raw")
+        image = (arguments.image or "image", transport) if capture else None
+        until = f"{arguments.views} views" if capture else f"{arguments.duration:g} s"
+        print(f"{instruction} This ends after {until}, or on Ctrl-C.", file=sys.stderr)
+        with closing(
+            listen(arguments.namespace, self._joint_topic, image, arguments.duration)
+        ) as heard:
+            for elapsed_s, received_s, message in heard:
+                yield received_s, message
+                if elapsed_s > _PATIENCE_S:
+                    self.joints.check()
+                if capture and len(capture.views) > said:
+                    said, said_s = len(capture.views), elapsed_s
+                    print(f"View {said} of {arguments.views}. Move on.", file=sys.stderr)
+                    if said >= arguments.views:
+                        return
+                elif capture and elapsed_s - said_s > _PATIENCE_S:
+                    said_s = elapsed_s
+                    print(f"No new view. {capture.why_few()}", file=sys.stderr)
