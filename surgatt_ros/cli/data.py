@@ -1,4 +1,4 @@
-"""The papers' data set protocols."""
+"""The papers' data set protocols, and labelled renders."""
 
 import glob
 from argparse import ArgumentParser, Namespace
@@ -10,6 +10,7 @@ from surgatt_ros.errors import InputError
 from surgatt_ros.networks.devices import DEVICES
 
 SPLITS = ("train", "val", "test")
+_UNRELATED_FRAMES = 100  # Training never pairs frames that are this far apart.
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,6 +34,16 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument(
         "--every", type=options.positive_count, default=25, help="frames" + DEFAULT
     )
+
+    command = add("render", render)
+    options.add_out(command, "the data set to add the renders to")
+    command.add_argument("--engine", choices=options.ENGINES, default="mujoco", help=DEFAULT)
+    for flag, default, what in (("--scenes", 16, "anatomies"), ("--frames", 25, "of each scene")):
+        command.add_argument(
+            flag, type=options.positive_count, default=default, help=what + DEFAULT
+        )
+    what = "of the first scene" + DEFAULT
+    command.add_argument("--seed", type=options.count, default=1000, help=what)
 
     command = add("heatmaps", heatmaps)
     command.add_argument("data", type=Path, help="a data set, with images/ and labels/")
@@ -127,6 +138,33 @@ def extract(arguments: Namespace) -> None:
         f"{len(written)} frames are in {root / images}. "
         f"Their labels are model-made: correct them from {root / archive}."
     )
+
+
+def render(arguments: Namespace) -> None:
+    """Add the simulator's renders to a data set's train split, with exact boxes."""
+    from tqdm import tqdm
+
+    from surgatt_ros.data.images import write_image
+    from surgatt_ros.data.labels import check_new_video, record_tools, write_box
+    from surgatt_ros.sim.samples import render_samples
+
+    video = f"rendered_{arguments.engine}"
+    check_new_video(arguments.out, "train", video, None)
+    images, labels = f"images/train/{video}", f"labels/train/{video}"
+    root, tools = options.output_folder(arguments, (images, labels)).create(), {}
+    samples = (
+        sample
+        for seed in range(arguments.seed, arguments.seed + arguments.scenes)
+        for sample in render_samples(arguments.engine, seed, arguments.frames)
+    )
+    total = arguments.scenes * arguments.frames
+    for index, sample in enumerate(tqdm(samples, "Rendering", total, disable=None)):
+        stem = f"{video}_frame_{index * _UNRELATED_FRAMES:07d}"
+        write_image(root / images / f"{stem}.jpg", sample.image)
+        write_box(root / labels / f"{stem}.txt", sample.boxes.get("hook"))
+        tools[f"{images}/{stem}.jpg"] = sample.boxes
+    record_tools(root, images, tools)
+    print(f"{total} frames are in {root / images}.")
 
 
 def heatmaps(arguments: Namespace) -> None:

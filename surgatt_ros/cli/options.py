@@ -12,6 +12,7 @@ from surgatt_ros.errors import SurgattError
 from surgatt_ros.networks.devices import DEVICES
 
 DEFAULT = " (default: %(default)s)"
+ENGINES = ("mujoco", "gazebo")
 
 
 def positive(text: str) -> float:

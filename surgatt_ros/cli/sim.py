@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def add_scene(parser: _ActionsContainer) -> None:
-    parser.add_argument("--engine", choices=("mujoco", "gazebo"), default="mujoco", help=DEFAULT)
+    parser.add_argument("--engine", choices=options.ENGINES, default="mujoco", help=DEFAULT)
     what = "one of config/scenarios by its name, or a YAML file"
     parser.add_argument("--scenario", default="dissection", help=what + DEFAULT)
     parser.add_argument("--seed", type=options.count, default=0, help="of the scene" + DEFAULT)

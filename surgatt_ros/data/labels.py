@@ -2,6 +2,8 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from surgatt_ros.data.text import read_text
 from surgatt_ros.errors import InputError
 
 _MAX_LABEL_BYTES = 2**20
+_TOOL_COLUMNS = ("image", "tool", "x1", "y1", "x2", "y2")
 
 
 @dataclass(frozen=True)
@@ -92,9 +95,8 @@ def read_split(root: Path, split: str) -> list[LabelledFrame]:
 def read_tools(path: Path) -> dict[Path, list[tuple[str, Box]]]:
     """Every instrument's name and box in each image, by the image's resolved path."""
     tools = defaultdict(list)
-    corners = ("x1", "y1", "x2", "y2")
-    for row in read_table(path, ("image", "tool", *corners)).rows:
-        left, top, right, bottom = map(row.number, corners)
+    for row in read_table(path, _TOOL_COLUMNS).rows:
+        left, top, right, bottom = map(row.number, _TOOL_COLUMNS[2:])
         if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
             raise row.error("the corners must be fractions of the image, with x1<x2 and y1<y2.")
         box = Box.from_corners(left, top, right, bottom)
@@ -113,15 +115,32 @@ def check_new_video(root: Path, split: str, video: str, patient: str | None) -> 
 
 
 def record_patient(root: Path, video: str, patient: str) -> None:
-    """Set one video's line in `patients.csv`, and keep the file's other columns."""
-    path, columns, rows = root / "patients.csv", ["video", "patient"], []
+    """Set one video's line in `patients.csv`."""
+    with _editing(root / "patients.csv", ("video", "patient")) as rows:
+        own = next((row for row in rows if row.get("video") == video), None)
+        if own is None:
+            rows.append(own := {"video": video})
+        own["patient"] = patient
+
+
+def record_tools(root: Path, folder: str, tools: Mapping[str, Mapping[str, Box]]) -> None:
+    """Replace the lines of `tools.csv` for one folder's images. Paths are relative to `root`."""
+    with _editing(root / "tools.csv", _TOOL_COLUMNS) as rows:
+        rows[:] = [row for row in rows if not row.get("image", "").startswith(f"{folder}/")]
+        for image, boxes in tools.items():
+            for name, box in boxes.items():
+                cells = (image, name, *(f"{edge:.4f}" for edge in box.corners))
+                rows.append(dict(zip(_TOOL_COLUMNS, cells, strict=True)))
+
+
+@contextmanager
+def _editing(path: Path, needed: Sequence[str]) -> Iterator[list[dict[str, str]]]:
+    """A table's rows, which are then written back with any other columns that it has."""
+    columns, rows = list(needed), []
     if path.exists():
-        table = read_table(path, columns)
+        table = read_table(path, needed)
         columns, rows = table.columns, [row.cells for row in table.rows]
-    own = next((row for row in rows if row.get("video") == video), None)
-    if own is None:
-        rows.append(own := {"video": video})
-    own["patient"] = patient
+    yield rows
     with table_writer(path, columns) as write:
         for row in rows:
             write(row.get(name_key(column), "") for column in columns)

@@ -28,7 +28,11 @@ class Instrument:
     """In the body's frame."""
     roll_rad: float
     parts: list[Part]
-    """With the tip at the origin, and the shaft behind it along z."""
+    """The shaft comes first. The tip is at the origin, and the shaft behind it along z."""
+
+    @property
+    def end(self) -> list[Part]:
+        return self.parts[1:]
 
     @property
     def joint_names(self) -> list[str]:

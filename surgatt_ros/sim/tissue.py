@@ -30,6 +30,11 @@ def direction(right_mm: Any, down_mm: Any) -> Array:
     return np.stack([np.sin(turn) * np.cos(dip), np.sin(dip), np.cos(turn) * np.cos(dip)], -1)
 
 
+def place_along(ray: Array) -> Array:
+    """The inverse of `direction`."""
+    return RADIUS_MM * np.array([np.arctan2(ray[0], ray[2]), np.arcsin(ray[1])])
+
+
 class Tissue:
     def __init__(self, rng: Generator, frame: Pixels | None = None) -> None:
         """A `frame` of real surgery replaces the generated colours, and keeps the shape."""

@@ -65,7 +65,7 @@ def cone(tilt_rad, insertion_m=0.09, play_m=0.0, turns=3):
     [
         ([], "0 different directions"),
         (cone(0.03), "different directions"),
-        (cone(0.125, turns=9), "leaves the trocar's depth open"),
+        (cone(0.115, turns=9), "leaves the trocar's depth open"),
         (cone(0.14, play_m=0.0012, turns=9), "uncertain by"),
         (cone(0.3, play_m=0.005), "did not pivot about one"),
         (cone(0.3, insertion_m=0.0), "not the tip"),
