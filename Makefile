@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+RELEASED := test/compatibility/released.txt
 GAZEBO := .venv/gazebo
 GAZEBO_PACKAGES := python=3.11 gz-sim9=9.5.0 gz-transport14-python=14.1.0 gz-msgs11-python=11.1.0 \
 	gz-math8-python sdformat15-python
@@ -20,7 +21,7 @@ $(INSTALLED): pyproject.toml constraints.txt setup.py CMakeLists.txt package.xml
 	@PYTHON="$(PYTHON)" scripts/system_packages.sh
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	scripts/cpu_torch.sh $(BIN)/python
-	rm -rf build
+	rm -rf build .venv/lib/*/site-packages/surgatt_checkout.pth
 	$(BIN)/pip install --constraint constraints.txt ".[standalone,dev]"
 	rm -rf build surgatt_ros.egg-info
 	$(BIN)/python -c 'import os, site; print(f"import sys; sys.path.insert(0, {os.getcwd()!r})", \
@@ -56,3 +57,4 @@ bench: $(INSTALLED)
 
 reference: $(INSTALLED)
 	$(BIN)/python scripts/reference.py > docs/reference.md
+	$(BIN)/python test/compatibility/surface.py | LC_ALL=C sort -u -o $(RELEASED) $(RELEASED) -

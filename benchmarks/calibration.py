@@ -55,7 +55,7 @@ def scope_errors(**settings):
         "camera deg": math.degrees(np.linalg.norm(pin.log3(error.rotation))),
         "camera mm": np.linalg.norm(error.translation) * 1e3,
         "focal %": abs(fit.matrix[0, 0] / bench.lens.focal_px - 1) * 100,
-        "delay ms": abs(fit.delay_s - DELAY_S) * 1e3,
+        "delay ms": math.nan if fit.delay_s is None else abs(fit.delay_s - DELAY_S) * 1e3,
     }
 
 

@@ -2,17 +2,47 @@
 
 import json
 
+from surgatt_ros.control.joystick import JoySettings
+from surgatt_ros.control.robot import JointEntry, RobotFile
 from surgatt_ros.control.status import Reason
+from surgatt_ros.data.topics import GRAPH, RESET_SERVICE
 from surgatt_ros.intent.grammar import DecoderSettings
 from surgatt_ros.nodes.holder import HolderNodeSettings
 from surgatt_ros.nodes.intent import IntentSettings
 from surgatt_ros.nodes.perception import PerceptionSettings
 from surgatt_ros.nodes.planner import PlannerNodeSettings
+from surgatt_ros.nodes.player import PlayerSettings
+from surgatt_ros.nodes.recorder import RecorderSettings
+from surgatt_ros.nodes.simulator import SimulatorSettings
+from surgatt_ros.nodes.virtual_arm import VirtualArmSettings
+from surgatt_ros.nodes.viz_settings import VizSettings
+from surgatt_ros.sim.bench import BenchSettings
+from surgatt_ros.sim.scenario import Scenario, Waypoint
 
-INTRODUCTION = """# Parameters and reason codes
+INTRODUCTION = """# Topics, parameters and reason codes
 
 `make reference` writes this page from the code. An unknown or out-of-range parameter stops a node
 at start-up. The planner's own parameters can change while it is disabled; all others are fixed."""
+NODES = {
+    "perception": PerceptionSettings,
+    "intent": IntentSettings,
+    "planner": PlannerNodeSettings,
+    "holder": HolderNodeSettings,
+    "joy_adapter": JoySettings,
+    "viz": VizSettings,
+    "recorder": RecorderSettings,
+    "player": PlayerSettings,
+    "virtual_arm": VirtualArmSettings,
+    "simulator": SimulatorSettings,
+    "bench": BenchSettings,
+}
+FILES = {
+    "A robot's file": RobotFile,
+    "A robot's joint": JointEntry,
+    "A scenario": Scenario,
+    "A scenario's waypoint": Waypoint,
+    "A grammar's decoder settings": DecoderSettings,
+}
 
 
 def table(header, rows):
@@ -20,25 +50,32 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(map(str, cells))} |" for cells in lines)
 
 
-def settings_table(kind, wanted=lambda _: True):
+def settings_table(kind, without):
     rows = []
     for name, field in kind.model_fields.items():
         default = "unset" if field.default is None else "required"
         if not field.is_required() and field.default is not None:
-            default = f"`{json.dumps(field.default)}`"
-        rows += [[f"`{name}`", default, kind.bounds(name), field.description]] * wanted(name)
+            default = f"`{json.dumps(field.default, default=dict)}`"
+        rows += [[f"`{name}`", default, kind.bounds(name), field.description]] * (
+            name not in without
+        )
     return table(["Name", "Default", "Allowed", "Meaning"], rows)
+
+
+def topics_table():
+    rows = [[f"`{name}`", f"`{kind}`", *rest] for name, (kind, *rest) in GRAPH.items()]
+    service = f"The service `{RESET_SERVICE}`, a `std_srvs/Trigger`, starts a new procedure."
+    return f"{table(['Topic', 'Type', 'From', 'To', 'Remark'], rows)}\n\n{service}"
 
 
 def main():
     shared = set(PlannerNodeSettings.model_fields) & set(HolderNodeSettings.model_fields)
-    sections = {
-        "perception": settings_table(PerceptionSettings),
-        "intent": settings_table(IntentSettings),
-        "planner and holder": settings_table(HolderNodeSettings, shared.__contains__),
-        "planner": settings_table(PlannerNodeSettings, lambda name: name not in shared),
-        "holder": settings_table(HolderNodeSettings, lambda name: name not in shared),
-        "A grammar's decoder settings": settings_table(DecoderSettings),
+    sections = {"Topics": topics_table()}
+    for name, kind in (NODES | FILES).items():
+        if name == "planner":
+            sections["planner and holder"] = settings_table(kind, set(kind.model_fields) - shared)
+        sections[name] = settings_table(kind, shared if name in ("planner", "holder") else ())
+    sections |= {
         "Reason codes": table(
             ["Code", "Name", "Sentence"], [[int(r), f"`{r.name}`", r.sentence] for r in Reason]
         ),

@@ -1,4 +1,7 @@
-"""Attention-guided control of a surgical endoscope."""
+"""Attention-guided control of a surgical endoscope.
+
+`surgatt_ros.api` and `surgatt_ros.msg` are public. Every other module is private, and may change.
+"""
 
 from pkgutil import extend_path
 

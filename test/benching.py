@@ -34,8 +34,8 @@ def records(bench, duration_s, image_times_s=(), stamp_error_ns=0):
 
 
 def tour(bench, poses, **options):
-    """A frame in motion and one at rest for each pose."""
-    times_s = [number * POSE_S + into_s for number in range(poses) for into_s in (0.6, 1.6)]
+    """Two frames in motion and one at rest for each pose."""
+    times_s = [number * POSE_S + into_s for number in range(poses) for into_s in (0.4, 0.7, 1.6)]
     return records(bench, poses * POSE_S, times_s, **options)
 
 

@@ -1,7 +1,7 @@
 """The tracker: frames in, attention out. It adds time to the network: memory, patience, doubt."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import Field
@@ -11,6 +11,7 @@ from surgatt_ros.attention.heatmap import Heatmap, HeatmapSettings, Map, centroi
 from surgatt_ros.attention.observer import Memory, Observation, Observer
 from surgatt_ros.attention.scene import NO_INSTRUMENT, scene_problem
 from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.framing import Picture
 from surgatt_ros.data.images import Pixels
 from surgatt_ros.networks.engines import EngineSettings
 
@@ -53,6 +54,12 @@ class Attention:
     @property
     def valid(self) -> bool:
         return not self.reason
+
+    def in_whole(self, picture: Picture) -> "Attention":
+        """With its places in fractions of the image that `picture` was cut from."""
+        x, y, _, _ = picture.in_whole(self.x, self.y)
+        box, content = Box(*picture.in_whole(*self.box)), Content(*picture.in_whole(*self.content))
+        return replace(self, x=x, y=y, box=box, content=content)
 
 
 def widths_apart(a: Box, b: Box, aspect: float) -> float:

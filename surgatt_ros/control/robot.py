@@ -28,14 +28,19 @@ class JointEntry(Settings):
 
 class RobotFile(Settings):
     format_version: int
+    """1."""
     urdf: Path
     """Relative to this file."""
     tip_frame: str
     """A link of the URDF. With the offset below: z along the shaft, y to the image's bottom."""
     tip_offset_m: Vector3 = (0, 0, 0)
+    """From that link to the scope's tip."""
     tip_offset_rpy_rad: Vector3 = (0, 0, 0)
+    """The tip's axes in that link's."""
     mechanical_rcm_m: Vector3 | None = None
+    """The point in the base frame about which the mechanism pivots, if it has one."""
     joints: dict[str, JointEntry] = Field(min_length=4)
+    """Those that move the tip, by their names in the URDF and in `joint_states`."""
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.status import Cause, Now, Reason
@@ -12,10 +13,16 @@ from surgatt_ros.errors import SettingError
 from surgatt_ros.settings import Settings, Vector3
 
 
+def _is_known(version: int) -> int:
+    if version > 1:
+        raise ValueError("this release reads up to 1. Upgrade surgatt_ros")
+    return version
+
+
 class ArmSettings(Settings):
     """What the planner and the holder must agree on."""
 
-    format_version: int = Field(1, ge=1, le=1)
+    format_version: Annotated[int, AfterValidator(_is_known)] = Field(1, ge=1)
     """Of the parameter file. `surgatt calibrate` writes it, and a newer one is refused."""
     robot: str
     """`lbr_med7`, `ecm`, or the path of a robot's YAML file."""
@@ -24,7 +31,7 @@ class ArmSettings(Settings):
     rate_hz: float = Field(100.0, ge=20, le=1000)
     """Control cycles a second."""
     joint_lag_s: float = Field(0.03, ge=0, le=0.2)
-    """The time constant with which the joints follow their setpoints."""
+    """How far the joints lag behind their setpoints, any delay on the way included."""
     joints_timeout_s: float = Field(0.05, gt=0, le=5)
     """The longest silence of the joint states."""
     command_timeout_s: float = Field(0.1, gt=0, le=5)

@@ -1,13 +1,54 @@
-"""The topics of a recorded run. In a bag they lie under the namespace of the nodes."""
+"""The topics. Names are relative, so in a bag they lie under the namespace of the nodes."""
+
+from typing import NamedTuple
 
 IMAGE, RAW_IMAGE, CAMERA_INFO = "image/compressed", "image", "camera_info"
 TARGET, HEATMAP = "attention/target", "attention/heatmap"
 INTENT, PROBABILITIES = "intent/primary", "intent/probabilities"
+EXTERNAL_PROBABILITIES, RESET_SERVICE = "intent/external_probabilities", "intent/reset"
 PEDAL, JOG, STATUS = "planner/enable", "planner/jog", "planner/status"
 COMMAND, HOLDER_STATUS, JOINTS = "holder/command", "holder/status", "joint_states"
-SHADOW_COMMAND = "planner/shadow_command"
+SHADOW_COMMAND, SETPOINTS = "planner/shadow_command", "forward_position_controller/commands"
+JOY, OVERLAY, MARKERS = "joy", "viz/overlay", "viz/markers"
 DIAGNOSTICS = "/diagnostics"
 PARAMETERS = "run/parameters"
 """A String of JSON for each node: its `node` name, its `parameters`, and any `model_sha256`."""
 FRAME = "replay/frame"
 """A TimeReference for each frame that replay showed, with its time and number in the input."""
+
+
+class Topic(NamedTuple):
+    type: str
+    publisher: str
+    subscribers: str
+    """With commas between. viz and the recorder are left out: they may read anything."""
+    remark: str = ""
+
+
+GRAPH = {
+    RAW_IMAGE: Topic("sensor_msgs/Image", "camera", "perception, intent"),
+    IMAGE: Topic(
+        "sensor_msgs/CompressedImage",
+        "camera",
+        "perception, intent",
+        "Instead, with `image_transport: compressed`",
+    ),
+    CAMERA_INFO: Topic("sensor_msgs/CameraInfo", "camera", "planner"),
+    JOINTS: Topic("sensor_msgs/JointState", "arm", "planner, holder"),
+    TARGET: Topic("surgatt_ros/FovTarget", "perception", "planner", "One for each processed frame"),
+    HEATMAP: Topic("sensor_msgs/Image", "perception", "", "mono8, 240 wide"),
+    PROBABILITIES: Topic("surgatt_ros/IntentProbabilities", "intent", ""),
+    EXTERNAL_PROBABILITIES: Topic("surgatt_ros/IntentProbabilities", "your classifier", "intent"),
+    INTENT: Topic("surgatt_ros/PrimaryIntention", "intent", "planner"),
+    JOY: Topic("sensor_msgs/Joy", "gamepad", "joy_adapter"),
+    PEDAL: Topic("std_msgs/Bool", "joy_adapter", "planner", "Or your own pedal. It must repeat."),
+    JOG: Topic("geometry_msgs/TwistStamped", "joy_adapter", "planner", "In the optical frame"),
+    COMMAND: Topic("surgatt_ros/HolderCommand", "planner", "holder"),
+    SHADOW_COMMAND: Topic("surgatt_ros/HolderCommand", "planner", "", "In `shadow` mode"),
+    STATUS: Topic("surgatt_ros/PlannerStatus", "planner", ""),
+    HOLDER_STATUS: Topic("surgatt_ros/HolderStatus", "holder", "planner"),
+    SETPOINTS: Topic("std_msgs/Float64MultiArray", "holder", "arm", "Or as `output` says"),
+    OVERLAY: Topic("sensor_msgs/Image", "viz", "RViz"),
+    MARKERS: Topic("visualization_msgs/MarkerArray", "viz", "RViz"),
+    DIAGNOSTICS: Topic("diagnostic_msgs/DiagnosticArray", "every node", "", "At 1 Hz"),
+}

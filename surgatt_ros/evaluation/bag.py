@@ -42,7 +42,6 @@ class Evaluation:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._bag = bag = BagReader(job.path) if is_bag(job.path) or not job.setup else None
-        self._run: RunBag | None = None
         self._offline: tuple[OfflineRun, Source] | None = None
         has_run = bool(bag and namespaces(bag))
         if bag and not job.setup and not has_run:
@@ -52,8 +51,7 @@ class Evaluation:
         camera = None
         if bag and (job.topic or (job.setup and (needs_frames or bag.cameras()))):
             camera = bag.image_topic(job.topic)
-        if bag and has_run:
-            self._run = RunBag(bag, job.namespace, camera)
+        run = RunBag(bag, job.namespace, camera) if bag and has_run else None
         if job.setup and (camera or not bag):
             bits = job.setup.parameters["perception"].get("significant_bits", 16)
             source = (
@@ -61,6 +59,7 @@ class Evaluation:
             )
             next(job.part.frames(source))
             self._offline = (OfflineRun(job.setup), source)
+        self._trial = run and Trial(run)
 
     def write(self, folder: Path, show_progress: bool = True) -> dict[str, Any]:
         """Returns what `results.json` holds."""
@@ -68,8 +67,7 @@ class Evaluation:
         results: dict[str, Any] = {"name": job.name, "recorded": None, "offline": None}
         parameters: dict[str, Any] = {}
         folder.mkdir(parents=True, exist_ok=True)
-        if self._run:
-            trial = Trial(self._run)
+        if trial := self._trial:
             results["recorded"], tallies["recorded"] = trial.summary(), trial.tally
             parameters["recorded"] = {
                 name: node["parameters"]

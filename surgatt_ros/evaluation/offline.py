@@ -32,8 +32,8 @@ _ATTENTION = (
 _INTENT = ("frame", "time_s", "intention", "confidence", "raw_intention", "grammatical")
 
 
-class _Perception(TrackerSettings, Framing):
-    pass
+class PerceptionOptions(TrackerSettings, Framing):
+    """The perception node's parameters, but for its topic."""
 
 
 class _Intent(IntentOptions, Framing):
@@ -52,7 +52,7 @@ class OfflineRun:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self.perception = _Perception.parse(nest(setup.parameters["perception"]))
+        self.perception = PerceptionOptions.parse(nest(setup.parameters["perception"]))
         self._intent = _Intent.parse(nest(setup.parameters["intent"]))
         self._arm = OpenLoopArm(setup.robot, setup.parameters["planner"])
         grammar = read_grammar(Path(self._intent.grammar or bundled_grammar()))
@@ -113,13 +113,14 @@ class OfflineRun:
 
 
 def _target(seen: Attention, picture: Picture, time_s: float) -> Target:
+    seen = seen.in_whole(picture)
     return Target(
         time_s,
         seen.valid,
         seen.confidence,
-        picture.in_whole(seen.x, seen.y)[:2],
-        picture.in_whole(*seen.box),
-        picture.in_whole(*seen.content)[:2],
+        (seen.x, seen.y),
+        seen.box,
+        seen.content[:2],
         picture.size[0] / picture.size[1],
         seen.frame_repeated,
         seen.reason,

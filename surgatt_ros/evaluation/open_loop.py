@@ -7,9 +7,10 @@ from typing import Any
 
 from surgatt_ros.control.holder import Holder, HolderSettings
 from surgatt_ros.control.messages import Target
+from surgatt_ros.control.pair import step_pair
 from surgatt_ros.control.planner import Plan, Planner, PlannerSettings
 from surgatt_ros.control.robot import Robot
-from surgatt_ros.control.status import Now, PlannerState, Reason, holder_fault
+from surgatt_ros.control.status import Now, PlannerState, Reason
 from surgatt_ros.control.virtual_arm import VirtualArm, trocar_for
 from surgatt_ros.settings import nest
 
@@ -111,17 +112,12 @@ class OpenLoopArm:
         self._is_fresh = True
 
     def _cycle(self) -> Plan:
-        now, planner, holder, arm = self._now(), self._planner, self._holder, self._arm
+        now, arm = self._now(), self._arm
         arm.advance(1 / RATE_HZ)
-        joints = (planner.robot.joint_names, arm.joints.tolist(), now.stamp_s, now)
-        holder.on_joints(*joints)
-        planner.on_joints(*joints)
         # A new planner must hear the pedal up before it takes a press.
-        planner.supervisor.on_pedal(not self._is_fresh and self._pedal.is_down(now.steady_s), now)
-        planner.on_holder(holder_fault(holder.state, str(holder.cause)), *holder.stream, now)
-        plan = planner.step(now)
-        holder.on_command(plan.command, now)
-        if setpoint := holder.step(now):
+        pedal = not self._is_fresh and self._pedal.is_down(now.steady_s)
+        plan, setpoint = step_pair(self._planner, self._holder, arm.joints.tolist(), pedal, now)
+        if setpoint:
             arm.setpoint = setpoint.positions
         self._pedal.state, self._is_fresh = plan.state, False
         self._stuck_s += (plan.cause.reason is Reason.AT_LIMIT) / RATE_HZ

@@ -13,6 +13,7 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.bags import BagReader
 from surgatt_ros.data.encodings import decode_image, nanoseconds
 from surgatt_ros.data.images import Pixels
+from surgatt_ros.data.text import check_version
 from surgatt_ros.errors import InputError
 from surgatt_ros.evaluation.predictions import MAX_GAP_S
 from surgatt_ros.evaluation.streaming import Distribution
@@ -250,6 +251,7 @@ class Trial:
     def _on_parameters(self, message: Any) -> None:
         try:
             note = json.loads(message.data, parse_constant=str)
+            check_version(self._run.bag.path, {"format_version": 1} | note, 1)
             node, parameters = self.nodes[note["node"]], dict(note["parameters"])
             if note["node"] == "player":
                 self._meter.rate = float(parameters["rate"]) or 1.0

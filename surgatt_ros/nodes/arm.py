@@ -7,6 +7,7 @@ from typing import Any
 from sensor_msgs.msg import JointState
 
 from surgatt_ros.control.status import Cause, Now, Reason
+from surgatt_ros.data import topics
 from surgatt_ros.data.encodings import seconds
 from surgatt_ros.nodes.base import NEWEST, BaseNode
 from surgatt_ros.settings import Settings
@@ -15,7 +16,7 @@ _STATUS_PERIOD_S = 0.05
 
 
 class JointSettings(Settings):
-    joint_states_topic: str = "joint_states"
+    joint_states_topic: str = topics.JOINTS
     """Where the arm reports its measured joints."""
 
 
@@ -31,11 +32,11 @@ class ArmNode(BaseNode):
 
         self.create_subscription(JointState, topic, on_message, NEWEST)
 
-    def explain(self, cause: Cause, topics: Mapping[Reason, str]) -> str:
-        """The cause's sentence and, if it is the silence of one of `topics`, why that may be."""
-        if cause.reason not in topics:
+    def explain(self, cause: Cause, inputs: Mapping[Reason, str]) -> str:
+        """The cause's sentence and, if it is the silence of one of `inputs`, why that may be."""
+        if cause.reason not in inputs:
             return str(cause)
-        topic = self.resolve_topic_name(topics[cause.reason])
+        topic = self.resolve_topic_name(inputs[cause.reason])
         if self.count_publishers(topic):
             return f"{cause} The publisher of {topic} is silent, or too slow."
         return f"{cause} Nothing publishes {topic}."

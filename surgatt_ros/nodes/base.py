@@ -19,6 +19,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from surgatt_ros.control.status import Now
+from surgatt_ros.data import topics
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.domains import DDS_PROFILE, local_dds_profile
 from surgatt_ros.settings import Settings, flatten, nest
@@ -42,7 +43,7 @@ class BaseNode(Node):
         self._simulated = bool(self.get_parameter("use_sim_time").value)
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._said = ""
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
+        self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, RELIABLE)
         self.create_timer(1.0, self.publish_diagnostics, clock=self._steady_clock)
 
     def health(self) -> Health:
@@ -122,9 +123,7 @@ def run(make_node: Callable[[], BaseNode]) -> None:
         signals: list[int] = []
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: signals.append(received))
-        executor = (
-            EventsExecutor()
-        )  # The default one spends more on waiting than our callbacks take.
+        executor = EventsExecutor()  # The default spends more on waiting than our callbacks take.
         executor.add_node(node)
         gc.freeze()  # Or each full collection would walk the libraries, and stall a control cycle.
         try:

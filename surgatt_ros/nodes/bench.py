@@ -2,6 +2,7 @@
 
 from sensor_msgs.msg import Image, JointState
 
+from surgatt_ros.data import topics
 from surgatt_ros.nodes.base import RELIABLE, BaseNode, run
 from surgatt_ros.nodes.conversions import to_header
 from surgatt_ros.nodes.images import to_image_message
@@ -14,7 +15,7 @@ class BenchNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("bench")
         self._bench = bench = Bench(self.read_settings(BenchSettings))
-        self._joints = self.create_publisher(JointState, "joint_states", RELIABLE)
+        self._joints = self.create_publisher(JointState, topics.JOINTS, RELIABLE)
         self._images = self.create_publisher(Image, "image", 1)
         bench.image(0.0)  # The first one takes long.
         self._start_s = self.now().stamp_s

@@ -2,6 +2,7 @@
 
 from surgatt_ros.control.holder import Holder, HolderSettings
 from surgatt_ros.control.status import HolderState, Reason
+from surgatt_ros.data import topics
 from surgatt_ros.msg import HolderCommand, HolderStatus
 from surgatt_ros.nodes.arm import ArmNode, JointSettings
 from surgatt_ros.nodes.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
@@ -21,14 +22,14 @@ class HolderNode(ArmNode):
         self._inputs = {
             Reason.JOINTS_SILENT: settings.joint_states_topic,
             Reason.SEED_SILENT: settings.seed_topic,
-            Reason.COMMAND_SILENT: "holder/command",
+            Reason.COMMAND_SILENT: topics.COMMAND,
         }
         self._send = open_output(self, settings, holder.robot.joint_names)
-        self._statuses = self.create_publisher(HolderStatus, "holder/status", RELIABLE)
+        self._statuses = self.create_publisher(HolderStatus, topics.HOLDER_STATUS, RELIABLE)
         self.listen_to_joints(settings.joint_states_topic, holder.on_joints)
         if settings.seed_topic:
             self.listen_to_joints(settings.seed_topic, holder.on_seed)
-        self.create_subscription(HolderCommand, "holder/command", self._on_command, NEWEST)
+        self.create_subscription(HolderCommand, topics.COMMAND, self._on_command, NEWEST)
         self.every(1 / settings.rate_hz, self._cycle)
 
     def health(self) -> Health:

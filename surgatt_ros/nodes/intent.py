@@ -8,6 +8,7 @@ from typing import Literal
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
+from surgatt_ros.data import topics
 from surgatt_ros.data.encodings import seconds
 from surgatt_ros.data.framing import Picture
 from surgatt_ros.data.intentions import match_labels, normalised
@@ -40,10 +41,10 @@ class IntentNode(BaseNode):
         grammar = read_grammar(Path(settings.grammar or bundled_grammar()))
         self._decoder = online_decoder(grammar, settings.exact)
         self._probabilities = self.create_publisher(
-            IntentProbabilities, "intent/probabilities", RELIABLE
+            IntentProbabilities, topics.PROBABILITIES, RELIABLE
         )
-        self._primary = self.create_publisher(PrimaryIntention, "intent/primary", RELIABLE)
-        self.create_service(Trigger, "intent/reset", self._on_reset)
+        self._primary = self.create_publisher(PrimaryIntention, topics.INTENT, RELIABLE)
+        self.create_service(Trigger, topics.RESET_SERVICE, self._on_reset)
         self._classified_s = self._external_s = -math.inf
         self._problem = ""
         self._images: ImageInput | None = None
@@ -60,7 +61,7 @@ class IntentNode(BaseNode):
                 ) from error
             self._images = ImageInput(self, settings, self._on_frame, self._wants_frame)
         if settings.source != "image":
-            topic = "intent/external_probabilities"
+            topic = topics.EXTERNAL_PROBABILITIES
             self.create_subscription(IntentProbabilities, topic, self._on_external, NEWEST)
 
     def health(self) -> Health:

@@ -6,6 +6,7 @@ from sensor_msgs.msg import Joy
 from std_msgs.msg import Bool
 
 from surgatt_ros.control.joystick import JoySettings, Joystick
+from surgatt_ros.data import topics
 from surgatt_ros.nodes.base import OK, RELIABLE, WARN, BaseNode, Health, run
 from surgatt_ros.nodes.conversions import to_header
 
@@ -17,9 +18,9 @@ class JoyAdapterNode(BaseNode):
         super().__init__("joy_adapter")
         self._joystick = Joystick(self.read_settings(JoySettings))
         self._jogging = False
-        self._pedal = self.create_publisher(Bool, "planner/enable", RELIABLE)
-        self._jogs = self.create_publisher(TwistStamped, "planner/jog", RELIABLE)
-        self._joy = self.create_subscription(Joy, "joy", self._on_joy, qos_profile_sensor_data)
+        self._pedal = self.create_publisher(Bool, topics.PEDAL, RELIABLE)
+        self._jogs = self.create_publisher(TwistStamped, topics.JOG, RELIABLE)
+        self._joy = self.create_subscription(Joy, topics.JOY, self._on_joy, qos_profile_sensor_data)
         self.every(_PERIOD_S, self._cycle)
 
     def health(self) -> Health:

@@ -8,6 +8,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
 
 from surgatt_ros.control.holder import Setpoint
+from surgatt_ros.data.topics import SETPOINTS
 from surgatt_ros.errors import SettingError
 from surgatt_ros.nodes.base import RELIABLE, BaseNode
 from surgatt_ros.settings import Settings
@@ -16,7 +17,7 @@ from surgatt_ros.settings import Settings
 class OutputSettings(Settings):
     output: Literal["position", "velocity", "servo_jp", "per_joint"] = "position"
     """A ros2_control forward controller, the dVRK, or one Float64 for each joint."""
-    output_topic: str = "forward_position_controller/commands"
+    output_topic: str = SETPOINTS
     """Where to send it. `per_joint` appends each joint's name."""
     output_joints: list[str] | None = None
     """The order in which the controller takes the joints, if not that of the robot's file."""

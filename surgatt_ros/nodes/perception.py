@@ -7,6 +7,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from surgatt_ros.attention.tracker import Attention, Tracker, TrackerSettings
+from surgatt_ros.data import topics
 from surgatt_ros.data.encodings import seconds
 from surgatt_ros.data.framing import Picture
 from surgatt_ros.data.images import to_grey_levels
@@ -27,8 +28,8 @@ class PerceptionNode(BaseNode):
         self.get_logger().info("Loading the model. The first start converts it, and takes longer.")
         self._tracker = Tracker(settings)  # It warms up, so subscribe only afterwards.
         self._digest = self._tracker.observer.folder.digest()
-        self._targets = self.create_publisher(FovTarget, "attention/target", RELIABLE)
-        self._heatmaps = self.create_publisher(Image, "attention/heatmap", RELIABLE)
+        self._targets = self.create_publisher(FovTarget, topics.TARGET, RELIABLE)
+        self._heatmaps = self.create_publisher(Image, topics.HEATMAP, RELIABLE)
         self._images = ImageInput(self, settings, self._on_frame)
         self.get_logger().info(
             f"Running {self._tracker.observer.folder.path} on {self._tracker.backend}."
@@ -49,21 +50,19 @@ class PerceptionNode(BaseNode):
 
 
 def to_target_message(attention: Attention, header: Header, picture: Picture) -> FovTarget:
-    x, y, _, _ = picture.in_whole(attention.x, attention.y)
-    box = zip(attention.box._fields, picture.in_whole(*attention.box), strict=True)
-    content = zip(attention.content._fields, picture.in_whole(*attention.content), strict=True)
+    attention = attention.in_whole(picture)
     return FovTarget(
         header=header,
         valid=attention.valid,
         reason=attention.reason,
         frame_repeated=attention.frame_repeated,
-        x=x,
-        y=y,
+        x=attention.x,
+        y=attention.y,
         confidence=attention.confidence,
         image_width=picture.size[0],
         image_height=picture.size[1],
-        **{f"box_{name}": value for name, value in box},
-        **{f"content_{name}": value for name, value in content},
+        **{f"box_{name}": value for name, value in attention.box._asdict().items()},
+        **{f"content_{name}": value for name, value in attention.content._asdict().items()},
     )
 
 

@@ -11,6 +11,7 @@ from std_msgs.msg import Bool
 from surgatt_ros.control.planner import Planner, PlannerSettings
 from surgatt_ros.control.status import Cause, PlannerState, Reason, holder_fault
 from surgatt_ros.control.watch import ArmSettings
+from surgatt_ros.data import topics
 from surgatt_ros.data.encodings import seconds
 from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus, PlannerStatus, PrimaryIntention
@@ -38,24 +39,24 @@ class PlannerNode(ArmNode):
         self._planner = Planner(settings)
         self._source_stamp = Time()
         self._state, self._cause = PlannerState.DISABLED, Cause()
-        self._commands = self.create_publisher(HolderCommand, "holder/command", RELIABLE)
-        self._statuses = self.create_publisher(PlannerStatus, "planner/status", RELIABLE)
+        self._commands = self.create_publisher(HolderCommand, topics.COMMAND, RELIABLE)
+        self._statuses = self.create_publisher(PlannerStatus, topics.STATUS, RELIABLE)
         if settings.mode == "shadow":
-            self._shadows = self.create_publisher(HolderCommand, "planner/shadow_command", RELIABLE)
+            self._shadows = self.create_publisher(HolderCommand, topics.SHADOW_COMMAND, RELIABLE)
         self._inputs = {
             Reason.JOINTS_SILENT: settings.joint_states_topic,
-            Reason.TARGET_SILENT: "attention/target",
-            Reason.PEDAL_SILENT: "planner/enable",
+            Reason.TARGET_SILENT: topics.TARGET,
+            Reason.PEDAL_SILENT: topics.PEDAL,
         }
         self.listen_to_joints(
             settings.joint_states_topic, lambda *state: self._planner.on_joints(*state)
         )
-        self._pedal = self.create_subscription(Bool, "planner/enable", self._on_pedal, NEWEST)
-        self.create_subscription(FovTarget, "attention/target", self._on_target, NEWEST)
-        self.create_subscription(CameraInfo, "camera_info", self._on_camera_info, NEWEST)
-        self.create_subscription(PrimaryIntention, "intent/primary", self._on_intention, NEWEST)
-        self.create_subscription(TwistStamped, "planner/jog", self._on_jog, NEWEST)
-        self.create_subscription(HolderStatus, "holder/status", self._on_holder, NEWEST)
+        self._pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
+        self.create_subscription(FovTarget, topics.TARGET, self._on_target, NEWEST)
+        self.create_subscription(CameraInfo, topics.CAMERA_INFO, self._on_camera_info, NEWEST)
+        self.create_subscription(PrimaryIntention, topics.INTENT, self._on_intention, NEWEST)
+        self.create_subscription(TwistStamped, topics.JOG, self._on_jog, NEWEST)
+        self.create_subscription(HolderStatus, topics.HOLDER_STATUS, self._on_holder, NEWEST)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.every(1 / settings.rate_hz, self._cycle)
 

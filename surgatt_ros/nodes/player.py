@@ -48,7 +48,7 @@ class PlayerNode(BaseNode):
         """When the latest frame was published."""
         self._images = self.create_publisher(Image, topics.RAW_IMAGE, NEWEST)
         self._ticks = self.create_publisher(Clock, "/clock", RELIABLE)
-        self._reset = self.create_client(Trigger, "intent/reset")
+        self._reset = self.create_client(Trigger, topics.RESET_SERVICE)
         # Twice a control cycle, when the nodes run on it.
         tick_s = 1 / RATE_HZ if settings.rate == 1 else min(0.5 / RATE_HZ / settings.rate, 0.05)
         self.create_timer(tick_s, self._tick, clock=self._steady_clock)

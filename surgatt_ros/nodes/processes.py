@@ -1,4 +1,4 @@
-"""Nodes as child processes, on a ROS domain of their own."""
+"""Nodes as child processes."""
 
 import ctypes
 import os
@@ -13,9 +13,7 @@ from typing import Any, Self
 import yaml
 
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.nodes.domains import private_domain
 
-__all__ = ["NodeProcesses", "private_domain"]
 _PR_SET_PDEATHSIG = 1
 
 

@@ -15,7 +15,6 @@ from surgatt_ros.errors import SettingError
 from surgatt_ros.evaluation.open_loop import VirtualPedal
 from surgatt_ros.msg import FovTarget
 from surgatt_ros.nodes.base import NEWEST, OK, RELIABLE, WARN, Health, run
-from surgatt_ros.nodes.outputs import OutputSettings
 from surgatt_ros.nodes.scene import SceneNode, SceneSettings
 from surgatt_ros.sim import optics
 from surgatt_ros.sim.rig import PERIOD_S
@@ -52,8 +51,7 @@ class SimulatorNode(SceneNode):
             self._ticks = self.create_publisher(Clock, "/clock", RELIABLE)
         if settings.ground_truth:
             self._targets = self.create_publisher(FovTarget, topics.TARGET, RELIABLE)
-        topic = OutputSettings().output_topic
-        self.create_subscription(Float64MultiArray, topic, self._on_setpoint, NEWEST)
+        self.create_subscription(Float64MultiArray, topics.SETPOINTS, self._on_setpoint, NEWEST)
         if paced:
             tick = self.step if self._simulated else self._catch_up
             self.create_timer(PERIOD_S, tick, clock=self._steady_clock)

@@ -7,6 +7,7 @@ from std_msgs.msg import Float64MultiArray
 
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.virtual_arm import VirtualArm
+from surgatt_ros.data import topics
 from surgatt_ros.nodes.base import NEWEST, RELIABLE, BaseNode, run
 from surgatt_ros.nodes.conversions import to_header
 from surgatt_ros.settings import Settings
@@ -16,7 +17,9 @@ COMMAND_TOPIC = "virtual_arm/commands"
 
 class VirtualArmSettings(Settings):
     robot: str = "lbr_med7"
+    """`lbr_med7`, `ecm`, or the path of a robot's YAML file."""
     rate_hz: float = Field(100.0, ge=20, le=1000)
+    """Of its joint states."""
 
 
 class VirtualArmNode(BaseNode):
@@ -25,7 +28,7 @@ class VirtualArmNode(BaseNode):
         settings = self.read_settings(VirtualArmSettings)
         self._robot = Robot(settings.robot)
         self._arm, self._moved_s = VirtualArm(self._robot.home), self.now().steady_s
-        self._joints = self.create_publisher(JointState, "joint_states", RELIABLE)
+        self._joints = self.create_publisher(JointState, topics.JOINTS, RELIABLE)
         self.create_subscription(Float64MultiArray, COMMAND_TOPIC, self._on_setpoint, NEWEST)
         self.every(1 / settings.rate_hz, self._report)
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from geometry_msgs.msg import TransformStamped, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -21,7 +21,7 @@ from surgatt_ros.nodes.base import NEWEST, OK, WARN, BaseNode, Health, run
 from surgatt_ros.nodes.images import ImageSettings
 from surgatt_ros.nodes.markers import to_markers
 from surgatt_ros.nodes.parameter_watch import ParameterWatch
-from surgatt_ros.settings import Settings
+from surgatt_ros.nodes.viz_settings import VizSettings
 
 try:
     import message_filters
@@ -39,15 +39,6 @@ _FRESH_S = {topics.INTENT: 5.0, topics.CAMERA_INFO: float("inf")}
 _USUALLY_FRESH_S = 1.0
 
 
-class VizSettings(Settings):
-    """For a played bag. The parameters of a running perception and planner win over these."""
-
-    image_transport: Literal["raw", "compressed"] = "raw"
-    """Whether to read `image` or `image/compressed`."""
-    robot: str = ""
-    """The arm to draw."""
-
-
 class VizNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("viz")
@@ -57,8 +48,8 @@ class VizNode(BaseNode):
         self._anchor: Any = None
         self._problem = ""
         self._bridge = CvBridge()
-        self._overlays = self.create_publisher(Image, "viz/overlay", 1)
-        self._markers = self.create_publisher(MarkerArray, "viz/markers", 1)
+        self._overlays = self.create_publisher(Image, topics.OVERLAY, 1)
+        self._markers = self.create_publisher(MarkerArray, topics.MARKERS, 1)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._frames = self.create_publisher(TFMessage, "/tf_static", latched)
         self._configure("planner", {})

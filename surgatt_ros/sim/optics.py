@@ -5,6 +5,7 @@ from typing import cast
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.robot import Array
@@ -24,7 +25,7 @@ def project(points: Array) -> Array:
     return points[..., :2] / np.maximum(points[..., 2:], 1e-4) * FOCAL_PX / WIDTH
 
 
-def is_in_view(places: Array) -> Array:
+def is_in_view(places: Array) -> NDArray[np.bool_]:
     in_circle = np.linalg.norm(places, axis=-1) <= CIRCLE_RADIUS
     return in_circle & (np.abs(places[..., 1]) <= HEIGHT / WIDTH / 2)
 

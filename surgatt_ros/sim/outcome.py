@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from surgatt_ros.control.planner import PlannerSettings
-from surgatt_ros.control.robot import Array, Tip
+from surgatt_ros.control.robot import Tip
 from surgatt_ros.sim import measures, optics
 from surgatt_ros.sim.rig import PERIOD_S
 from surgatt_ros.sim.scene import Scene, State
@@ -85,5 +86,5 @@ class Outcome:
         return round(float(outside.max(initial=step_s - PERIOD_S) + PERIOD_S - step_s), 2)
 
 
-def _share(flags: Array) -> float:
+def _share(flags: NDArray[np.bool_]) -> float:
     return round(float(flags.mean()), 4)

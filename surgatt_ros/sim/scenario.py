@@ -17,12 +17,14 @@ _STROKE_HZ = (0.4, 1.1)
 
 class Moment(Settings):
     time_s: float = Field(ge=0)
+    """From the start of the run."""
 
 
 class Waypoint(Moment):
     right_mm: float = Field(0.0, ge=-130, le=130)
     """Along the tissue, from the middle of the first view, which is 84 by 47 mm."""
     down_mm: float = Field(0.0, ge=-90, le=90)
+    """The same, downwards."""
     withdrawn_mm: float = Field(0.0, ge=0, le=150)
     """From the tissue, back along the instrument's shaft."""
 
@@ -43,6 +45,7 @@ _Small = Annotated[float, Field(ge=-0.03, le=0.03)]
 
 class Scenario(Settings):
     format_version: int
+    """1."""
     duration_s: float = Field(ge=1, le=3600)
     """Of the run."""
     hook: Route

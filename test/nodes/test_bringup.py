@@ -15,14 +15,13 @@ from probing import probing
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rendering import render
 from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
+from simulating import changed_scenario
 from std_msgs.msg import Bool, Float64MultiArray
 from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus
 
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.parameters import read_parameters
-from surgatt_ros.data.resources import find_config
-from surgatt_ros.data.text import read_yaml
 from surgatt_ros.nodes.conversions import to_header
 from surgatt_ros.nodes.images import to_image_message
 from surgatt_ros.nodes.virtual_arm import COMMAND_TOPIC
@@ -190,9 +189,8 @@ def test_calibration_lets_the_misplaced_loop_pass(probe, surgatt, tmp_path):
     for process in probe.processes.running.values():
         process.terminate()
 
-    scenario = read_yaml(find_config("scenario", "misplaced")) | {"duration_s": 7}
-    (tmp_path / "short.yaml").write_text(json.dumps(scenario))
-    options = ("--scenario", tmp_path / "short.yaml", "--ground-truth", "--no-overlay")
+    scenario = changed_scenario(tmp_path, "misplaced", duration_s=7)
+    options = ("--scenario", scenario, "--ground-truth", "--no-overlay")
     done = command("sim", *options, "--params", lab, "--out", tmp_path / "run")
     assert done.returncode == 0, done.stderr
     summary = json.loads((tmp_path / "run" / "summary.json").read_text())

@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from probing import probing
 
 from surgatt_ros import msg
 from surgatt_ros.control.status import HolderState, PlannerState
 from surgatt_ros.data.bags import typestore
+from surgatt_ros.data.topics import GRAPH
 
 ROOT = Path(__file__).parents[2]
 
@@ -37,3 +39,35 @@ def test_states_equal_the_messages_constants():
 def test_reference_page_is_current():
     written = subprocess.check_output([sys.executable, ROOT / "scripts/reference.py"])
     assert written == (ROOT / "docs/reference.md").read_bytes(), "Run `make reference`."
+
+
+def test_topic_table_is_what_the_running_nodes_do(tmp_path):
+    ecm = {"robot": "ecm"}
+    nodes = {"perception": {}, "intent": {"image_transport": "compressed"}, "joy_adapter": {}}
+    nodes |= {"planner": ecm | {"mode": "shadow"}, "holder": ecm}
+    table = {
+        (f"/{topic}", row.type.replace("/", "/msg/"), node, is_publisher)
+        for topic, row in GRAPH.items()
+        for is_publisher, names in ((True, row.publisher), (False, row.subscribers))
+        for node in nodes.keys() & names.split(", ")
+        if (topic, node) not in (("image", "intent"), ("image/compressed", "perception"))
+    }
+    with probing(tmp_path) as probe:
+        for name, parameters in nodes.items():
+            probe.processes.start(name, parameters)
+        infos = (
+            probe.node.get_subscriptions_info_by_topic,
+            probe.node.get_publishers_info_by_topic,
+        )
+
+        def live():
+            return {
+                (topic, end.topic_type, end.node_name, bool(is_publisher))
+                for topic, _ in probe.node.get_topic_names_and_types()
+                for is_publisher, info in enumerate(infos)
+                for end in info(topic)
+                if topic not in ("/rosout", "/parameter_events", "/diagnostics")
+            }
+
+        probe.until(lambda: live() >= table)
+        assert live() == table

@@ -1,0 +1,17 @@
+"""The names for use without ROS. They keep working in every release; docs/api.md has examples."""
+
+from surgatt_ros.api.attention import Attention, AttentionTracker, read_frames
+from surgatt_ros.api.control import Controller, Motion
+from surgatt_ros.api.intent import IntentDecoder, Intention
+from surgatt_ros.errors import SurgattError
+
+__all__ = [
+    "Attention",
+    "AttentionTracker",
+    "Controller",
+    "IntentDecoder",
+    "Intention",
+    "Motion",
+    "SurgattError",
+    "read_frames",
+]

@@ -1,0 +1,18 @@
+"""Checks that the public classes share."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from surgatt_ros.errors import InputError
+
+
+def with_plain_paths(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in parameters.items()}
+
+
+def finite_time(time_s: float) -> float:
+    if not math.isfinite(time_s):
+        raise InputError(f"time_s is {time_s}: give a finite number of seconds.")
+    return float(time_s)

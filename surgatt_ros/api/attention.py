@@ -1,0 +1,85 @@
+"""Tracking frames."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from surgatt_ros.api.arguments import finite_time, with_plain_paths
+from surgatt_ros.attention.tracker import Tracker
+from surgatt_ros.data.framing import cut_picture
+from surgatt_ros.data.images import to_grey_levels
+from surgatt_ros.data.sources import DEFAULT_FPS, open_source
+from surgatt_ros.errors import InputError
+from surgatt_ros.evaluation.offline import PerceptionOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attention:
+    """One frame's result, with the meanings of FovTarget. Places are fractions of the image."""
+
+    time_s: float
+    valid: bool
+    confidence: float
+    x: float
+    y: float
+    box: tuple[float, float, float, float]
+    """Its centre, width and height."""
+    image_size: tuple[int, int]
+    """Width and height, in pixels."""
+    reason: str = ""
+    frame_repeated: bool = False
+    content: tuple[float, float, float, float] = (0.5, 0.5, 0.5, 0.5)
+    """The scope's circle: its centre and its two radii."""
+    heatmap: NDArray[np.uint8] | None = field(default=None, repr=False, compare=False)
+    """Of the whole image, 240 wide."""
+
+
+class AttentionTracker:
+    def __init__(self, **parameters: Any) -> None:
+        """Takes the perception node's parameters, except `image_transport`."""
+        self._settings = PerceptionOptions.parse(with_plain_paths(parameters))
+        self._tracker = Tracker(self._settings)
+
+    def update(self, image: NDArray[np.uint8], time_s: float) -> Attention:
+        """Track the next frame: 8-bit BGR, of any size. Time that goes back starts afresh."""
+        image = np.asarray(image)
+        if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+            raise InputError(
+                f"The image is {image.dtype}, {image.shape}: give uint8, (rows, columns, 3)."
+            )
+        picture = cut_picture(image, self._settings)
+        seen = self._tracker.update(picture.pixels, finite_time(time_s)).in_whole(picture)
+        return Attention(
+            time_s=time_s,
+            valid=seen.valid,
+            confidence=seen.confidence,
+            x=seen.x,
+            y=seen.y,
+            box=seen.box[:],
+            image_size=picture.size,
+            reason=seen.reason,
+            frame_repeated=seen.frame_repeated,
+            content=seen.content[:],
+            heatmap=picture.spread(to_grey_levels(seen.heatmap)),
+        )
+
+    def reset(self) -> None:
+        """Forget the earlier frames, as for a new video."""
+        self._tracker.reset()
+
+
+def read_frames(
+    path: str | os.PathLike[str], *, fps: float = DEFAULT_FPS, topic: str | None = None
+) -> Iterator[tuple[NDArray[np.uint8], float]]:
+    """Each BGR frame of a video, frame folder or bag, with its time in seconds.
+
+    `fps` times a folder's frames, and `topic` picks a bag's camera.
+    """
+    if not fps > 0:
+        raise InputError(f"fps is {fps}: give a number greater than 0.")
+    return ((frame.image, frame.time_s) for frame in open_source(Path(path), fps, topic).frames())

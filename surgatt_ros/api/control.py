@@ -1,0 +1,94 @@
+"""Stepping the planner and the holder."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from surgatt_ros.api.arguments import finite_time, with_plain_paths
+from surgatt_ros.api.attention import Attention
+from surgatt_ros.control.holder import Holder, HolderSettings
+from surgatt_ros.control.messages import Target
+from surgatt_ros.control.pair import step_pair
+from surgatt_ros.control.planner import Planner, PlannerSettings
+from surgatt_ros.control.status import Now
+from surgatt_ros.errors import InputError
+
+_ORIGIN_S = 100.0  # The core takes a stamp of zero for a missing one.
+
+
+class _Settings(PlannerSettings, HolderSettings):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Motion:
+    """One cycle's result."""
+
+    positions: NDArray[np.float64] | None
+    """For the arm's position controller. None means: send nothing."""
+    velocities: NDArray[np.float64]
+    state: str
+    """DISABLED, HOLD, TRACKING, JOG or FAULT."""
+    reason_code: int
+    reason: str
+
+
+class Controller:
+    """The nodes' rules and limits, in your process. Nothing here outlives it to stop the arm."""
+
+    def __init__(self, **parameters: Any) -> None:
+        """Takes the planner's and the holder's parameters, except those of topics and outputs.
+
+        There is no `camera_info`, so give `field_of_view_deg` or a calibration.
+        """
+        settings = _Settings.parse(with_plain_paths(parameters))
+        self._planner, self._holder = Planner(settings), Holder(settings)
+
+    @property
+    def joint_names(self) -> list[str]:
+        """The order of all joint values."""
+        return list(self._planner.robot.joint_names)
+
+    @property
+    def home(self) -> NDArray[np.float64]:
+        """The joints that the robot's file gives as its home."""
+        return self._planner.robot.home.copy()
+
+    def step(
+        self, time_s: float, joints: ArrayLike, enable: bool, attention: Attention | None = None
+    ) -> Motion:
+        """Call at `rate_hz` with the measured joints and the pedal, which must start released.
+
+        Give each `attention` once, when it is new. Its `time_s` is on the same clock as this one.
+        """
+        positions = np.asarray(joints, float)
+        if positions.shape != self.home.shape:
+            raise InputError(f"joints needs a number for each of {', '.join(self.joint_names)}.")
+        now = Now(*[_ORIGIN_S + finite_time(time_s)] * 2)
+        if attention:
+            self._planner.on_target(_target(attention), now)
+        plan, setpoint = step_pair(self._planner, self._holder, positions.tolist(), enable, now)
+        return Motion(
+            positions=setpoint.positions.copy() if setpoint else None,
+            velocities=setpoint.velocities.copy() if setpoint else np.zeros_like(positions),
+            state=plan.state.name,
+            reason_code=int(plan.cause.reason),
+            reason=str(plan.cause),
+        )
+
+
+def _target(seen: Attention) -> Target:
+    width, height = seen.image_size
+    return Target(
+        _ORIGIN_S + seen.time_s,
+        seen.valid,
+        seen.confidence,
+        (seen.x, seen.y),
+        seen.box,
+        seen.content[:2],
+        width / height,
+        seen.frame_repeated,
+        seen.reason,
+    )

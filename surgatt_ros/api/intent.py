@@ -1,0 +1,70 @@
+"""Decoding a classifier's probabilities through a grammar."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from surgatt_ros.api.arguments import finite_time
+from surgatt_ros.data.intentions import match_labels, normalised
+from surgatt_ros.errors import InputError
+from surgatt_ros.intent import parsing
+from surgatt_ros.intent.chain import Vector
+from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar
+from surgatt_ros.intent.online import ExactOnlineDecoder, OnlineDecoder, online_decoder
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intention:
+    """One frame's result, with the meanings of PrimaryIntention."""
+
+    label: str
+    confidence: float
+    raw_label: str
+    grammatical: bool
+    next_label: str
+    next_confidence: float
+
+
+class IntentDecoder:
+    """Probabilities are a mapping from each of `labels` to its score. They need not sum to 1."""
+
+    def __init__(self, grammar: str | os.PathLike[str] | None = None, *, exact: bool = False):
+        """Without a file it takes the bundled grammar. `exact` is the paper's model."""
+        self._grammar, self._exact = read_grammar(Path(grammar or bundled_grammar())), exact
+        # Made on first use, because a recursive grammar has none and can still `parse`.
+        self._online: OnlineDecoder | ExactOnlineDecoder | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._grammar.labels)
+
+    def update(self, probabilities: Mapping[str, float], time_s: float) -> Intention:
+        """The intention now, from the frames so far. Time that goes back starts afresh."""
+        self._online = self._online or online_decoder(self._grammar, self._exact)
+        found = self._online.update(self._row(probabilities), finite_time(time_s))
+        return Intention(**{field.name: getattr(found, field.name) for field in fields(Intention)})
+
+    def reset(self) -> None:
+        """Start a new procedure."""
+        self._online = None
+
+    def parse(
+        self, probabilities: Iterable[Mapping[str, float]], times_s: Iterable[float]
+    ) -> list[str]:
+        """Each frame's intention, with hindsight. It leaves the state of `update` alone."""
+        rows = np.array([self._row(row) for row in probabilities])
+        seconds = np.array([finite_time(time_s) for time_s in times_s])
+        if len(rows) != len(seconds) or (np.diff(seconds) <= 0).any():
+            raise InputError("times_s must rise, and have one entry for each frame.")
+        if not len(rows):
+            return []
+        if self._exact:
+            return parsing.parse_exactly(self._grammar, rows).labels
+        return parsing.parse(self._grammar, rows, seconds).labels
+
+    def _row(self, probabilities: Mapping[str, float]) -> Vector:
+        order = match_labels(list(probabilities), self._grammar.labels)
+        return normalised(list(probabilities.values()))[order]

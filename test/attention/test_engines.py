@@ -1,0 +1,65 @@
+"""Every way to run the network gives what eager PyTorch gives on a CPU."""
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from rendering import render
+
+from surgatt_ros.attention.network import AttentionNetwork
+from surgatt_ros.data.images import resize
+from surgatt_ros.data.models import ModelFolder
+from surgatt_ros.data.resources import bundled_model
+from surgatt_ros.networks.engines import EngineSettings
+from surgatt_ros.networks.torch_engine import DeviceEngine, EagerEngine
+
+GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="It needs a CUDA GPU.")
+FRAMES = [render(size=size) for size in ((854, 480), (854, 480), (1920, 1080), (320, 192))]
+FRAMES[1] = render((0.4, 0.6), (854, 480))
+
+
+def engine(kind, device="cpu", **settings):
+    network = AttentionNetwork.load(ModelFolder.open(bundled_model("attention"), "attention"))
+    example = (np.zeros((*network.spec.input_size[::-1], 3), np.uint8),)
+    return kind(network.graphs(), example, EngineSettings(**settings), device)
+
+
+@pytest.fixture(scope="module")
+def reference():
+    embedding = np.random.default_rng(0).normal(size=(1, 128))
+    values = (embedding, [[0.7, 0.4, 0.15, 0.2]], [[1, 0.04, 0.8]])
+    return [np.array(value, np.float32) for value in values]
+
+
+@pytest.fixture(scope="module")
+def expected(reference):
+    eager = engine(EagerEngine)
+    return [eager(frame, *reference) for frame in FRAMES]
+
+
+@pytest.mark.parametrize(
+    ("device", "settings"),
+    [
+        ("cpu", {}),
+        pytest.param("cuda", {}, marks=GPU),
+        pytest.param("cuda", {"cuda_graph": False, "precision": "float32"}, marks=GPU),
+    ],
+)
+def test_device_engine_follows_new_frames_and_new_sizes(reference, expected, device, settings):
+    run = engine(DeviceEngine, device, **settings)
+    results = [run(frame, *reference) for frame in FRAMES]
+    for (pixels, outputs), (true_pixels, true_outputs) in zip(results, expected, strict=True):
+        assert np.abs(pixels.astype(int) - true_pixels).max() <= 2
+        assert outputs[0][0, 0] == pytest.approx(true_outputs[0][0, 0], abs=0.01)
+        assert outputs[3] == pytest.approx(true_outputs[3], abs=0.01)
+
+
+def test_exported_graphs_run_in_onnx_runtime(surgatt, reference, expected, tmp_path):
+    surgatt("model", "export", "--out", tmp_path)
+    values = [resize(FRAMES[0], (320, 192))[None].astype(np.float32)]
+    for name, state in (("trunk", []), ("tail", reference)):
+        session = onnxruntime.InferenceSession(tmp_path / f"{name}.onnx")
+        names = [port.name for port in session.get_inputs()]
+        values = session.run(None, dict(zip(names, [*values, *state], strict=True)))
+    for found, wanted in zip(values, expected[0][1], strict=True):
+        assert found == pytest.approx(wanted, abs=1e-3)

@@ -1,0 +1,93 @@
+"""Closed loops of the real nodes, in each engine."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from probing import probing
+from simulating import ENGINES, changed_scenario, require
+from surgatt_ros.msg import FovTarget, PlannerStatus
+
+from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.status import Reason
+from surgatt_ros.data.bags import BagReader
+from surgatt_ros.data.encodings import seconds
+from surgatt_ros.data.sources import open_source
+from surgatt_ros.nodes.scene import SceneSettings
+from surgatt_ros.sim.simulation import arm_parameters
+
+FIRST_STAMP_S = 100
+
+
+def simulate(out, *options):
+    command = [sys.executable, "-m", "surgatt_ros.cli.main", "sim", "--out", out, *options]
+    subprocess.run(list(map(str, command)), check=True, timeout=900)
+    return json.loads((out / "summary.json").read_text())
+
+
+def messages(out, topic, start_s, end_s):
+    found = (message for _, _, message in BagReader(out / "bag").messages([topic]))
+    return [m for m in found if start_s <= seconds(m.header.stamp) - FIRST_STAMP_S <= end_s]
+
+
+@pytest.mark.parametrize(("engine", "robot"), list(zip(ENGINES, ("lbr_med7", "ecm"), strict=True)))
+def test_model_settles_a_step_on_the_trocar(tmp_path, engine, robot):
+    require(engine)
+    summary = simulate(tmp_path, "--scenario=step", f"--engine={engine}", f"--robot={robot}")
+    assert (summary["perception"], summary["engine"]) == ("model", engine)
+    assert 0.3 < summary["settling_time_s"] < 2  # In simulated time.
+    assert summary["rcm_error_max_mm"] < 1
+    assert summary["target_in_view_fraction"] == 1
+    assert (summary["limit_violations"], summary["faults"]) == (0, {})
+    film = open_source(tmp_path / "overlay.mp4")
+    assert (film.count > 130, next(film.frames()).image.shape) == (True, (360, 1040, 3))
+    assert (tmp_path / "plots.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_withdrawn_hook_leaves_the_arm_still(tmp_path, engine):
+    require(engine)
+    scenario = changed_scenario(tmp_path, "withdrawn", duration_s=6)
+    options = ("--scenario", scenario, "--engine", engine, "--no-overlay")
+    assert simulate(tmp_path / "out", *options)["scope_path_mm"] < 0.5
+    assert all(t.valid for t in messages(tmp_path / "out", "/attention/target", 1, 2))
+    assert not any(t.valid for t in messages(tmp_path / "out", "/attention/target", 3.2, 6))
+
+
+def test_dropout_stops_the_arm_and_a_seed_repeats(tmp_path):
+    scenario = changed_scenario(tmp_path, "dropout", duration_s=6.5)
+    options = ("--scenario", scenario, "--ground-truth", "--no-overlay")
+    first, again = (simulate(tmp_path / name, *options) for name in "ab")
+    assert first == again
+    assert (first["perception"], first["faults"]) == ("ground_truth", {"TARGET_SILENT": 1})
+    robot = Robot("lbr_med7")
+
+    def travel_m(start_s, end_s):
+        states = messages(tmp_path / "a", "/joint_states", start_s, end_s)
+        return np.ptp([robot.tip(state.position).position for state in states], axis=0).max()
+
+    assert travel_m(3.8, 5) < 1e-5 < 1e-3 < min(travel_m(2.5, 3), travel_m(5, 6.5))
+
+
+def test_target_out_of_reach_stops_at_the_cone(tmp_path):
+    hook = [{"time_s": 0}, {"time_s": 3, "right_mm": -45}]
+    scenario = changed_scenario(tmp_path, "out_of_reach", duration_s=4, hook=hook)
+    (lab := tmp_path / "lab.yaml").write_text("planner: {ros__parameters: {max_pivot_rad: 0.15}}")
+    options = ("--scenario", scenario, "--params", lab, "--ground-truth", "--no-overlay")
+    assert simulate(tmp_path / "out", *options)["limit_violations"] == 0
+    (last, *_) = messages(tmp_path / "out", "/planner/status", 3.8, 4)
+    assert (last.reason_code, last.pivot_rad) == (Reason.AT_LIMIT, pytest.approx(0.145, abs=0.005))
+
+
+def test_simulator_node_closes_the_loop_between_processes(tmp_path):
+    settings = {"robot": "ecm", "scenario": "step"}
+    nodes = arm_parameters("ecm", SceneSettings(**settings).scene(), live=True)
+    with probing(tmp_path) as probe:
+        probe.listen("planner/status", PlannerStatus)
+        probe.listen("attention/target", FovTarget)
+        for name, values in (nodes | {"simulator": settings | {"ground_truth": True}}).items():
+            probe.processes.start(name, values | {"use_sim_time": True})
+        probe.next("planner/status", lambda m: m.pivot_rad > 0.08 and m.image_error < 0.05)
+        assert abs(probe.heard["attention/target"][-1].box_x - 0.5) < 0.15

@@ -1,0 +1,28 @@
+"""What the simulator's tests share."""
+
+import json
+import os
+
+import pytest
+
+from surgatt_ros.data.resources import find_config
+from surgatt_ros.data.text import read_yaml
+from surgatt_ros.errors import SurgattError
+from surgatt_ros.sim.gazebo_engine import find_gazebo
+
+ENGINES = ("mujoco", "gazebo")
+
+
+def require(engine):
+    """Skip a test of Gazebo where it is not installed, except in CI."""
+    if engine == "gazebo" and not os.environ.get("SURGATT_REQUIRE_GAZEBO"):
+        try:
+            find_gazebo()
+        except SurgattError:
+            pytest.skip("Gazebo is not installed: run `make gazebo`.")
+
+
+def changed_scenario(folder, name, **changes):
+    path = folder / f"{name}.yaml"
+    path.write_text(json.dumps(read_yaml(find_config("scenario", name)) | changes))
+    return path
