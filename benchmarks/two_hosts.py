@@ -20,6 +20,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -59,12 +60,13 @@ class Link:
 
     def carry(self):
         rng = random.Random(0)
-        while True:
-            for end in select.select(self._ends, [], [])[0]:
-                frame, is_lost = os.read(end, 2**16), rng.random() < self.loss
-                self.counts.update(frames=1, lost=int(is_lost), bytes=len(frame))
-                if not is_lost:
-                    os.write(self._ends[end == self._ends[0]], frame)
+        with suppress(OSError):  # A host has ended, and its device with it.
+            while True:
+                for end in select.select(self._ends, [], [])[0]:
+                    frame, is_lost = os.read(end, 2**16), rng.random() < self.loss
+                    self.counts.update(frames=1, lost=int(is_lost), bytes=len(frame))
+                    if not is_lost:
+                        os.write(self._ends[end == self._ends[0]], frame)
 
 
 class Operator(Node):
