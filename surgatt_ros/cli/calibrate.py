@@ -168,7 +168,7 @@ class _Session:
         self._file = ParameterFile(out if out.exists() else None)
         if result in self._file.get("planner") and not arguments.overwrite:
             raise InputError(f"{out} already holds {result}. Add --overwrite to replace it.")
-        self.lab = read_lab(arguments, [out] * out.exists())
+        self.lab = read_lab(arguments, [] if self._file.is_empty else [out])
         planner = self.lab["planner"]
         if planner.get("format_version", 1) != 1:
             raise InputError("The parameters have a newer format_version. Upgrade surgatt_ros.")

@@ -31,6 +31,10 @@ class ParameterFile:
         self._document: Any = CommentedMap() if document is None else document
         self._sections = list(self._find(self._document, ""))
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._sections
+
     def get(self, node: str) -> dict[str, Any]:
         """The node's parameters, under their dotted names."""
         found: dict[str, Any] = {}
@@ -72,7 +76,12 @@ class ParameterFile:
 
 def read_parameters(paths: Iterable[Path], node: str) -> dict[str, Any]:
     """One node's parameters from several files, of which the later ones win."""
-    return {name: value for path in paths for name, value in ParameterFile(path).get(node).items()}
+    found: dict[str, Any] = {}
+    for path in paths:
+        if (file := ParameterFile(path)).is_empty:
+            raise InputError(f"{path} holds no parameters. config/example.yaml shows the form.")
+        found |= file.get(node)
+    return found
 
 
 def _plain(value: Any) -> Any:

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from rendering import render
+from scipy.special import expit, logit
 
 from surgatt_ros.attention.content import find_circle
 from surgatt_ros.attention.observer import Observation
@@ -80,6 +81,18 @@ def test_drift_is_left_once_the_detector_has_been_surer_elsewhere(tracker, monke
     seen = [tracker.update(render(), time_s) for time_s in np.arange(10) / 25]
     assert (seen[0].box, seen[0].reason) == (tissue, "no_instrument")
     assert (seen[7].box, seen[9].valid) == (hook, True)
+
+
+def test_validity_does_not_flicker_at_the_threshold(tracker, monkeypatch):
+    slope, offset = tracker.observer.spec.calibration
+    hook, confidences = Box(0.7, 0.5, 0.1, 0.1), [0.45, 0.55, 0.45, 0.3, 0.45]
+
+    def scripted(pixels, _, time_s):
+        score = expit((logit(confidences[time_s]) - offset) / slope)
+        return pixels, Observation([hook], [score], 0, hook, np.zeros((1, 1)))
+
+    monkeypatch.setattr(tracker.observer, "observe", scripted)
+    assert [int(tracker.update(render(), second).valid) for second in range(5)] == [0, 1, 1, 0, 0]
 
 
 def test_view_must_stay_clear_before_it_counts(tracker):

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from surgatt_ros.control.holder import Holder
-from surgatt_ros.control.messages import Target
+from surgatt_ros.control.holder import Holder, HolderSettings
+from surgatt_ros.control.messages import Command, Target
 from surgatt_ros.control.planner import Planner, PlannerSettings
 from surgatt_ros.control.status import HolderState, Now, PlannerState, Reason
 from surgatt_ros.errors import SettingError
@@ -214,7 +214,7 @@ def test_wrong_trocar_refuses_to_arm():
         ({"planner_id": "other"}, Reason.SECOND_PLANNER),
         ({"joint_names": list("abcdefg")}, Reason.UNKNOWN_JOINT),
         ({"velocities": np.full(7, np.nan)}, Reason.NON_FINITE),
-        ({"velocities": np.full(7, 5.0)}, Reason.COMMAND_TOO_FAST),
+        ({"velocities": np.array([0.52, *[0] * 6])}, Reason.COMMAND_TOO_FAST),
         ({"stamp_s": 0.0}, Reason.BAD_STAMP),
     ],
 )
@@ -223,6 +223,23 @@ def test_holder_refuses_a_bad_command(rig, change, reason):
     assert_stops(rig, 0.3)
     assert (rig.holder.state, rig.holder.cause.reason) == (HolderState.FAULT, reason)
     assert measures.violations(rig) == []
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_holder_keeps_the_joints_limits_under_a_reckless_planner(side):
+    holder = Holder(HolderSettings(robot="ecm", joint_lag_s=0))
+    robot, rolls = holder.robot, [side * 1.3]
+    full = (robot.joint_names, side * robot.max_speed * (0, 0, 0, 1), np.zeros(0), np.zeros((0, 4)))
+    for cycle in range(80):
+        now = Now(*[100 + cycle / 100] * 2)
+        holder.on_joints(robot.joint_names, [0, 0, 0.1, rolls[-1]], now.stamp_s, now)
+        holder.on_command(Command(now.stamp_s, "reckless", 0, cycle == 0, *full), now)
+        if setpoint := holder.step(now):
+            rolls.append(setpoint.positions[3])
+    assert holder.cause.reason is Reason.JOINT_LIMIT
+    assert 1.54 < abs(rolls[-1]) <= 1.552 + 1e-4
+    speeds = np.append(0, np.abs(np.diff(rolls))) / 0.01
+    assert np.diff(speeds).max() / 0.01 == pytest.approx(robot.max_acceleration[3])
 
 
 def test_holder_matches_joints_by_name(rig):

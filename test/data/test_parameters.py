@@ -42,3 +42,9 @@ def test_other_files_are_refused(tmp_path, text, cause):
     (path := tmp_path / "lab.yaml").write_text(text)
     with pytest.raises(InputError, match=cause):
         ParameterFile(path)
+
+
+def test_empty_file_is_not_taken_for_the_defaults(tmp_path):
+    (path := tmp_path / "lab.yaml").touch()
+    with pytest.raises(InputError, match="holds no parameters"):
+        read_parameters([path], "planner")

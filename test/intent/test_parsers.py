@@ -137,6 +137,12 @@ def test_one_odd_frame_changes_nothing():
     assert (result.label, result.raw_label) == ("a", "c")
 
 
+def test_label_changes_only_once_another_leads_by_the_margin():
+    results = run(OnlineDecoder(LINEAR), frames_of("abc", sure=0.5), hz=5)
+    leads = [result.posterior.max() - result.confidence for result in results]
+    assert 0 < max(leads) <= LINEAR.decoder.switch_margin
+
+
 def test_fast_and_slow_input_agree():
     rows = frames_of("abc", sure=0.6)
     slow, fast = (run(OnlineDecoder(LINEAR), rows, hz) for hz in (1, 25))
