@@ -10,5 +10,5 @@ if [[ -z $index || $(uname -s) != Linux || -e /dev/nvidiactl ]] || command -v nv
 fi
 # Without dependencies, so that all else comes from the user's own index.
 "$python" -m pip install --no-deps --index-url "$index" --retries 0 --timeout 10 \
-  --constraint "$(dirname "$0")/../constraints.txt" torch torchvision ||
+  --constraint "$(dirname "$0")/../constraints.txt" torch torchvision 2>/dev/null ||
   echo "PyTorch's CPU build is out of reach, so the usual one will be installed. It runs on a CPU too."

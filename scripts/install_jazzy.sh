@@ -41,8 +41,9 @@ if [[ -z $skip_apt ]]; then
 fi
 "$checkout/scripts/system_packages.sh"
 
-mkdir -p "$workspace"
+mkdir -p "$workspace/src"
 cd "$workspace"
+[[ $checkout == "$workspace"/* ]] || ln -sfT "$checkout" src/surgatt_ros
 python3 -m venv --system-site-packages venv
 touch venv/COLCON_IGNORE
 python=$workspace/venv/bin/python
@@ -55,8 +56,7 @@ END
 "$python" -m pip install --constraint "$checkout/constraints-jazzy.txt" -r venv/requirements.txt
 
 # CMake would take the system's Python, and so would the nodes, which then miss the libraries.
-"$python" -m colcon build --paths "$checkout" --packages-select surgatt_ros \
-  --cmake-args "-DPython3_EXECUTABLE=$python"
+"$python" -m colcon build --packages-select surgatt_ros --cmake-args "-DPython3_EXECUTABLE=$python"
 
 # shellcheck source=/dev/null
 source install/setup.bash
