@@ -115,7 +115,7 @@ class Robot:
         self.max_acceleration: Array = np.array([entry.max_acceleration for entry in entries])
         self.home: Array = np.array([entry.home for entry in entries])
         self.mechanical_rcm = spec.mechanical_rcm_m
-        self.base_frame: str = model.frames[1].name
+        self.base_frame: str = next(f.name for f in model.frames if f.type == pin.FrameType.BODY)
 
     def tip(self, joints: Array) -> Tip:
         self._q[self._q_index] = joints

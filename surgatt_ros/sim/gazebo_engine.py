@@ -103,7 +103,7 @@ class GazeboEngine:
                 stderr=log,
                 env=environment,
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C is for the parent. A closed pipe ends it.
+                start_new_session=True,  # Ctrl-C is for the parent, with which it ends.
             )
         tools = [tool.name for tool in scene.instruments]
         period = round(OUTSIDE_FRAME_S / STEP_S)

@@ -3,7 +3,8 @@
 import os
 import queue
 import sys
-import traceback
+import threading
+import time
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -50,7 +51,12 @@ class Server:
         node.subscribe(Double, "/surgatt/delivered", self._delivered.put)
         self._marker = node.advertise("/surgatt/delivered", Double)
         self._server.run(True, period * _SETTLING_PERIODS, False)
+        if self._state is None:
+            raise RuntimeError("It could not load the world.")
+        deadline = time.monotonic() + _TIMEOUT_S
         while any(images.empty() for images in self._images.values()):
+            if time.monotonic() > deadline:
+                raise TimeoutError("Its cameras gave no picture. It renders through EGL.")
             self._server.run(True, period, False)
 
     def advance(self, setpoints: list[float], steps: int) -> Any:
@@ -90,16 +96,24 @@ class Server:
         self._state = joints, [*camera, turn.x(), turn.y(), turn.z(), turn.w()], tips
 
 
+def _end_with(parent: int) -> None:
+    """A closed pipe would go unnoticed while Gazebo is busy."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(0)
+
+
 def main() -> None:
     pipe = Connection(int(sys.argv[1]))
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     try:
         server = Server(*pipe.recv())
         pipe.send(None)
         while True:
             method, *arguments = pipe.recv()
             pipe.send(getattr(server, method)(*arguments))
-    except Exception:
-        traceback.print_exc()
+    except Exception as error:
+        print(repr(error), file=sys.stderr, flush=True)
     finally:
         os._exit(0)  # Gazebo's own shutdown may abort or hang.
 

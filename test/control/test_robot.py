@@ -31,6 +31,10 @@ def test_lbr_matches_its_data_sheet():
     assert bent == pytest.approx([0.4 + 0.126 + 0.35, 0, 0.74], abs=1e-6)
 
 
+def test_base_frame_is_the_urdfs_root_link():
+    assert [Robot(name).base_frame for name in ("lbr_med7", "ecm")] == ["lbr_link_0", "ecm_mount"]
+
+
 def test_ecm_pivots_about_its_origin():
     robot = Robot("ecm")
     for joints in np.random.default_rng(0).uniform(robot.lower, robot.upper, (20, 4)):
