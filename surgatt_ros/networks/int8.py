@@ -46,6 +46,19 @@ def measure_ranges(
     return ranges
 
 
+def round_kernels(weights: Tensor) -> Tensor:
+    """To whole numbers, such that each kernel's sum is rounded too.
+
+    Neighbouring features are alike, so the error of that sum is most of the output's error. The
+    weights that were nearest to a tie go the other way.
+    """
+    rounded = weights.round()
+    errors = (rounded - weights).flatten(2)
+    excess = errors.sum(2, keepdim=True).round()
+    rank = (errors * excess.sign()).argsort(dim=2, descending=True, stable=True).argsort(2)
+    return rounded - (excess.sign() * (rank < excess.abs())).view_as(weights)
+
+
 class _Quantised(nn.Module):
     """A convolution between the markers that OpenVINO turns into integer arithmetic."""
 
@@ -55,6 +68,8 @@ class _Quantised(nn.Module):
         self.step = (high - low) / 255
         self.zero = round(-low / self.step)
         steps = convolution.weight.detach().abs().amax((1, 2, 3)).clamp(min=1e-8) / _WEIGHT_LEVELS
+        scale = steps.view(-1, 1, 1, 1)
+        convolution.weight.data = round_kernels(convolution.weight.detach() / scale) * scale
         self.weight_steps = nn.Buffer(steps)
         self.weight_zeros = nn.Buffer(torch.zeros(len(steps), dtype=torch.int32))
 

@@ -11,6 +11,7 @@ from surgatt_ros.data.images import resize
 from surgatt_ros.data.models import ModelFolder
 from surgatt_ros.data.resources import bundled_model
 from surgatt_ros.networks.engines import EngineSettings
+from surgatt_ros.networks.int8 import round_kernels
 from surgatt_ros.networks.torch_engine import DeviceEngine, EagerEngine
 
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="It needs a CUDA GPU.")
@@ -52,6 +53,14 @@ def test_device_engine_follows_new_frames_and_new_sizes(reference, expected, dev
         assert np.abs(pixels.astype(int) - true_pixels).max() <= 2
         assert outputs[0][0, 0] == pytest.approx(true_outputs[0][0, 0], abs=0.01)
         assert outputs[3] == pytest.approx(true_outputs[3], abs=0.01)
+
+
+def test_int8_rounding_keeps_each_kernels_sum():
+    weights = 20 * torch.randn(40, 30, 3, 3, generator=torch.Generator().manual_seed(0))
+    rounded = round_kernels(weights)
+    assert torch.equal(rounded, rounded.round())
+    assert (rounded - weights).abs().max() < 1
+    assert (rounded - weights).sum((2, 3)).abs().max() <= 0.5001
 
 
 def test_exported_graphs_run_in_onnx_runtime(surgatt, reference, expected, tmp_path):
