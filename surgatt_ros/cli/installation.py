@@ -1,6 +1,7 @@
 """The doctor's checks of an installation. Each returns its finding, or raises."""
 
 import importlib
+import os
 import re
 import shlex
 import shutil
@@ -59,9 +60,12 @@ def opencv() -> str:
 
 def executables() -> str:
     """Whether the nodes that `ros2 launch` starts get a Python that has our libraries."""
-    prefix = share().parents[1] if share().parent.name == "share" else Path(sys.prefix)
+    # A checkout has none of its own: they are in its venv, or in the workspace that is sourced.
+    others = [sys.prefix, *filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))]
+    prefixes = [share().parents[1]] if share().parent.name == "share" else map(Path, others)
+    patterns = ("lib/surgatt_ros/*_node", "bin/planner_node")
     return check_shebangs(
-        [*prefix.glob("lib/surgatt_ros/*_node"), *prefix.glob("bin/planner_node")]
+        [p for prefix in prefixes for name in patterns for p in prefix.glob(name)]
     )
 
 

@@ -119,9 +119,8 @@ class VideoWriter:
 
     def write(self, image: Pixels) -> None:
         if not self._frames:  # 4:2:0 needs even sides.
-            self._stream.height, self._stream.width = (
-                max(2, side // 2 * 2) for side in image.shape[:2]
-            )
+            codec = self._stream.codec_context
+            codec.height, codec.width = (max(2, side // 2 * 2) for side in image.shape[:2])
         frame = av.VideoFrame.from_ndarray(image, format="bgr24")
         frame.pts = self._frames
         self._container.mux(self._stream.encode(frame))

@@ -23,7 +23,7 @@ def and_or_graph(rules: Mapping[str, Sequence[Alternative]]) -> graphviz.Digraph
             ids[symbol] = f"n{len(ids)}"
             name, terminal = symbol
             look = {"shape": "box"} if terminal else _OR if len(rules[name]) > 1 else _AND
-            graph.node(ids[symbol], graphviz.escape(name), look)
+            graph.node(ids[symbol], graphviz.escape(name), **look)
         return ids[symbol]
 
     for name, alternatives in rules.items():
@@ -35,7 +35,7 @@ def and_or_graph(rules: Mapping[str, Sequence[Alternative]]) -> graphviz.Digraph
                 graph.edge(parent, sequence, f"{probability:.2f}")
                 if len(symbols) == 1:
                     continue
-                graph.node(sequence, graphviz.escape(f"{name}.{number}"), _AND)
+                graph.node(sequence, graphviz.escape(f"{name}.{number}"), **_AND)
             for symbol in dict.fromkeys(symbols):  # One edge, however often the symbol recurs.
                 places = [str(n) for n, other in enumerate(symbols, start=1) if other == symbol]
                 graph.edge(sequence, node(symbol), f"({', '.join(places)})")

@@ -17,7 +17,13 @@ from surgatt_ros.data.models import ModelFolder, save_model
 from surgatt_ros.networks.engines import INT8_RANGES
 from surgatt_ros.networks.int8 import measure_ranges
 from surgatt_ros.training.calibration import calibrate
-from surgatt_ros.training.detector import PASSIVE, DetectorSamples, DetectorTask, name_boxes
+from surgatt_ros.training.detector import (
+    PASSIVE,
+    DetectorSamples,
+    DetectorTask,
+    name_boxes,
+    start_with_small_boxes,
+)
 from surgatt_ros.training.loop import (
     fit,
     is_leader,
@@ -57,6 +63,7 @@ def train_detector(
         network = AttentionNetwork(
             AttentionSpec(preset.input_size, classes, working, _shape(preset))
         )
+        start_with_small_boxes(network.detector)
     else:
         network = _with_classes(AttentionNetwork.load(start), classes, working)
     spec = network.spec

@@ -73,6 +73,16 @@ class DetectorSamples(Samples):
         return {"image": relight(image, rng), "boxes": boxes}
 
 
+def start_with_small_boxes(detector: Detector) -> None:
+    """The loss weights each box by its overlap with the label, and ultralytics' first boxes are
+    15 cells wide. Those overlap a tip so little that a small data set would not get started.
+    """
+    head = detector.head
+    if head.reg_max > 1:
+        for branch in head.one2many["box_head"]:
+            branch[-1].bias.data[:] = -0.7 * torch.arange(head.reg_max).repeat(4)
+
+
 class DetectorTask(nn.Module):
     """The detector under ultralytics' own loss."""
 

@@ -86,8 +86,10 @@ def test_input_is_never_overwritten(refused, video, tmp_path):
     assert "is an input" in refused("track", own, "--out", tmp_path, "--overwrite")
 
 
-def test_demo_says_what_to_give_it(refused):
-    assert "make demo INPUT=" in refused("demo")
+def test_demo_simulates_without_an_input_and_replays_with_one(refused):
+    pytest.importorskip("rclpy")
+    assert "give dissection" in refused("demo", "--scenario", "none")
+    assert "nothing.mp4 does not exist" in refused("demo", "nothing.mp4")
 
 
 def test_doctor_names_the_backend(surgatt):
