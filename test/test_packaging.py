@@ -85,6 +85,13 @@ def test_colcon_and_pip_install_the_same_executables():
         )
 
 
+def test_colcons_executable_starts_nothing_in_a_worker_process():
+    script = (ROOT / "scripts/executable.in").read_text().replace("@module@", "cli.main")
+    scope = {"__name__": "__mp_main__"}
+    exec(script, scope)  # Running `main` would exit, for want of a command.
+    assert callable(scope["main"])
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="Only x86-64 builds the messages.")
 def test_a_missing_compiler_is_named_with_its_command(tmp_path):
     for program in ("bash", "uname", "make"):
