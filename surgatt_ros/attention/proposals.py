@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from surgatt_ros.attention.geometry import iou, pick
+from surgatt_ros.attention.geometry import iou
 from surgatt_ros.attention.spec import MIN_SCORE
 
 NMS_IOU = 0.7
@@ -34,16 +34,24 @@ class Proposals(NamedTuple):
 
 def select_proposals(boxes: Tensor, scores: Tensor, passive: Tensor, count: int) -> Proposals:
     """Class-agnostic NMS over each image's anchors, as `count` pick-and-suppress steps."""
-    anchors = torch.cat([boxes, passive[..., None]], -1)
-    remaining, kept, kept_scores = scores, [], []
+    # A step costs what its number of operations does, so all that can be is worked out before.
+    # With the lower corner negated, one `minimum` gives all four edges of an intersection.
+    centres, sizes = boxes.transpose(1, 2).split(2, 1)
+    edges = torch.cat([sizes / 2 - centres, sizes / 2 + centres], 1)
+    shares = sizes.prod(1, keepdim=True) * (NMS_IOU / (1 + NMS_IOU))
+    anchors = torch.cat([edges, shares], 1)
+    remaining, indices, kept_scores = scores[:, None], [], []
     for _ in range(count):
-        score, index = remaining.max(1)
-        kept.append(pick(anchors, index))
+        score, index = remaining.topk(1)
+        indices.append(index)
         kept_scores.append(score)
-        suppressed = (iou(kept[-1][..., :4], boxes) > NMS_IOU) | (remaining >= score[:, None])
-        remaining = remaining.masked_fill(suppressed, 0.0)
-    chosen = torch.cat(kept, 1)
+        its_edges, its_share = anchors.gather(2, index.expand(-1, 5, -1)).split(4, 1)
+        left, top, right, bottom = torch.minimum(edges, its_edges).split(1, 1)
+        overlaps = (left + right).relu() * (top + bottom).relu() > shares + its_share
+        remaining = remaining.masked_fill(overlaps | (remaining >= score), 0.0)
+    kept = torch.cat(indices, 1).expand(-1, -1, 5)
+    chosen = torch.cat([boxes, passive[..., None]], -1).gather(1, kept)
     votes = (iou(chosen[:, :, None, :4], boxes[:, None]) > _VOTE_IOU) * (scores[:, None] + 1e-6)
     support = votes.sum(2)
     voted = votes @ boxes / support[..., None].clamp(min=1e-6)
-    return Proposals(chosen[..., :4], torch.stack(kept_scores, 1), chosen[..., 4], support, voted)
+    return Proposals(chosen[..., :4], torch.cat(kept_scores, 2)[:, 0], chosen[..., 4], support, voted)

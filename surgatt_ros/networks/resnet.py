@@ -47,4 +47,5 @@ class ResNet18(nn.Module):
 
 def to_network_input(pixels: Tensor) -> Tensor:
     """(N, H, W, 3) 8-bit BGR to (N, 3, H, W) RGB in 0..1."""
-    return pixels.flip(3).permute(0, 3, 1, 2).float() / 255
+    planes = (pixels.permute(0, 3, 1, 2).float() / 255).split(1, 1)
+    return torch.cat(planes[::-1], 1)  # OpenVINO's `flip` is several times slower.
