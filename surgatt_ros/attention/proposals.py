@@ -54,4 +54,5 @@ def select_proposals(boxes: Tensor, scores: Tensor, passive: Tensor, count: int)
     votes = (iou(chosen[:, :, None, :4], boxes[:, None]) > _VOTE_IOU) * (scores[:, None] + 1e-6)
     support = votes.sum(2)
     voted = votes @ boxes / support[..., None].clamp(min=1e-6)
-    return Proposals(chosen[..., :4], torch.cat(kept_scores, 2)[:, 0], chosen[..., 4], support, voted)
+    best = torch.cat(kept_scores, 2)[:, 0]
+    return Proposals(chosen[..., :4], best, chosen[..., 4], support, voted)
