@@ -56,9 +56,8 @@ def settings_table(kind, without):
         default = "unset" if field.default is None else "required"
         if not field.is_required() and field.default is not None:
             default = f"`{json.dumps(field.default, default=dict)}`"
-        rows += [[f"`{name}`", default, kind.bounds(name), field.description]] * (
-            name not in without
-        )
+        if name not in without:
+            rows.append([f"`{name}`", default, kind.bounds(name), field.description])
     return table(["Name", "Default", "Allowed", "Meaning"], rows)
 
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +12,7 @@ from surgatt_ros.errors import InputError
 from surgatt_ros.intent import parsing
 from surgatt_ros.intent.chain import Vector
 from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar
-from surgatt_ros.intent.online import ExactOnlineDecoder, OnlineDecoder, online_decoder
-
-
-@dataclass(frozen=True, kw_only=True)
-class Intention:
-    """One frame's result, with the meanings of PrimaryIntention."""
-
-    label: str
-    confidence: float
-    raw_label: str
-    grammatical: bool
-    next_label: str
-    next_confidence: float
+from surgatt_ros.intent.online import ExactOnlineDecoder, Intention, OnlineDecoder, online_decoder
 
 
 class IntentDecoder:
@@ -44,12 +31,12 @@ class IntentDecoder:
     def update(self, probabilities: Mapping[str, float], time_s: float) -> Intention:
         """The intention now, from the frames so far. Time that goes back starts afresh."""
         self._online = self._online or online_decoder(self._grammar, self._exact)
-        found = self._online.update(self._row(probabilities), finite_time(time_s))
-        return Intention(**{field.name: getattr(found, field.name) for field in fields(Intention)})
+        return self._online.update(self._row(probabilities), finite_time(time_s)).intention()
 
     def reset(self) -> None:
         """Start a new procedure."""
-        self._online = None
+        if self._online:
+            self._online.reset()
 
     def parse(
         self, probabilities: Iterable[Mapping[str, float]], times_s: Iterable[float]

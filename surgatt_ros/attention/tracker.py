@@ -11,7 +11,7 @@ from surgatt_ros.attention.heatmap import Heatmap, HeatmapSettings, Map, centroi
 from surgatt_ros.attention.observer import Memory, Observation, Observer
 from surgatt_ros.attention.scene import NO_INSTRUMENT, scene_problem
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.framing import Picture
+from surgatt_ros.data.framing import Framing, Picture
 from surgatt_ros.data.images import Pixels
 from surgatt_ros.networks.engines import EngineSettings
 
@@ -33,6 +33,10 @@ class TrackerSettings(EngineSettings):
     """How long attention must be elsewhere before the box jumps there."""
     max_gap_s: float = Field(1.3, gt=0, le=60)
     """After a longer gap between frames, the last frame is no reference."""
+
+
+class PerceptionOptions(TrackerSettings, Framing):
+    """The perception node's parameters, but for its topic."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from surgatt_ros.attention.tracker import Attention, Tracker, TrackerSettings
+from surgatt_ros.attention.tracker import Attention, PerceptionOptions, Tracker
 from surgatt_ros.control.messages import Target
 from surgatt_ros.data.framing import Framing, Picture, cut_picture
 from surgatt_ros.data.intentions import match_labels
@@ -30,10 +30,6 @@ _ATTENTION = (
     *("confidence", "reason", "content_x", "content_y", "stamp_ns"),
 )
 _INTENT = ("frame", "time_s", "intention", "confidence", "raw_intention", "grammatical")
-
-
-class PerceptionOptions(TrackerSettings, Framing):
-    """The perception node's parameters, but for its topic."""
 
 
 class _Intent(IntentOptions, Framing):

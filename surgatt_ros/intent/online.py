@@ -1,6 +1,6 @@
 """Causal decoding: the intention now, from the frames so far."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from surgatt_ros.intent.grammar import Grammar
 FIRST_STEP_S = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Intention:
     """One frame's result, with the meanings of PrimaryIntention."""
 
@@ -21,7 +21,15 @@ class Intention:
     grammatical: bool
     next_label: str
     next_confidence: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoded(Intention):
     posterior: Vector
+
+    def intention(self) -> Intention:
+        """The part that is published."""
+        return Intention(**{field.name: getattr(self, field.name) for field in fields(Intention)})
 
 
 def _intention(
@@ -31,17 +39,17 @@ def _intention(
     raw: Vector,
     grammatical: bool,
     following: Vector,
-) -> Intention:
+) -> Decoded:
     best = int(following.argmax())
     next_label = labels[best] if following[best] > 0 else ""
-    return Intention(
-        labels[index],
-        float(posterior[index]),
-        labels[int(raw.argmax())],
-        grammatical,
-        next_label,
-        float(following[best]),
-        posterior,
+    return Decoded(
+        label=labels[index],
+        confidence=float(posterior[index]),
+        raw_label=labels[int(raw.argmax())],
+        grammatical=grammatical,
+        next_label=next_label,
+        next_confidence=float(following[best]),
+        posterior=posterior,
     )
 
 
@@ -59,7 +67,7 @@ class OnlineDecoder:
         self._time_s: float | None = None
         self._current: int | None = None
 
-    def update(self, probabilities: Vector, time_s: float) -> Intention:
+    def update(self, probabilities: Vector, time_s: float) -> Decoded:
         """Take one frame's probabilities, in the order of `labels`. Time that goes back resets."""
         if self._time_s is not None and time_s < self._time_s:
             self.reset()
@@ -96,7 +104,7 @@ class ExactOnlineDecoder:
         self._belief: Vector | None = None
         self._time_s = -np.inf
 
-    def update(self, probabilities: Vector, time_s: float) -> Intention:
+    def update(self, probabilities: Vector, time_s: float) -> Decoded:
         """A frame that the grammar rules out is skipped, and reported as not grammatical."""
         if time_s < self._time_s:
             self.reset()

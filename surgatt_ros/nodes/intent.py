@@ -101,9 +101,9 @@ class IntentNode(BaseNode):
         self._probabilities.publish(
             IntentProbabilities(header=header, labels=labels, probabilities=values)
         )
-        intention = self._decoder.update(probabilities, seconds(header.stamp) or self.now().stamp_s)
-        verb, target = verb_and_target(intention.label)
-        fields = {name: value for name, value in vars(intention).items() if name != "posterior"}
+        decoded = self._decoder.update(probabilities, seconds(header.stamp) or self.now().stamp_s)
+        verb, target = verb_and_target(decoded.label)
+        fields = vars(decoded.intention())
         self._primary.publish(PrimaryIntention(header=header, verb=verb, target=target, **fields))
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
