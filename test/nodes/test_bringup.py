@@ -66,13 +66,17 @@ class Console:
         for name in ("joy_adapter", "holder", "planner", "virtual_arm"):
             self.report(name)
 
-    def report(self, name, text=""):
-        self.probe.next(
-            "/diagnostics", lambda m: m.status[0].name == name and text in m.status[0].message
-        )
+    def report(self, name, text="", level=None):
+        def fits(message):
+            (status,) = message.status
+            return status.name == name and text in status.message and level in (None, status.level)
+
+        self.probe.next("/diagnostics", fits)
 
     def hold(self, pan):
         self.joy = Joy(axes=[0.0], buttons=[0])
+        # Each must have seen the button up. The planner hears "released" of a silent gamepad too.
+        self.report("joy_adapter", level=DiagnosticStatus.OK)
         self.probe.next(STATUS, lambda m: m.reason_code == Reason.PEDAL_RELEASED)
         self.joy = Joy(axes=[pan], buttons=[1])
 
