@@ -47,10 +47,14 @@ class Camera(Node):
         self.create_timer(VirtualPedal.PERIOD_S, PedalLink(self, time.monotonic).work)
 
     def play(self, messages, fps, seconds):
-        """Publish serialised frames with fresh stamps, and return those stamps."""
+        """Publish serialised frames with fresh stamps, and return those stamps.
+
+        They slip by one control cycle in all, so that no run keeps a lucky phase to the planner.
+        """
         start, stamps = time.monotonic(), []
+        period_s = (1 + 1 / CONTROL_HZ / seconds) / fps
         for number, message in zip(range(round(fps * seconds)), cycle(messages)):
-            time.sleep(max(0, start + number / fps - time.monotonic()))
+            time.sleep(max(0, start + number * period_s - time.monotonic()))
             stamps.append(time.time_ns())
             stamp = struct.pack("<iI", *divmod(stamps[-1], 10**9))
             self._images.publish(b"".join([message[:4], stamp, message[12:]]))
@@ -82,7 +86,8 @@ def main():
     arguments = parser.parse_args()
     frames = {size: load_frames(arguments.video, size, 25) for size in dict(CAMERAS)}
     first = frames[CAMERAS[0][0]]
-    stock_ms = np.median(timed(Stock("cpu"), first * 2))
+    stock = Stock("cpu")
+    stock_ms = [np.median(timed(stock, first * 2))]
     nodes = {name: p | {"rate_hz": CONTROL_HZ} for name, p in arm_parameters("lbr_med7").items()}
     nodes = {"perception": {}, "intent": {}, **nodes}
     rows = []
@@ -109,14 +114,17 @@ def main():
                 late = [camera.latencies_ms[s] for s in stamps if s in camera.latencies_ms]
                 p50, p95 = np.percentile(late, (50, 95))
                 processed = 100 * len(camera.targets.intersection(stamps)) / len(stamps)
-                row = [f"{size[0]}x{size[1]} at {fps}", processed, p50, p95, 100 * p95 / stock_ms]
+                row = [f"{size[0]}x{size[1]} at {fps}", processed, p50, p95]
                 last = np.median(late[-len(late) // 5 :])
                 rows.append([*row, last, load, perception.memory_info().rss / 1e6])
+    stock_ms.append(np.median(timed(stock, first * 2)))
+    for row in rows:  # Against the faster of the two, in case the computer's speed has changed.
+        row.insert(4, 100 * row[3] / min(stock_ms))
     columns = ["Camera", "processed %", "p50 ms", "p95 ms", "p95 / stock %", "last fifth's p50"]
     print(tabulate(rows, [*columns, "CPU %", "perception MB"], floatfmt=".1f"))
     command = [Path(sys.executable).with_name("surgatt"), "--help"]
     help_ms = timed(lambda _: subprocess.run(command, check=True, capture_output=True), range(5))
-    print(f"\nThe stock baseline: {stock_ms:.1f} ms a frame")
+    print(f"\nThe stock baseline: {stock_ms[0]:.1f} ms a frame before, {stock_ms[1]:.1f} after")
     print(f"From starting every node to the first target: {start_s:.1f} s")
     print(f"surgatt --help: {np.median(help_ms) / 1e3:.2f} s")
 

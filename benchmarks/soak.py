@@ -96,7 +96,7 @@ def main():
             np.percentile(values[(start <= times) & (times < start + window_s)], percentile)
             for start in (warm_s, seconds - window_s)
         )
-        return name, early, late, 100 * (late / early - 1), late / early - 1 < limit
+        return name, early, late, 100 * (late / early - 1), bool(late / early - 1 < limit)
 
     rows = [row(f"{name}, MiB", samples, 50, MAX_MEMORY_GROWTH) for name, samples in memory.items()]
     rows.append(row("p95 latency, ms", latencies, 95, MAX_LATENCY_GROWTH))

@@ -2,6 +2,8 @@
 
 import math
 import os
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -35,8 +37,10 @@ class IntentSettings(IntentOptions, ImageSettings):
 
 
 class IntentNode(BaseNode):
-    def __init__(self) -> None:
+    def __init__(self, worker: Executor | None = None) -> None:
+        """The classifier runs in `worker`, if there is one, and the node waits for it."""
         super().__init__("intent")
+        self._worker = worker
         self._settings = settings = self.read_settings(IntentSettings)
         grammar = read_grammar(Path(settings.grammar or bundled_grammar()))
         self._decoder = online_decoder(grammar, settings.exact)
@@ -81,7 +85,9 @@ class IntentNode(BaseNode):
 
     def _on_frame(self, picture: Picture, header: Header) -> None:
         self._classified_s = self.now().steady_s
-        self._decode(self._classifier.probabilities(picture.pixels)[self._order], header)
+        classify, pixels = self._classifier.probabilities, picture.pixels
+        found = self._worker.submit(classify, pixels).result() if self._worker else classify(pixels)
+        self._decode(found[self._order], header)
 
     def _on_external(self, message: IntentProbabilities) -> None:
         try:
@@ -112,9 +118,17 @@ class IntentNode(BaseNode):
         return response
 
 
+def _take_only_idle_time() -> None:
+    """For the calling thread. One that publishes could hold a DDS lock while it waits its turn."""
+    with suppress(OSError):  # Some sandboxes have one scheduling policy.
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
 def main() -> None:
-    os.nice(_NICENESS)  # Before any thread starts. When both want a core, perception gets it.
-    run(IntentNode)
+    os.nice(_NICENESS)  # Before any thread starts, so that perception loads first.
+    # A classifier that is merely nice still delays the frames that it overlaps.
+    with ThreadPoolExecutor(1, initializer=_take_only_idle_time) as worker:
+        run(lambda: IntentNode(worker))
 
 
 if __name__ == "__main__":
