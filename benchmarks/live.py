@@ -4,6 +4,8 @@ python benchmarks/live.py [VIDEO] [--seconds N]
 """
 
 import argparse
+import math
+import signal
 import struct
 import subprocess
 import sys
@@ -34,7 +36,7 @@ from surgatt_ros.nodes.replay import arm_parameters
 from surgatt_ros.nodes.virtual_pedal import PedalLink
 
 CAMERAS = (((854, 480), 25), ((1920, 1080), 30), ((1920, 1080), 60))
-CONTROL_HZ = 100.0
+CONTROL_HZ, TURN_S = 100.0, 3.0
 
 
 class Camera(Node):
@@ -79,6 +81,43 @@ def wait_for_target(camera, processes, messages):
         processes.check()
 
 
+def time_stock(stock, frames, processes):
+    """With every node frozen, so that the baseline has all the cores."""
+    for process in processes.running.values():
+        process.send_signal(signal.SIGSTOP)
+    try:
+        return timed(stock, frames[:5])[1:]
+    finally:
+        for process in processes.running.values():
+            process.send_signal(signal.SIGCONT)
+
+
+def measure(camera, processes, stock, frames, fps, seconds):
+    """The graph and the baseline take turns, so that a change in the computer's speed hits both."""
+    messages, stamps, loads, stock_ms = serialised(frames), [], [], []
+    for _ in range(math.ceil(seconds / TURN_S)):
+        camera.play(messages, fps, 1)
+        psutil.cpu_percent()
+        stamps += camera.play(messages, fps, TURN_S)
+        loads.append(psutil.cpu_percent())
+        camera.play(messages, fps, 0.3)  # While the last results arrive.
+        stock_ms += time_stock(stock, frames, processes)
+        processes.check()
+    late = [camera.latencies_ms[stamp] for stamp in stamps if stamp in camera.latencies_ms]
+    p50, p95 = np.percentile(late, (50, 95))
+    return {
+        "processed %": 100 * len(camera.targets.intersection(stamps)) / len(stamps),
+        "p50 ms": p50,
+        "p95 ms": p95,
+        "stock ms": np.median(stock_ms),
+        "p95 / stock %": 100 * p95 / np.median(stock_ms),
+        "last fifth's p50": np.median(late[-len(late) // 5 :]),
+        "CPU %": np.mean(loads),
+        "perception MB": psutil.Process(processes.running["perception"].pid).memory_info().rss
+        / 1e6,
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path, nargs="?", help="default: simulated frames")
@@ -87,7 +126,6 @@ def main():
     frames = {size: load_frames(arguments.video, size, 25) for size in dict(CAMERAS)}
     first = frames[CAMERAS[0][0]]
     stock = Stock("cpu")
-    stock_ms = [np.median(timed(stock, first * 2))]
     nodes = {name: p | {"rate_hz": CONTROL_HZ} for name, p in arm_parameters("lbr_med7").items()}
     nodes = {"perception": {}, "intent": {}, **nodes}
     rows = []
@@ -102,30 +140,13 @@ def main():
             wait_for_target(camera, processes, serialised(first))
             start_s = time.monotonic() - started
             camera.play(serialised(first), 25, 15)  # The intent node starts last.
-            perception = psutil.Process(processes.running["perception"].pid)
             for size, fps in CAMERAS:
-                messages = serialised(frames[size])
-                camera.play(messages, fps, 2)
-                psutil.cpu_percent()
-                stamps = camera.play(messages, fps, arguments.seconds)
-                load = psutil.cpu_percent()
-                time.sleep(0.5)
-                processes.check()
-                late = [camera.latencies_ms[s] for s in stamps if s in camera.latencies_ms]
-                p50, p95 = np.percentile(late, (50, 95))
-                processed = 100 * len(camera.targets.intersection(stamps)) / len(stamps)
-                row = [f"{size[0]}x{size[1]} at {fps}", processed, p50, p95]
-                last = np.median(late[-len(late) // 5 :])
-                rows.append([*row, last, load, perception.memory_info().rss / 1e6])
-    stock_ms.append(np.median(timed(stock, first * 2)))
-    for row in rows:  # Against the faster of the two, in case the computer's speed has changed.
-        row.insert(4, 100 * row[3] / min(stock_ms))
-    columns = ["Camera", "processed %", "p50 ms", "p95 ms", "p95 / stock %", "last fifth's p50"]
-    print(tabulate(rows, [*columns, "CPU %", "perception MB"], floatfmt=".1f"))
+                figures = measure(camera, processes, stock, frames[size], fps, arguments.seconds)
+                rows.append({"Camera": f"{size[0]}x{size[1]} at {fps}", **figures})
+    print(tabulate(rows, "keys", floatfmt=".1f"))
     command = [Path(sys.executable).with_name("surgatt"), "--help"]
     help_ms = timed(lambda _: subprocess.run(command, check=True, capture_output=True), range(5))
-    print(f"\nThe stock baseline: {stock_ms[0]:.1f} ms a frame before, {stock_ms[1]:.1f} after")
-    print(f"From starting every node to the first target: {start_s:.1f} s")
+    print(f"\nFrom starting every node to the first target: {start_s:.1f} s")
     print(f"surgatt --help: {np.median(help_ms) / 1e3:.2f} s")
 
 
