@@ -53,14 +53,17 @@ def run_timeline(runs: Mapping[str, Mapping[str, Any]]) -> Figure:
     for curve, axes in zip(curves, panels[1:], strict=True):
         for index, (name, run) in enumerate(runs.items()):
             if curve in run["curves"]:
-                _curve(axes, run["curves"][curve], run["bin_s"], f"C{index}", name)
+                width = 1 + 1.5 * (len(runs) - 1 - index)  # A shows from under an equal B.
+                _curve(axes, run["curves"][curve], run["bin_s"], f"C{index}", width, name)
         axes.set_title(curve, loc="left", fontsize="medium")
         axes.set_ylim(bottom=0)
         axes.grid(alpha=0.3)
         if len(runs) > 1:
-            axes.legend(loc="upper right", ncols=2, fontsize="small")
+            above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+            axes.legend(**above, ncols=2, fontsize="small", frameon=False)
     panels[-1].set_xlabel("second")
-    panels[-1].margins(x=0)
+    for axes in panels:
+        axes.margins(x=0)
     return figure
 
 
@@ -74,11 +77,11 @@ def _spans(rows: Sequence[tuple[float, str]], bin_s: float) -> Iterator[tuple[st
 
 
 def _curve(
-    axes: Axes, rows: Sequence[Sequence[float]], bin_s: float, colour: str, name: str
+    axes: Axes, rows: Sequence[Sequence[float]], bin_s: float, colour: str, width: float, name: str
 ) -> None:
     points = np.array(rows, float)
     gaps = np.flatnonzero(np.diff(points[:, 0]) > bin_s + _HOLDS_S) + 1
     times, means, tops = np.insert(points, gaps, np.nan, axis=0).T
     axes.fill_between(times, means, tops, color=colour, alpha=0.25, linewidth=0)
     marker = "." if len(gaps) > len(points) / 4 else ""
-    axes.plot(times, means, color=colour, linewidth=1, marker=marker, label=name)
+    axes.plot(times, means, color=colour, linewidth=width, marker=marker, label=name)

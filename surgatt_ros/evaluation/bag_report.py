@@ -87,6 +87,9 @@ def write_report(path: Path, runs: Sequence[Run]) -> None:
         having = {a: run for a, run in zip(letters, runs, strict=True) if run.results[part]}
         if not having:
             continue
+        if part == "recorded" and _are_tunings_of_one_trial(runs):
+            sections.append(Section(heading, "It is the same in A and B: see either's own report."))
+            continue
         rows = side_by_side([run.results[part] for run in runs], letters)
         plot = run_timeline({letter: run.details[part] for letter, run in having.items()})
         caption = "A line is the mean of each bin of time, and its shade reaches the maximum."
@@ -131,6 +134,11 @@ def write_study_report(path: Path, trials: Sequence[Mapping[str, Any]]) -> None:
         elif warnings := [*trial["losses"], *trial["notes"]]:
             sections.append(Section(f"Warnings for {trial['name']}", " ".join(warnings)))
     write_page(path, f"{len(trials)} trials", sections)
+
+
+def _are_tunings_of_one_trial(runs: Sequence[Run]) -> bool:
+    recorded = [run.results["recorded"] for run in runs if run.results["offline"]]
+    return len(recorded) == 2 and recorded[0] == recorded[1]
 
 
 def _table(heading: str, rows: Mapping[str, Mapping[str, Any]], text: str = "") -> Section:

@@ -11,6 +11,7 @@ from rendering import render
 
 from surgatt_ros.cli.main import main
 from surgatt_ros.control.status import PlannerState, Reason
+from surgatt_ros.drawing.page import Section, write_page
 
 HOSTILE = "=<img src=x onerror=alert(1)>$_$"
 MS = 10**6
@@ -167,6 +168,29 @@ def test_changed_parameters_show_side_by_side(camera, evaluated, tmp_path, surga
     surgatt("eval", "compare", evaluated, tmp_path / "new", "--out", tmp_path / "both")
     text = Page(tmp_path / "both/report.html").text
     assert all(words in text for words in ("B - A", "perception.valid_confidence", "new (case)"))
+
+
+def test_comparison_leaves_out_a_recorded_part_only_if_it_is_shared(tmp_path, surgatt):
+    pictures = list(frames([render(), render(seed=1)]))
+    for name, count in (("a", 600), ("a_again", 600), ("b", 900)):
+        bag = write_bag(
+            tmp_path / "bags" / name, sorted(pictures + trial()[:count], key=lambda r: r[1])
+        )
+        surgatt("eval", "bag", bag, "--out", tmp_path / name)
+    for other, is_shown in (("a_again", False), ("b", True)):
+        out = tmp_path / f"against_{other}"
+        surgatt("eval", "compare", tmp_path / "a", tmp_path / other, "--out", out)
+        text = Page(out / "report.html").text
+        assert ("What happened: figures" in text, "Offline run: figures" in text) == (
+            is_shown,
+            True,
+        )
+
+
+def test_column_names_stay_text(tmp_path):
+    write_page(tmp_path / "page.html", "", [Section("", rows={"a": {}}, columns=[HOSTILE])])
+    page = Page(tmp_path / "page.html")
+    assert (HOSTILE in page.text, "onerror" in dict(page.attributes)) == (True, False)
 
 
 def test_bad_bags_cost_only_their_own_rows_and_names_stay_text(tmp_path, refused):
