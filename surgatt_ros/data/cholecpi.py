@@ -65,10 +65,10 @@ def _read_video(path: Path) -> Video:
         for second, rows in sorted(
             (int(key), rows) for key, rows in document["annotations"].items()
         ):
-            actions = {triplets.get(int(row[0])) for row in rows if row[-1] == _CALOT_PHASE}
+            actions = {triplets.get(int(row[0])) for row in rows if int(row[-1]) == _CALOT_PHASE}
             if labels := [label for action, label in INTENTIONS.items() if action in actions]:
                 # Where two instruments act at once, the intention under way goes on.
                 intentions[second] = current = current if current in labels else labels[0]
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, OverflowError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not a CholecT50 label file: {error!r}.") from error
     return Video(path.stem, folds[path.stem], intentions)

@@ -61,7 +61,7 @@ class ModelFolder:
         """Report a manifest that lacks a key, or does not fit its weights, as a ModelError."""
         try:
             yield
-        except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        except (LookupError, TypeError, ValueError, OverflowError, RuntimeError) as error:
             cause = " ".join(str(error).split())[:200]
             raise ModelError(
                 f"{self.path / MANIFEST} is incomplete or does not fit its weights: "

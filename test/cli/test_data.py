@@ -126,3 +126,18 @@ def test_cholecpi_reads_real_cholect50(surgatt, real_data, tmp_path):
     )
     assert ours
     assert ours <= theirs
+
+
+def test_cholecpi_takes_numbers_as_text_and_names_a_file_with_an_impossible_one(
+    surgatt, refused, tmp_path
+):
+    def labels(row):
+        (tmp_path / "labels").mkdir(exist_ok=True)
+        triplets = {"triplet": {"7": "hook,dissect,cystic_duct"}}
+        document = {"categories": triplets, "annotations": {"3": [row]}}
+        (tmp_path / "labels/VID01.json").write_text(json.dumps(document))
+        return "data", "cholecpi", tmp_path, "--out", tmp_path / "out"
+
+    assert "VID01.json is not a CholecT50 label file" in refused(*labels([float("inf"), 1]))
+    surgatt(*labels(["7", "1"]))
+    assert "dissect_cystic_duct" in rows(tmp_path / "out/segments.csv")[0]
