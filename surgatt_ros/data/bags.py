@@ -19,11 +19,10 @@ from surgatt_ros.data.storage.mcap import McapStorage
 from surgatt_ros.data.storage.ros1 import Ros1Storage
 from surgatt_ros.data.storage.sqlite import SqliteStorage
 from surgatt_ros.data.text import read_text
-from surgatt_ros.data.topics import HEATMAP
+from surgatt_ros.data.topics import NO_CAMERAS
 from surgatt_ros.errors import InputError
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
-_NO_CAMERAS = (HEATMAP, "viz/overlay", "/compressedDepth")
 _METADATA = "metadata.yaml"
 _STORAGES: dict[str, type[Storage]] = {
     "mcap": McapStorage,
@@ -122,7 +121,7 @@ class BagReader:
 
     def cameras(self) -> list[str]:
         """One that was recorded both raw and compressed counts once."""
-        found = [t for t in self._image_topics() if not t.endswith(_NO_CAMERAS)]
+        found = [t for t in self._image_topics() if not t.endswith(NO_CAMERAS)]
         return [t for t in found if t.removesuffix("/compressed") not in {*found} - {t}]
 
     def _image_topics(self) -> list[str]:

@@ -10,6 +10,8 @@ PEDAL, JOG, STATUS = "planner/enable", "planner/jog", "planner/status"
 COMMAND, HOLDER_STATUS, JOINTS = "holder/command", "holder/status", "joint_states"
 SHADOW_COMMAND, SETPOINTS = "planner/shadow_command", "forward_position_controller/commands"
 JOY, OVERLAY, MARKERS = "joy", "viz/overlay", "viz/markers"
+NO_CAMERAS = (HEATMAP, OVERLAY, "/compressedDepth")
+"""The endings of image topics that are not a scope's view."""
 DIAGNOSTICS = "/diagnostics"
 PARAMETERS = "run/parameters"
 """A String of JSON for each node: its `node` name, its `parameters`, and any `model_sha256`."""

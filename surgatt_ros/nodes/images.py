@@ -16,7 +16,7 @@ from std_msgs.msg import Header
 
 from surgatt_ros.data.framing import Framing, Picture, read_picture
 from surgatt_ros.data.images import Pixels
-from surgatt_ros.data.topics import HEATMAP
+from surgatt_ros.data.topics import NO_CAMERAS
 from surgatt_ros.errors import InputError
 from surgatt_ros.nodes.base import NEWEST, OK, WARN, BaseNode, Health
 from surgatt_ros.nodes.domains import DDS_PROFILE
@@ -90,7 +90,7 @@ def why_no_images(node: Node, topic: str, settings: ImageSettings) -> str:
         name: _TRANSPORTS[publisher.topic_type]
         for name, _ in node.get_topic_names_and_types()
         for publisher in node.get_publishers_info_by_topic(name)
-        if publisher.topic_type in _TRANSPORTS and not name.endswith(HEATMAP)
+        if publisher.topic_type in _TRANSPORTS and not name.endswith(NO_CAMERAS)
     }
     if cameras.get(topic) == settings.image_transport:
         return (

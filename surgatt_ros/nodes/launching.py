@@ -31,6 +31,7 @@ COMMON = {
     "params_file": ("", "Files like config/example.yaml, with commas between. The last wins."),
     "use_sim_time": ("false", "Follow /clock."),
     "image": ("image", "The camera's image topic."),
+    "image_transport": ("", "raw, or compressed for <image>/compressed. Empty: as params_file."),
     "camera_info": ("camera_info", "The camera's calibration topic."),
     "mode": ("", f"A study's condition: {', '.join(MODES)}. Empty leaves it to params_file."),
     "record": ("false", "Write a bag, with the parameters and the models' hashes."),
@@ -65,6 +66,8 @@ class Graph:
         self.given: Mapping[str, str] = context.launch_configurations
         if self.given["mode"] not in ("", *MODES):
             raise SettingError(f"mode is {self.given['mode']!r}: give {', '.join(MODES)}.")
+        if (transport := self.given["image_transport"]) not in ("", "raw", "compressed"):
+            raise SettingError(f"image_transport is {transport!r}: give raw or compressed.")
         names = [name.strip() for name in self.given["params_file"].split(",") if name.strip()]
         self._files = [Path(name).expanduser().absolute() for name in names]
         for file in self._files:
@@ -87,6 +90,8 @@ class Graph:
 
         Staging's `job` gets the launch arguments that are named. Returns the folder that it wrote.
         """
+        if self.given["image_transport"] not in ("", "raw"):
+            raise SettingError("Leave image_transport out: this launch file's own camera is raw.")
         folder = Path(_UNTIL_EXIT.enter_context(tempfile.TemporaryDirectory(prefix="surgatt")))
         command = [
             ExecutableInPackage("surgatt_staging", PACKAGE).perform(self._context),
@@ -112,6 +117,8 @@ class Graph:
             selection = "top1" if mode == "top1" else "attention"
             by_node = {"planner": {"mode": mode}, "perception": {"selection": selection}}
             parameters |= by_node.get(name, {})
+        if name in VISION and (transport := self.given["image_transport"]):
+            parameters["image_transport"] = transport
         files = map(os.fspath, self._staged.get(name, self._files))
         return self.foreign(
             PACKAGE,

@@ -14,11 +14,9 @@ from surgatt_ros.nodes.images import to_bytes
 
 
 def generate_test_description():
-    compressed = {"image_transport": "compressed"}
-    file = parameter_file("camera.yaml", perception=compressed, intent=compressed)
-    return description(
-        "perception", namespace="lab", image="/scope/image_raw", params_file=file, mode="top1"
-    )
+    file = parameter_file("camera.yaml", intent={"image_transport": "raw"})
+    camera = {"image": "/scope/image_raw", "image_transport": "compressed"}
+    return description("perception", namespace="lab", params_file=file, mode="top1", **camera)
 
 
 class TestRunning(GraphTest):
@@ -27,6 +25,9 @@ class TestRunning(GraphTest):
 
     def test_mode_reaches_perception(self):
         self.assertEqual(self.parameter("perception", "selection"), "top1")
+
+    def test_an_argument_wins_over_the_file(self):
+        self.assertEqual(self.parameter("intent", "image_transport"), "compressed")
 
     def test_a_remapped_compressed_camera_gets_targets_and_an_overlay(self):
         camera = self.probe.node.create_publisher(CompressedImage, "/scope/image_raw/compressed", 1)

@@ -183,6 +183,7 @@ def test_unreadable_frames_are_counted_and_the_node_lives(cameras):
 def test_silence_is_explained(cameras):
     cameras.report("stereo", "on /stereo/image. Its publisher is silent")
     node = cameras.probe.node
+    node.create_publisher(Image, "viz/overlay", 1)  # Ours, and no camera.
     node.destroy_publisher(cameras.publishers.pop("stereo"))
     cameras.report("stereo", "remap image to one of /compressed/image/compressed, /raw/image.")
     node.create_publisher(CompressedImage, "stereo/image/compressed", 1)
