@@ -1,5 +1,7 @@
 """Between the control core's objects and ROS messages."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pinocchio as pin
 from builtin_interfaces.msg import Duration, Time
@@ -10,10 +12,12 @@ from trajectory_msgs.msg import JointTrajectoryPoint
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Command, Target
-from surgatt_ros.control.planner import Plan, Planner
 from surgatt_ros.control.robot import Array
 from surgatt_ros.data.encodings import seconds
 from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus
+
+if TYPE_CHECKING:  # The other nodes start sooner without the planner's solver.
+    from surgatt_ros.control.planner import Plan, Planner
 
 
 def _split(time_s: float) -> dict[str, int]:
@@ -50,7 +54,7 @@ def from_camera_info(message: CameraInfo) -> Camera | None:
     return Camera.from_info(message.k, message.d, message.distortion_model, window)
 
 
-def to_command(plan: Plan, base_frame: str, source_stamp: Time) -> HolderCommand:
+def to_command(plan: "Plan", base_frame: str, source_stamp: Time) -> HolderCommand:
     command = plan.command
     braking = zip(
         command.braking_times_s.tolist(), command.braking_velocities.tolist(), strict=True
@@ -91,7 +95,7 @@ def from_command(message: HolderCommand) -> Command:
     )
 
 
-def to_planner_status(planner: Planner, plan: Plan) -> PlannerStatus:
+def to_planner_status(planner: "Planner", plan: "Plan") -> PlannerStatus:
     status = PlannerStatus(
         header=to_header(plan.command.stamp_s, planner.robot.base_frame),
         state=int(plan.state),
