@@ -6,6 +6,7 @@ gives the paper's result for a fraction of the work, and lets training keep only
 
 import math
 from collections.abc import Sequence
+from itertools import cycle
 
 import torch
 from torch import Tensor, nn
@@ -13,13 +14,21 @@ from torch import Tensor, nn
 _SAMPLES = 6  # ROIAlign with 3 bins a side and 2 samples a bin, then the mean of the bins.
 
 
-def _axis_weights(centre: Tensor, side: Tensor, cells: int) -> Tensor:
-    """Each cell's share (N, K, cells) in the bilinear samples along one axis of a box."""
-    steps = (torch.arange(_SAMPLES, device=centre.device) + 0.5) / _SAMPLES - 0.5
-    at = (centre[..., None] + side[..., None] * steps) * cells - 0.5
+def _axis_weights(boxes: Tensor, axes: Sequence[int]) -> Tensor:
+    """Each cell's share (N, K, cells) in the bilinear samples along one axis of a box.
+
+    `axes` has the number of cells down, then across, for each level. They are laid end to end,
+    because an operation this small costs the same whatever its size.
+    """
+    numbers = [torch.arange(length, device=boxes.device) for length in axes]
+    cells = torch.cat([torch.full_like(cell, len(cell)) for cell in numbers])
+    is_across = torch.cat([torch.full_like(cell, axis % 2) for axis, cell in enumerate(numbers)])
+    steps = (torch.arange(_SAMPLES, device=boxes.device)[:, None] + 0.5) / _SAMPLES - 0.5
+    x, y = (boxes[..., None, :2] + boxes[..., None, 2:] * steps).split(1, -1)
+    at = x * (cells * is_across) + y * (cells * (1 - is_across)) - 0.5
     inside = (at >= -1) & (at <= cells)
-    distance = at.clamp(0, cells - 1)[..., None] - torch.arange(cells, device=centre.device)
-    return ((1 - distance.abs()).clamp(min=0) * inside[..., None]).mean(2)
+    distance = torch.minimum(at.relu(), cells - 1.0) - torch.cat(numbers)
+    return ((1 - distance.abs()).relu() * inside).mean(2)
 
 
 def _sine_position(cells: int, width: int, device: torch.device) -> Tensor:
@@ -30,17 +39,18 @@ def _sine_position(cells: int, width: int, device: torch.device) -> Tensor:
 
 def pool(levels: Sequence[Tensor], boxes: Tensor, width: int) -> Tensor:
     """For boxes (N, K, 4): each level's mean feature, then their summed position encodings."""
-    features, positions = [], []
-    for level in levels:
-        rows, columns = int(level.shape[2]), int(level.shape[3])
-        across = _axis_weights(boxes[..., 0], boxes[..., 2], columns)
-        down = _axis_weights(boxes[..., 1], boxes[..., 3], rows)
+    axes = [int(length) for level in levels for length in level.shape[2:]]
+    shares = _axis_weights(boxes, axes)
+    parts, features = shares.split(axes, -1), []
+    for level, down, across in zip(levels, parts[::2], parts[1::2], strict=True):
         weights = (down[..., None] * across[..., None, :]).flatten(2)
         features.append(weights @ level.flatten(2).transpose(1, 2))
-        x = across @ _sine_position(columns, width // 2, boxes.device)
-        y = down @ _sine_position(rows, width // 2, boxes.device)
-        positions.append(torch.cat([y, x], -1))
-    return torch.cat([*features, torch.stack(positions).sum(0)], -1)
+    half = width // 2
+    encodings = [  # Rows fill the first half, and columns the second.
+        nn.functional.pad(_sine_position(length, half, boxes.device), padding)
+        for length, padding in zip(axes, cycle([(0, half), (half, 0)]))
+    ]
+    return torch.cat([*features, shares @ torch.cat(encodings)], -1)
 
 
 class RoiDecoder(nn.Module):
