@@ -39,7 +39,8 @@ def find_circle(image: Pixels) -> Content | None:
     if len(points) < height / 2:
         return None
     circles = _fit(points[(_TRIPLES * len(points)).astype(int)])
-    beyond = np.linalg.norm(points - circles[:, None, :2], axis=2) - circles[:, 2:]
+    across, down = points[:, 0] - circles[:, :1], points[:, 1] - circles[:, 1:2]
+    beyond = cv2.magnitude(across, down) - circles[:, 2:]
     # Dark tissue pulls the outline inwards, but nothing is lit outside the true circle.
     on_edge = np.abs(beyond) < _TOLERANCE_PX
     edge = points[on_edge[np.argmax(on_edge.sum(1) - 3 * (beyond > 2 * _TOLERANCE_PX).sum(1))]]

@@ -46,7 +46,7 @@ class Heatmap:
         settings, (width, height) = self._settings, self.size
         kept = (1 - settings.decay) ** (max(elapsed_s, 1e-3) / settings.frame_s)
         self._smoothed *= kept  # Eq. 14: an empty frame only decays.
-        self._smoothed[self._smoothed < _NEGLIGIBLE] = 0
+        cv2.threshold(self._smoothed, _NEGLIGIBLE, 0, cv2.THRESH_TOZERO, self._smoothed)
         for box in boxes:
             # A box stands for every frame since the last, so dropped frames change no dynamics.
             gain = (
@@ -56,7 +56,8 @@ class Heatmap:
             self._smoothed += np.outer(down, self._profile(box.x, box.width, width))
         ceiling = max(percentile(self._smoothed, settings.percentile), 1e-8)  # Eq. 16
         heatmap = self._smoothed / np.float32(ceiling)
-        return np.minimum(heatmap, np.float32(1), out=heatmap)
+        cv2.threshold(heatmap, 1, 1, cv2.THRESH_TRUNC, heatmap)
+        return heatmap
 
     def _profile(self, centre: float, side: float, pixels: int) -> Map:
         """Eq. 13 and 15 along one axis: the kernel and the blur are both separable."""

@@ -18,6 +18,7 @@ OUTSIDE_BODY = "outside_body"
 NO_INSTRUMENT = "no_instrument"
 
 _SIZE = (80, 48)
+_MARGIN = np.ones((7, 7), np.uint8)
 
 
 def scene_problem(image: Pixels) -> str:
@@ -28,19 +29,21 @@ def scene_problem(image: Pixels) -> str:
     blue, green, red = cv2.split(thumbnail)
     brightest = np.maximum(np.maximum(blue, green), red)
     lit = brightest > 35
-    inner = cv2.erode(lit.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
-    if lit.mean() < 0.08 or not inner.any():
+    inner = cv2.erode(lit.view(np.uint8), _MARGIN)
+    lights = brightest[lit]
+    if len(lights) < 0.08 * lit.size or not np.count_nonzero(inner):
         return BLACK_FRAME
 
     grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
-    detail = np.abs(grey - cv2.blur(grey, (5, 5)))[inner].sum() / grey[inner].sum()
+    roughness = cv2.norm(grey, cv2.blur(grey, (5, 5)), cv2.NORM_L1, inner)
+    detail = roughness / cv2.norm(grey, cv2.NORM_L1, inner)
     dimmest = np.minimum(np.minimum(blue, green), red)
-    if np.array_equal(dimmest, brightest):  # A grey camera has no colour to judge by.
+    if not cv2.norm(dimmest, brightest, cv2.NORM_L1):  # A grey camera has no colour to judge by.
         return SMOKE if detail < 0.025 else ""
-    tissue = ((red > 1.15 * green) & (red > 1.1 * blue))[lit].mean()
+    tissue = np.count_nonzero((red > 1.15 * green) & (red > 1.1 * blue) & lit) / len(lights)
     # Haze adds white everywhere, so even the most saturated pixels have no dim channel.
-    haze = percentile(dimmest[lit], 10) / brightest[lit].mean()
+    haze = percentile(dimmest[lit], 10) * len(lights) / cv2.norm(lights, cv2.NORM_L1)
     if (detail < 0.05 and tissue < 0.5) or haze > 0.58:
         middle = cv2.blur(brightest, (5, 5))[12:-12, 24:-24]
-        return INSIDE_TROCAR if middle.min() < 0.4 * np.median(brightest[lit]) else SMOKE
+        return INSIDE_TROCAR if middle.min() < 0.4 * np.median(lights) else SMOKE
     return OUTSIDE_BODY if tissue < 0.15 else ""
