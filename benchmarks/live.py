@@ -105,6 +105,7 @@ def measure(camera, processes, stock, frames, fps, seconds):
         processes.check()
     late = [camera.latencies_ms[stamp] for stamp in stamps if stamp in camera.latencies_ms]
     p50, p95 = np.percentile(late, (50, 95))
+    perception = psutil.Process(processes.running["perception"].pid)
     return {
         "processed %": 100 * len(camera.targets.intersection(stamps)) / len(stamps),
         "p50 ms": p50,
@@ -113,8 +114,7 @@ def measure(camera, processes, stock, frames, fps, seconds):
         "p95 / stock %": 100 * p95 / np.median(stock_ms),
         "last fifth's p50": np.median(late[-len(late) // 5 :]),
         "CPU %": np.mean(loads),
-        "perception MB": psutil.Process(processes.running["perception"].pid).memory_info().rss
-        / 1e6,
+        "perception MB": perception.memory_info().rss / 1e6,
     }
 
 
