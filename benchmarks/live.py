@@ -37,6 +37,7 @@ from surgatt_ros.nodes.virtual_pedal import PedalLink
 
 CAMERAS = (((854, 480), 25), ((1920, 1080), 30), ((1920, 1080), 60))
 CONTROL_HZ, TURN_S = 100.0, 3.0
+STOCK_WARM_UP_S = 2.0  # In its first second after the graph's turn, it is up to a quarter slower.
 
 
 class Camera(Node):
@@ -83,6 +84,9 @@ def wait_for_target(camera, processes, messages):
 
 def time_stock(stock, frames, processes):
     """With every node frozen, so that the baseline has all the cores."""
+    warm_s = time.monotonic() + STOCK_WARM_UP_S
+    while time.monotonic() < warm_s:
+        stock(frames[0])
     for process in processes.running.values():
         process.send_signal(signal.SIGSTOP)
     try:
@@ -104,6 +108,8 @@ def measure(camera, processes, stock, frames, fps, seconds):
         stock_ms += time_stock(stock, frames, processes)
         processes.check()
     late = [camera.latencies_ms[stamp] for stamp in stamps if stamp in camera.latencies_ms]
+    if not late:
+        sys.exit(f"No command came for these frames. Targets: {len(camera.targets & {*stamps})}.")
     p50, p95 = np.percentile(late, (50, 95))
     perception = psutil.Process(processes.running["perception"].pid)
     return {
