@@ -190,6 +190,25 @@ def tail_shares(folder):
     return {name: value / sum(times.values()) for name, value in times.items()}
 
 
+def time_stages(ours, stock, frames, count):
+    """Each stage's mean, and the stock baseline's median in turns with them, in milliseconds."""
+    ours.watch()
+    sums, totals, stock_ms = defaultdict(float), [], []
+    for _ in range(count // BLOCK):
+        block = list(islice(frames, BLOCK + 2))
+        timed(ours, block[:2])
+        ours.stages.clear()
+        totals += timed(ours, block[2:])
+        for stage, values in ours.stages.items():
+            sums[stage] += sum(values)
+        stock_ms += timed(stock, block)[2:]
+    stages = {stage: total / len(totals) for stage, total in sums.items()}
+    stages["heatmap"] += stages.pop("centroid")
+    if tail_ms := stages.pop("tail", 0):
+        stages |= {k: v * tail_ms for k, v in tail_shares(ours.tracker.observer.folder).items()}
+    return stages | {"the rest": np.mean(totals) - sum(stages.values())}, np.median(stock_ms)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path, nargs="?", help="default: simulated frames")
@@ -204,9 +223,7 @@ def main():
         block = list(islice(frames, BLOCK + 2))
         for name, run in pipelines.items():
             times[name] += timed(run, block)[2:]  # The last one's threads are still spinning.
-    ours.watch()
-    ours.stages.clear()
-    totals = np.array(timed(ours, islice(frames, arguments.frames)))
+    stages, stock_ms = time_stages(ours, pipelines["stock"], frames, arguments.frames)
 
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         memory = {name: pool.apply(memory_mb, (name, *options)) for name in pipelines}
@@ -223,18 +240,13 @@ def main():
     ]
     print(tabulate(rows, ["", "", "p50 ms", "p99 ms", "times ours", "MB"], floatfmt=".1f"), "\n")
 
-    stages = {stage: np.sum(values) / len(totals) for stage, values in ours.stages.items()}
-    stages["heatmap"] += stages.pop("centroid")
-    if tail_ms := stages.pop("tail", 0):
-        stages |= {k: v * tail_ms for k, v in tail_shares(ours.tracker.observer.folder).items()}
-    stages["the rest"] = totals.mean() - sum(stages.values())
     print(tabulate(stages.items(), ["Stage", "mean ms"], floatfmt=".2f"), "\n")
     if "detector" in stages:
         engine = ours.tracker.observer.engine
         floor = np.median(timed(lambda _: engine.run_trunk(), range(200)))
-        rest = totals.mean() - stages["detector"]
+        rest = sum(stages.values()) - stages["detector"]
         print(f"The bare detector, which is the floor: {floor:.2f} ms")
-        print(f"Everything else: {rest:.2f} ms, or {rest / p50['stock']:.1%} of the stock time")
+        print(f"Everything else: {rest:.2f} ms, or {rest / stock_ms:.1%} of the stock time")
 
 
 if __name__ == "__main__":
