@@ -84,6 +84,7 @@ def wait_for_target(camera, processes, messages):
 
 def time_stock(stock, frames, processes):
     """With every node frozen, so that the baseline has all the cores."""
+    # It warms up first, to keep the freeze under Fast DDS's health check of one second.
     warm_s = time.monotonic() + STOCK_WARM_UP_S
     while time.monotonic() < warm_s:
         stock(frames[0])
@@ -108,12 +109,13 @@ def measure(camera, processes, stock, frames, fps, seconds):
         stock_ms += time_stock(stock, frames, processes)
         processes.check()
     late = [camera.latencies_ms[stamp] for stamp in stamps if stamp in camera.latencies_ms]
+    processed = len(camera.targets.intersection(stamps))
     if not late:
-        sys.exit(f"No command came for these frames. Targets: {len(camera.targets & {*stamps})}.")
+        sys.exit(f"No command came for these frames. Targets: {processed}.")
     p50, p95 = np.percentile(late, (50, 95))
     perception = psutil.Process(processes.running["perception"].pid)
     return {
-        "processed %": 100 * len(camera.targets.intersection(stamps)) / len(stamps),
+        "processed %": 100 * processed / len(stamps),
         "p50 ms": p50,
         "p95 ms": p95,
         "stock ms": np.median(stock_ms),
