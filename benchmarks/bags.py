@@ -13,11 +13,11 @@ from pathlib import Path
 import cv2
 
 from surgatt_ros.cli.doctor import describe_computer
-from surgatt_ros.data.bag_writer import BagWriter
-from surgatt_ros.data.bags import BagReader, typestore
-from surgatt_ros.data.sources import open_source
-from surgatt_ros.data.storage.mcap import McapStorage
-from surgatt_ros.data.tables import read_table
+from surgatt_ros.data.bags.mcap import McapStorage
+from surgatt_ros.data.bags.reader import BagReader, typestore
+from surgatt_ros.data.bags.writer import BagWriter
+from surgatt_ros.data.files.tables import read_table
+from surgatt_ros.data.frames.sources import open_source
 
 CAMERA, JPEG = "/image/compressed", "sensor_msgs/msg/CompressedImage"
 FPS, START_NS = 25, 1_700_000_000 * 10**9

@@ -1,4 +1,4 @@
-"""How well the calibration recovers a misplaced trocar and camera on the simulated bench."""
+"""How well the calibration recovers a misplaced trocar and camera on the simulated rig."""
 
 import argparse
 import math
@@ -10,12 +10,12 @@ import numpy as np
 import pinocchio as pin
 import yaml
 
-from surgatt_ros.cli.options import print_table
+from surgatt_ros.cli.common.options import print_table
 from surgatt_ros.control.calibration.capture import Capture, JointLog
 from surgatt_ros.control.calibration.scope import fit_scope
 from surgatt_ros.control.calibration.trocar import fit_trocar
-from surgatt_ros.data.framing import Framing
-from surgatt_ros.sim.bench import MOVE_S, REST_S, Bench, BenchSettings
+from surgatt_ros.data.frames.framing import Framing
+from surgatt_ros.sim.calibration_rig import MOVE_S, REST_S, CalibrationRig, CalibrationRigSettings
 
 VIEWS, PIVOT_S, DELAY_S = 16, 30, 0.08
 
@@ -33,28 +33,30 @@ def misplace(seed, robot, folder):
 
 
 def trocar_errors(**settings):
-    bench = Bench(BenchSettings(**settings))
-    fit = fit_trocar(bench.robot.tip(bench.joints(t)) for t in np.arange(0, PIVOT_S, 0.02))
-    return {"trocar mm": math.dist(fit.point, bench.trocar) * 1e3}
+    rig = CalibrationRig(CalibrationRigSettings(**settings))
+    fit = fit_trocar(rig.robot.tip(rig.joints(t)) for t in np.arange(0, PIVOT_S, 0.02))
+    return {"trocar mm": math.dist(fit.point, rig.trocar) * 1e3}
 
 
 def scope_errors(**settings):
-    bench = Bench(BenchSettings(activity="scope", camera_delay_s=DELAY_S, **settings))
-    capture = Capture(JointLog(bench.robot), bench.board, Framing())
+    rig = CalibrationRig(
+        CalibrationRigSettings(activity="scope", camera_delay_s=DELAY_S, **settings)
+    )
+    capture = Capture(JointLog(rig.robot), rig.board, Framing())
     for cycle, time_s in enumerate(np.arange(0, VIEWS * (MOVE_S + REST_S), 0.01)):
-        joints = SimpleNamespace(name=bench.robot.joint_names, position=bench.joints(time_s))
+        joints = SimpleNamespace(name=rig.robot.joint_names, position=rig.joints(time_s))
         capture.add_joints(joints, time_s)
         if cycle % 45 == 35:
-            image = bench.image(time_s)
+            image = rig.image(time_s)
             height, width = image.shape[:2]
             shape = {"height": height, "width": width, "step": 3 * width}
             capture.add_image(SimpleNamespace(encoding="bgr8", data=image.data, **shape), time_s)
     fit = fit_scope(capture)
-    error = fit.mount.inverse() * bench.mount
+    error = fit.mount.inverse() * rig.mount
     return {
         "camera deg": math.degrees(np.linalg.norm(pin.log3(error.rotation))),
         "camera mm": np.linalg.norm(error.translation) * 1e3,
-        "focal %": abs(fit.matrix[0, 0] / bench.lens.focal_px - 1) * 100,
+        "focal %": abs(fit.matrix[0, 0] / rig.lens.focal_px - 1) * 100,
         "delay ms": math.nan if fit.delay_s is None else abs(fit.delay_s - DELAY_S) * 1e3,
     }
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from surgatt_ros.attention.heatmap import PAPER_SIZE
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
-from surgatt_ros.cli.options import print_table
-from surgatt_ros.data.sources import open_source
-from surgatt_ros.evaluation import motion
+from surgatt_ros.cli.common.options import print_table
+from surgatt_ros.data.frames.sources import open_source
+from surgatt_ros.evaluation.attention import motion
 
 FPS = 25
 NEAR_PX = 48

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from tqdm import tqdm
 
+from surgatt_ros.cli.common.options import print_table
 from surgatt_ros.cli.doctor import describe_computer
-from surgatt_ros.cli.options import print_table
 from surgatt_ros.control.robot import Tip
 from surgatt_ros.sim import measures
 from surgatt_ros.sim.episodes import interrupt, run_episode

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from surgatt_ros.cli.doctor import describe_computer
-from surgatt_ros.data.intentions import read_probabilities
-from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar
-from surgatt_ros.intent.online import OnlineDecoder
-from surgatt_ros.intent.parsing import parse, parse_exactly
+from surgatt_ros.data.labels.intentions import read_probabilities
+from surgatt_ros.intent.decoding.online import OnlineDecoder
+from surgatt_ros.intent.decoding.parsing import parse, parse_exactly
+from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
 
 
 def main():

@@ -24,16 +24,16 @@ from std_msgs.msg import Header
 from surgatt_ros.msg import FovTarget, HolderCommand
 from tabulate import tabulate
 
+from surgatt_ros.control.open_loop import VirtualPedal
 from surgatt_ros.data import topics
-from surgatt_ros.data.encodings import nanoseconds
-from surgatt_ros.evaluation.open_loop import VirtualPedal
-from surgatt_ros.nodes.base import NEWEST, RELIABLE
-from surgatt_ros.nodes.domains import private_domain
-from surgatt_ros.nodes.hosting import spinning
-from surgatt_ros.nodes.images import to_image_message
-from surgatt_ros.nodes.processes import NodeProcesses
-from surgatt_ros.nodes.replay import arm_parameters
-from surgatt_ros.nodes.virtual_pedal import PedalLink
+from surgatt_ros.data.frames.encodings import nanoseconds
+from surgatt_ros.nodes.common.base import NEWEST, RELIABLE
+from surgatt_ros.nodes.common.hosting import spinning
+from surgatt_ros.nodes.common.images import to_image_message
+from surgatt_ros.nodes.launch.domains import private_domain
+from surgatt_ros.nodes.launch.processes import NodeProcesses
+from surgatt_ros.nodes.launch.replay import arm_parameters
+from surgatt_ros.nodes.virtual.virtual_pedal import PedalLink
 
 CAMERAS = (((854, 480), 25), ((1920, 1080), 30), ((1920, 1080), 60))
 CONTROL_HZ, TURN_S = 100.0, 3.0

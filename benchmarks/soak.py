@@ -15,10 +15,10 @@ from tabulate import tabulate
 
 from surgatt_ros.cli.doctor import describe_computer
 from surgatt_ros.data import topics
-from surgatt_ros.data.bags import BagReader
-from surgatt_ros.data.sources import open_source
-from surgatt_ros.data.text import read_json
-from surgatt_ros.evaluation.trial import LatencyMeter, RunBag
+from surgatt_ros.data.bags.reader import BagReader
+from surgatt_ros.data.files.text import read_json
+from surgatt_ros.data.frames.sources import open_source
+from surgatt_ros.evaluation.runs.trial import LatencyMeter, RunBag
 
 WARM_UP_SHARE, WINDOW_SHARE = 0.1, 0.2
 MAX_MEMORY_GROWTH, MAX_LATENCY_GROWTH, STALL_S = 0.05, 0.2, 1.0

@@ -18,8 +18,8 @@ import psutil
 from tabulate import tabulate
 
 from surgatt_ros.attention import tracker as tracking
-from surgatt_ros.data.framing import Framing, read_picture
-from surgatt_ros.data.sources import open_source
+from surgatt_ros.data.frames.framing import Framing, read_picture
+from surgatt_ros.data.frames.sources import open_source
 
 SIZE = (854, 480)
 BLOCK = 20
@@ -31,8 +31,8 @@ def load_frames(video, size=SIZE, count=50):
     if video:
         return [cv2.resize(f.image, size) for f in islice(open_source(video).frames(), count)]
     from surgatt_ros.control.robot import Robot
-    from surgatt_ros.sim.scenario import Scenario
-    from surgatt_ros.sim.scene import Scene
+    from surgatt_ros.sim.scene.scenario import Scenario
+    from surgatt_ros.sim.scene.world import Scene
     from surgatt_ros.sim.simulation import Simulation
 
     with Simulation(Scene(Robot("ecm"), Scenario.load("step"), 0), "mujoco") as simulation:
@@ -49,7 +49,7 @@ class Stock:
     def __init__(self, device):
         import torch
 
-        importlib.import_module("surgatt_ros.attention.offline")
+        importlib.import_module("surgatt_ros.attention.network.ultralytics_import")
         from ultralytics import YOLO
 
         self._model, self._options = YOLO("yolo12n.yaml"), {"device": device, "verbose": False}
@@ -151,11 +151,11 @@ def tail_shares(folder):
     """The tail is one graph. Its parts are timed as graphs of their own, to share its time out."""
     import torch
 
-    from surgatt_ros.attention.network import AttentionNetwork
-    from surgatt_ros.attention.proposals import Proposals
-    from surgatt_ros.attention.refine import consensus
-    from surgatt_ros.attention.rerank import Reference
-    from surgatt_ros.attention.roi import pool
+    from surgatt_ros.attention.network.model import AttentionNetwork
+    from surgatt_ros.attention.network.proposals import Proposals
+    from surgatt_ros.attention.network.refine import consensus
+    from surgatt_ros.attention.network.rerank import Reference
+    from surgatt_ros.attention.network.roi import pool
     from surgatt_ros.networks.graphs import Stage
     from surgatt_ros.networks.openvino_engine import TAIL_OPTIONS, convert, openvino
 

@@ -31,15 +31,15 @@ from surgatt_ros.msg import FovTarget, PlannerStatus
 
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data import topics
-from surgatt_ros.data.resources import share
-from surgatt_ros.nodes.base import RELIABLE
-from surgatt_ros.nodes.domains import DDS_PROFILE
-from surgatt_ros.nodes.hosting import spinning
-from surgatt_ros.nodes.listening import EVERY
-from surgatt_ros.nodes.processes import NodeProcesses
-from surgatt_ros.nodes.scene import SceneSettings
-from surgatt_ros.nodes.virtual_arm import COMMAND_TOPIC
-from surgatt_ros.sim import optics
+from surgatt_ros.data.files.resources import share
+from surgatt_ros.nodes.common.base import RELIABLE
+from surgatt_ros.nodes.common.hosting import spinning
+from surgatt_ros.nodes.doctor.listening import EVERY
+from surgatt_ros.nodes.launch.domains import DDS_PROFILE
+from surgatt_ros.nodes.launch.processes import NodeProcesses
+from surgatt_ros.nodes.virtual.scene_node import SceneSettings
+from surgatt_ros.nodes.virtual.virtual_arm import COMMAND_TOPIC
+from surgatt_ros.sim.scene import optics
 from surgatt_ros.sim.simulation import arm_parameters
 
 ISOLATE = ["unshare", "--user", "--map-root-user", "--net", "--mount", "--uts"]

@@ -6,7 +6,7 @@ from ament_index_python import get_package_share_path, get_packages_with_prefixe
 from launch.actions import IncludeLaunchDescription
 
 from surgatt_ros.errors import SettingError
-from surgatt_ros.nodes.launching import CONTROL, VISION, describe
+from surgatt_ros.nodes.launch.descriptions import CONTROL, VISION, describe
 
 
 def through_ros_gz(graph, folder):

@@ -1,6 +1,6 @@
 """A recording through the whole graph, with a virtual arm and pedal, apart from any real robot."""
 
-from surgatt_ros.nodes.launching import CONTROL, VISION, describe
+from surgatt_ros.nodes.launch.descriptions import CONTROL, VISION, describe
 
 
 def actions(graph):

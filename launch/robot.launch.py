@@ -1,6 +1,6 @@
 """The whole graph, for a real arm and camera."""
 
-from surgatt_ros.nodes.launching import CONTROL, VISION, describe
+from surgatt_ros.nodes.launch.descriptions import CONTROL, VISION, describe
 
 
 def actions(graph):

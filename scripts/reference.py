@@ -6,18 +6,18 @@ from surgatt_ros.control.joystick import JoySettings
 from surgatt_ros.control.robot import JointEntry, RobotFile
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.topics import GRAPH, RESET_SERVICE
-from surgatt_ros.intent.grammar import DecoderSettings
+from surgatt_ros.intent.grammar.pcfg import DecoderSettings
+from surgatt_ros.nodes.common.viz_settings import VizSettings
 from surgatt_ros.nodes.holder import HolderNodeSettings
 from surgatt_ros.nodes.intent import IntentSettings
 from surgatt_ros.nodes.perception import PerceptionSettings
 from surgatt_ros.nodes.planner import PlannerNodeSettings
-from surgatt_ros.nodes.player import PlayerSettings
 from surgatt_ros.nodes.recorder import RecorderSettings
-from surgatt_ros.nodes.simulator import SimulatorSettings
-from surgatt_ros.nodes.virtual_arm import VirtualArmSettings
-from surgatt_ros.nodes.viz_settings import VizSettings
-from surgatt_ros.sim.bench import BenchSettings
-from surgatt_ros.sim.scenario import Scenario, Waypoint
+from surgatt_ros.nodes.virtual.player import PlayerSettings
+from surgatt_ros.nodes.virtual.simulator import SimulatorSettings
+from surgatt_ros.nodes.virtual.virtual_arm import VirtualArmSettings
+from surgatt_ros.sim.calibration_rig import CalibrationRigSettings
+from surgatt_ros.sim.scene.scenario import Scenario, Waypoint
 
 INTRODUCTION = """# Topics, parameters and reason codes
 
@@ -34,7 +34,7 @@ NODES = {
     "player": PlayerSettings,
     "virtual_arm": VirtualArmSettings,
     "simulator": SimulatorSettings,
-    "bench": BenchSettings,
+    "bench": CalibrationRigSettings,
 }
 FILES = {
     "A robot's file": RobotFile,

@@ -5,7 +5,7 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Nodetype
 
-from surgatt_ros.data.bags import typestore
+from surgatt_ros.data.bags.reader import typestore
 
 START_NS = 1_700_000_000 * 10**9
 FRAME_NS = 40_000_000

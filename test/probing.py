@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import rclpy
 
-from surgatt_ros.nodes.domains import private_domain
-from surgatt_ros.nodes.hosting import spinning
-from surgatt_ros.nodes.processes import NodeProcesses
+from surgatt_ros.nodes.common.hosting import spinning
+from surgatt_ros.nodes.launch.domains import private_domain
+from surgatt_ros.nodes.launch.processes import NodeProcesses
 
 PATIENCE_S = 120  # Only a failure waits this long.
 

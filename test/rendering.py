@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.images import write_image
-from surgatt_ros.data.labels import write_box
-from surgatt_ros.data.video import VideoWriter
+from surgatt_ros.data.frames.images import write_image
+from surgatt_ros.data.frames.video import VideoWriter
+from surgatt_ros.data.labels.attention import write_box
 
 
 def render(tip=(0.7, 0.4), size=(320, 180), circle=(0.5, 0.5, 0.42), seed=0):

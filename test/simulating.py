@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from surgatt_ros.data.resources import find_config
-from surgatt_ros.data.text import read_yaml
+from surgatt_ros.data.files.resources import find_config
+from surgatt_ros.data.files.text import read_yaml
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.sim.gazebo_engine import find_gazebo
+from surgatt_ros.sim.engines.gazebo_engine import find_gazebo
 
 ENGINES = ("mujoco", "gazebo")
 

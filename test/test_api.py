@@ -18,7 +18,7 @@ from surgatt_ros.api import (
     read_frames,
 )
 from surgatt_ros.control.robot import Robot
-from surgatt_ros.data.tables import read_table
+from surgatt_ros.data.files.tables import read_table
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 

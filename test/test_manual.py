@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from surgatt_ros.cli.main import build_parser
-from surgatt_ros.sim.scenario import Scenario
+from surgatt_ros.sim.scene.scenario import Scenario
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

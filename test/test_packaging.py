@@ -76,8 +76,8 @@ def test_pinned_versions_are_allowed_ones(file):
 def test_colcon_and_pip_install_the_same_executables():
     cmake = (ROOT / "CMakeLists.txt").read_text()
     modules = dict(re.findall(r"^install_executable\((\w+) ([\w.]+)", cmake, re.MULTILINE))
-    nodes = re.search(r"foreach\(node ([^)]+)\)", cmake)[1].split()
-    modules |= {f"{node}_node": f"nodes.{node}" for node in nodes}
+    for nodes, folder in re.findall(r"foreach\(node ([^)]+)\)\n.* ([\w.]+)\$\{node\} ", cmake):
+        modules |= {f"{node}_node": folder + node for node in nodes.split()}
     assert {name: f"surgatt_ros.{m}:main" for name, m in modules.items()} == PROJECT["scripts"]
     for module in modules.values():
         assert (

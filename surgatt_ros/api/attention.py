@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from surgatt_ros.api.arguments import finite_time, with_plain_paths
 from surgatt_ros.attention.tracker import PerceptionOptions, Tracker
-from surgatt_ros.data.framing import cut_picture
-from surgatt_ros.data.images import to_grey_levels
-from surgatt_ros.data.sources import DEFAULT_FPS, open_source
+from surgatt_ros.data.frames.framing import cut_picture
+from surgatt_ros.data.frames.images import to_grey_levels
+from surgatt_ros.data.frames.sources import DEFAULT_FPS, open_source
 from surgatt_ros.errors import InputError
 
 

@@ -7,12 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from surgatt_ros.api.arguments import finite_time
-from surgatt_ros.data.intentions import match_labels, normalised
+from surgatt_ros.data.labels.intentions import match_labels, normalised
 from surgatt_ros.errors import InputError
-from surgatt_ros.intent import parsing
-from surgatt_ros.intent.chain import Vector
-from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar
-from surgatt_ros.intent.online import ExactOnlineDecoder, Intention, OnlineDecoder, online_decoder
+from surgatt_ros.intent.decoding import parsing
+from surgatt_ros.intent.decoding.chain import Vector
+from surgatt_ros.intent.decoding.online import (
+    ExactOnlineDecoder,
+    Intention,
+    OnlineDecoder,
+    online_decoder,
+)
+from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
 
 
 class IntentDecoder:

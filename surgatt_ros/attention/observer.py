@@ -7,9 +7,9 @@ import numpy as np
 
 from surgatt_ros.attention.spec import MIN_SCORE, SAME_OBJECT_IOU, AttentionSpec
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.images import Pixels
-from surgatt_ros.data.models import ModelFolder
-from surgatt_ros.data.resources import bundled_model
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.networks.engines import EngineSettings, Floats, start_engine
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Observer:
         )
 
     def _graphs(self) -> "Graphs":
-        from surgatt_ros.attention.network import AttentionNetwork
+        from surgatt_ros.attention.network.model import AttentionNetwork
 
         return AttentionNetwork.load(self.folder).graphs()
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from surgatt_ros.data.models import ModelFolder, check_input_size
+from surgatt_ros.data.files.models import ModelFolder, check_input_size
 
 PROPOSALS = 10
 MIN_SCORE = 0.001

@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from surgatt_ros.attention.content import Content, ContentFinder
 from surgatt_ros.attention.heatmap import Heatmap, HeatmapSettings, Map, centroid
 from surgatt_ros.attention.observer import Memory, Observation, Observer
-from surgatt_ros.attention.scene import NO_INSTRUMENT, scene_problem
+from surgatt_ros.attention.scope_circle import Content, ContentFinder
+from surgatt_ros.attention.view_check import NO_INSTRUMENT, scene_problem
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.framing import Framing, Picture
-from surgatt_ros.data.images import Pixels
+from surgatt_ros.data.frames.framing import Framing, Picture
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.networks.engines import EngineSettings
 
 JUMP_WIDTHS = 0.1

@@ -8,9 +8,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from surgatt_ros.cli import options
-from surgatt_ros.cli.lab import add_lab, read_lab
-from surgatt_ros.cli.options import DEFAULT
+from surgatt_ros.cli.common import options
+from surgatt_ros.cli.common.lab import add_lab, read_lab
+from surgatt_ros.cli.common.options import DEFAULT
 from surgatt_ros.errors import InputError, SettingError
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def scope(arguments: Namespace) -> None:
 
     from surgatt_ros.control.calibration.capture import MAX_VIEWS, Capture
     from surgatt_ros.control.calibration.scope import MIN_VIEWS, fit_scope
-    from surgatt_ros.data.framing import WHOLE, Framing
+    from surgatt_ros.data.frames.framing import WHOLE, Framing
 
     if not MIN_VIEWS <= arguments.views <= MAX_VIEWS:
         raise SettingError(f"--views is {arguments.views}: give {MIN_VIEWS} to {MAX_VIEWS}.")
@@ -160,7 +160,7 @@ class _Session:
     def __init__(self, arguments: Namespace, result: str) -> None:
         from surgatt_ros.control.calibration.capture import JointLog
         from surgatt_ros.control.robot import Robot
-        from surgatt_ros.data.parameters import ParameterFile
+        from surgatt_ros.data.files.parameters import ParameterFile
 
         self._arguments, out = arguments, arguments.out
         if out.suffix not in (".yaml", ".yml"):
@@ -203,7 +203,7 @@ class _Session:
         print(*(f"  {name}: {value}" for name, value in results["planner"].items()), sep="\n")
 
     def _read(self, capture: "Capture | None") -> _Messages:
-        from surgatt_ros.data.bags import BagReader
+        from surgatt_ros.data.bags.reader import BagReader
 
         bag = BagReader(self._arguments.bag)
         found = [t for t, kind in bag.types.items() if kind == _JOINT_STATE and bag.counts[t]]
@@ -224,7 +224,7 @@ class _Session:
 
     def _listen(self, instruction: str, capture: "Capture | None") -> _Messages:
         options.require_ros("A live calibration")
-        from surgatt_ros.nodes.listening import listen
+        from surgatt_ros.nodes.doctor.listening import listen
 
         arguments, said, said_s = self._arguments, 0, 0.0
         transport = self.lab["perception"].get("image_transport", "raw")

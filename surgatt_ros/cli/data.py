@@ -4,8 +4,8 @@ import glob
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from surgatt_ros.cli import options
-from surgatt_ros.cli.options import DEFAULT, positive
+from surgatt_ros.cli.common import options
+from surgatt_ros.cli.common.options import DEFAULT, positive
 from surgatt_ros.errors import InputError
 from surgatt_ros.networks.devices import DEVICES
 
@@ -63,11 +63,11 @@ def mine(arguments: Namespace) -> None:
 
     from tqdm import tqdm
 
-    from surgatt_ros.data import mining
-    from surgatt_ros.data.sources import open_source
-    from surgatt_ros.data.tables import table_writer
-    from surgatt_ros.data.video import VideoWriter
+    from surgatt_ros.data.files.tables import table_writer
+    from surgatt_ros.data.frames.sources import open_source
+    from surgatt_ros.data.frames.video import VideoWriter
     from surgatt_ros.networks.devices import choose_device
+    from surgatt_ros.training import mining
 
     source = open_source(arguments.input, arguments.fps, arguments.topic)
     output = options.output_folder(arguments, ("clips.csv", "clip_*.mp4"), arguments.input)
@@ -102,10 +102,10 @@ def extract(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from surgatt_ros.attention.tracker import Tracker, TrackerSettings
-    from surgatt_ros.data.cvat import write_cvat_archive
-    from surgatt_ros.data.images import write_image
-    from surgatt_ros.data.labels import check_new_video, record_patient, write_box
-    from surgatt_ros.data.sources import open_source
+    from surgatt_ros.data.frames.images import write_image
+    from surgatt_ros.data.frames.sources import open_source
+    from surgatt_ros.data.labels.attention import check_new_video, record_patient, write_box
+    from surgatt_ros.data.labels.cvat import write_cvat_archive
 
     source = open_source(arguments.input, arguments.fps, arguments.topic)
     video, split = arguments.video or arguments.input.resolve().stem, arguments.split
@@ -144,8 +144,8 @@ def render(arguments: Namespace) -> None:
     """Add the simulator's renders to a data set's train split, with exact boxes."""
     from tqdm import tqdm
 
-    from surgatt_ros.data.images import write_image
-    from surgatt_ros.data.labels import check_new_video, record_tools, write_box
+    from surgatt_ros.data.frames.images import write_image
+    from surgatt_ros.data.labels.attention import check_new_video, record_tools, write_box
     from surgatt_ros.sim.samples import render_samples
 
     video = f"rendered_{arguments.engine}"
@@ -171,9 +171,9 @@ def heatmaps(arguments: Namespace) -> None:
     """Turn a split's boxes into the paper's ground-truth heatmaps (Eq. 13-16)."""
     from tqdm import tqdm
 
-    from surgatt_ros.data.images import to_grey_levels, write_image
-    from surgatt_ros.data.labels import read_split
-    from surgatt_ros.evaluation.attention import label_heatmaps
+    from surgatt_ros.data.frames.images import to_grey_levels, write_image
+    from surgatt_ros.data.labels.attention import read_split
+    from surgatt_ros.evaluation.attention.scores import label_heatmaps
 
     frames = read_split(arguments.data, arguments.split)
     videos = {glob.escape(frame.video) for frame in frames}
@@ -187,8 +187,8 @@ def heatmaps(arguments: Namespace) -> None:
 
 def cholecpi(arguments: Namespace) -> None:
     """Build CholecPI's segments.csv and frames.csv from CholecT50."""
-    from surgatt_ros.data.cholecpi import read_cholect50
-    from surgatt_ros.data.tables import table_writer
+    from surgatt_ros.data.files.tables import table_writer
+    from surgatt_ros.data.labels.cholecpi import read_cholect50
 
     videos = read_cholect50(arguments.cholect50)
     folder = options.output_folder(arguments, ("segments.csv", "frames.csv")).create()

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from surgatt_ros.cli import installation, options
-from surgatt_ros.cli.lab import add_lab, read_lab
+from surgatt_ros.cli.common import installation, options
+from surgatt_ros.cli.common.lab import add_lab, read_lab
 from surgatt_ros.errors import SettingError, SurgattError
 
 _INSTALL = "Run `make install` in the checkout, or on a robot PC scripts/install_jazzy.sh."
@@ -83,9 +83,9 @@ def _installed() -> Iterator[tuple[str, str, str]]:
 
 def _live(arguments: Namespace) -> Iterator[tuple[str, str, str]]:
     options.require_ros("doctor --live")
-    from surgatt_ros.nodes.findings import examine
-    from surgatt_ros.nodes.listening import listener
-    from surgatt_ros.nodes.survey import Survey
+    from surgatt_ros.nodes.doctor.diagnosis import examine
+    from surgatt_ros.nodes.doctor.listening import listener
+    from surgatt_ros.nodes.doctor.survey import Survey
 
     lab = read_lab(arguments)
     with listener("doctor", arguments.namespace) as node:

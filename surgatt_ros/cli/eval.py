@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from surgatt_ros.cli import eval_bag, options
+from surgatt_ros.cli import eval_bag
+from surgatt_ros.cli.common import options
 from surgatt_ros.errors import InputError
 
 _RESULTS = ("results.json", "report.html")
@@ -62,11 +63,11 @@ def attention(arguments: Namespace) -> None:
     """The tracker, its ablations, baselines and other methods, on one split."""
     from surgatt_ros.attention.spec import trained_videos
     from surgatt_ros.attention.tracker import Tracker, TrackerSettings
-    from surgatt_ros.data.labels import read_split
-    from surgatt_ros.data.text import write_json
-    from surgatt_ros.evaluation import predictions
-    from surgatt_ros.evaluation.attention import score_methods
-    from surgatt_ros.evaluation.attention_report import ACCURACY, OVER_TIME, write_report
+    from surgatt_ros.data.files.text import write_json
+    from surgatt_ros.data.labels.attention import read_split
+    from surgatt_ros.evaluation.attention import predictions
+    from surgatt_ros.evaluation.attention.report import ACCURACY, OVER_TIME, write_report
+    from surgatt_ros.evaluation.attention.scores import score_methods
 
     frames, fps = read_split(arguments.data, arguments.split), arguments.fps
     if not any(frame.box for frame in frames):
@@ -112,11 +113,11 @@ def attention(arguments: Namespace) -> None:
 
 def intent(arguments: Namespace) -> None:
     """The decoders and plain baselines, on a classifier's probabilities."""
-    from surgatt_ros.data.intentions import read_segments
-    from surgatt_ros.data.text import write_json
-    from surgatt_ros.evaluation.intent import decode_surgeries, summarise
-    from surgatt_ros.evaluation.intent_report import write_report
-    from surgatt_ros.intent.grammar_file import read_grammar
+    from surgatt_ros.data.files.text import write_json
+    from surgatt_ros.data.labels.intentions import read_segments
+    from surgatt_ros.evaluation.intent.decoders import decode_surgeries, summarise
+    from surgatt_ros.evaluation.intent.report import write_report
+    from surgatt_ros.intent.grammar.file import read_grammar
 
     surgeries = read_segments(arguments.segments)
     grammar = read_grammar(arguments.grammar) if arguments.grammar else None

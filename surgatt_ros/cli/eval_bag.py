@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from surgatt_ros.cli import options, playing
+from surgatt_ros.cli.common import options, playing
 from surgatt_ros.errors import InputError, SettingError, SurgattError
 
 if TYPE_CHECKING:
-    from surgatt_ros.evaluation.bag import Job
+    from surgatt_ros.evaluation.runs.bag import Job
 
 _RESULTS = (
     *("results.json", "report.html", "trials.csv", "trials"),
@@ -47,9 +47,9 @@ def configure(add: Callable[[str, Callable[[Namespace], None]], ArgumentParser])
 
 def bag(arguments: Namespace) -> None:
     """Recorded surgeries and trials: what happened, and how the system would do now."""
-    from surgatt_ros.evaluation.bag import Evaluation
-    from surgatt_ros.evaluation.bag_report import PARTS, side_by_side
-    from surgatt_ros.evaluation.study import write_trials
+    from surgatt_ros.evaluation.runs.bag import Evaluation
+    from surgatt_ros.evaluation.runs.report import PARTS, side_by_side
+    from surgatt_ros.evaluation.runs.study import write_trials
 
     jobs = _jobs(arguments)
     inputs = (arguments.labels, arguments.segments, *(job.path for job in jobs))
@@ -68,7 +68,7 @@ def bag(arguments: Namespace) -> None:
 
 def compare(arguments: Namespace) -> None:
     """Two results of `eval bag`, side by side."""
-    from surgatt_ros.evaluation.bag_report import PARTS, read_run, side_by_side, write_report
+    from surgatt_ros.evaluation.runs.report import PARTS, read_run, side_by_side, write_report
 
     runs = [read_run(folder) for folder in arguments.runs]
     if any(folder.resolve() == arguments.out.resolve() for folder in arguments.runs):
@@ -91,10 +91,10 @@ def _study(jobs: Sequence["Job"], create: Callable[[], Path], processes: int | N
 
     from tqdm import tqdm
 
-    from surgatt_ros.data.text import write_json
-    from surgatt_ros.evaluation import bag_report
-    from surgatt_ros.evaluation.offline import OfflineRun
-    from surgatt_ros.evaluation.study import evaluate_all, write_trials
+    from surgatt_ros.data.files.text import write_json
+    from surgatt_ros.evaluation.runs import report
+    from surgatt_ros.evaluation.runs.rerun import OfflineRun
+    from surgatt_ros.evaluation.runs.study import evaluate_all, write_trials
 
     cores = os.cpu_count() or 1
     processes = min(processes or min(cores, 8), len(jobs))
@@ -109,14 +109,14 @@ def _study(jobs: Sequence["Job"], create: Callable[[], Path], processes: int | N
     trials = [by_name[job.name] for job in jobs]
     failed = [trial for trial in trials if "error" in trial]
     write_trials(folder / "trials.csv", trials)
-    write_json(folder / bag_report.RESULTS, {"trials": trials})
+    write_json(folder / report.RESULTS, {"trials": trials})
     if len(trials) == 2 and not failed:
-        runs = [bag_report.read_run(folder / "trials" / job.name) for job in jobs]
-        bag_report.write_report(folder / "report.html", runs)
+        runs = [report.read_run(folder / "trials" / job.name) for job in jobs]
+        report.write_report(folder / "report.html", runs)
     else:
-        bag_report.write_study_report(folder / "report.html", trials)
-    for part in bag_report.PARTS:
-        if rows := bag_report.headlines(trials, part):
+        report.write_study_report(folder / "report.html", trials)
+    for part in report.PARTS:
+        if rows := report.headlines(trials, part):
             print(part)
             options.print_table(rows)
             print()
@@ -128,12 +128,12 @@ def _study(jobs: Sequence["Job"], create: Callable[[], Path], processes: int | N
 
 
 def _jobs(arguments: Namespace) -> list["Job"]:
-    from surgatt_ros.data.bags import find_bags
-    from surgatt_ros.data.frame_labels import read_frame_labels
-    from surgatt_ros.data.intentions import read_segments
-    from surgatt_ros.data.playback import Playback
-    from surgatt_ros.evaluation.bag import Job
-    from surgatt_ros.evaluation.offline import Setup
+    from surgatt_ros.data.bags.reader import find_bags
+    from surgatt_ros.data.frames.playback import Playback
+    from surgatt_ros.data.labels.frame_labels import read_frame_labels
+    from surgatt_ros.data.labels.intentions import read_segments
+    from surgatt_ros.evaluation.runs.bag import Job
+    from surgatt_ros.evaluation.runs.rerun import Setup
 
     for flag in ("labels", "segments", "start", "duration", "params", "model"):
         if arguments.recorded_only and getattr(arguments, flag):

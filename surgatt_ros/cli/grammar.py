@@ -4,7 +4,7 @@ import shutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from surgatt_ros.cli import options
+from surgatt_ros.cli.common import options
 from surgatt_ros.errors import InputError, SurgattError
 
 _ADIOS = {"eta": float, "alpha": float, "window": int, "bootstrap": float}
@@ -44,10 +44,10 @@ def _check_out(out: Path, *inputs: Path) -> None:
 
 def learn(arguments: Namespace) -> None:
     """Induce a grammar from labelled segments, with ADIOS."""
-    from surgatt_ros.data.intentions import read_segments
-    from surgatt_ros.intent.adios import AdiosSettings
-    from surgatt_ros.intent.grammar_file import write_grammar
-    from surgatt_ros.intent.learning import learn_grammar, sample_surgeries
+    from surgatt_ros.data.labels.intentions import read_segments
+    from surgatt_ros.intent.grammar.adios import AdiosSettings
+    from surgatt_ros.intent.grammar.file import write_grammar
+    from surgatt_ros.intent.grammar.learning import learn_grammar, sample_surgeries
 
     given = {name: value for name in _ADIOS if (value := getattr(arguments, name)) is not None}
     settings = AdiosSettings.parse(given, "Option")
@@ -69,7 +69,7 @@ def learn(arguments: Namespace) -> None:
 def draw(arguments: Namespace) -> None:
     """Draw a grammar as an And-Or graph."""
     from surgatt_ros.drawing.grammar import and_or_graph
-    from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar
+    from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
 
     path, suffix = arguments.grammar or bundled_grammar(), arguments.out.suffix.lower()
     grammar = read_grammar(path)
@@ -101,11 +101,11 @@ def draw(arguments: Namespace) -> None:
 
 def parse(arguments: Namespace) -> None:
     """Label each row of a classifier's probabilities through a grammar."""
-    from surgatt_ros.data.intentions import read_probabilities
-    from surgatt_ros.data.tables import table_writer
-    from surgatt_ros.intent import parsing
-    from surgatt_ros.intent.grammar_file import read_grammar
-    from surgatt_ros.intent.online import online_decoder
+    from surgatt_ros.data.files.tables import table_writer
+    from surgatt_ros.data.labels.intentions import read_probabilities
+    from surgatt_ros.intent.decoding import parsing
+    from surgatt_ros.intent.decoding.online import online_decoder
+    from surgatt_ros.intent.grammar.file import read_grammar
 
     grammar = read_grammar(arguments.grammar)
     table = read_probabilities(arguments.probabilities, grammar.labels)

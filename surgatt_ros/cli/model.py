@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from surgatt_ros.cli import options
+from surgatt_ros.cli.common import options
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -38,9 +38,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def export(arguments: Namespace) -> None:
     """Write an attention model as ONNX, for TensorRT, and check it against PyTorch."""
-    from surgatt_ros.attention.exporting import export_onnx
-    from surgatt_ros.data.models import ModelFolder
-    from surgatt_ros.data.resources import bundled_model
+    from surgatt_ros.attention.network.exporting import export_onnx
+    from surgatt_ros.data.files.models import ModelFolder
+    from surgatt_ros.data.files.resources import bundled_model
 
     folder = ModelFolder.open(arguments.model or bundled_model("attention"), "attention")
     output = options.output_folder(arguments, ("trunk.onnx", "tail.onnx"))
@@ -50,8 +50,8 @@ def export(arguments: Namespace) -> None:
 
 def import_weights(arguments: Namespace) -> None:
     """Turn ultralytics detection weights into a model folder."""
-    from surgatt_ros.attention.importing import import_detector
-    from surgatt_ros.data.models import MANIFEST, WEIGHTS, save_model
+    from surgatt_ros.attention.network.importing import import_detector
+    from surgatt_ros.data.files.models import MANIFEST, WEIGHTS, save_model
 
     output = options.output_folder(arguments, (MANIFEST, WEIGHTS), arguments.weights)
     network = import_detector(

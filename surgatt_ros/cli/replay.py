@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from surgatt_ros.cli import options, playing
+from surgatt_ros.cli.common import options, playing
 from surgatt_ros.cli.track import RESULTS
 
 
@@ -18,13 +18,13 @@ def configure(parser: ArgumentParser, required: bool = True) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from surgatt_ros.data.bags import BagReader
-    from surgatt_ros.data.models import ModelFolder
-    from surgatt_ros.data.playback import Playback
-    from surgatt_ros.data.sources import open_source
-    from surgatt_ros.data.text import write_json
-    from surgatt_ros.evaluation import recording
-    from surgatt_ros.evaluation.open_loop import PAN_RAD_S
+    from surgatt_ros.control.open_loop import PAN_RAD_S
+    from surgatt_ros.data.bags.reader import BagReader
+    from surgatt_ros.data.files.models import ModelFolder
+    from surgatt_ros.data.files.text import write_json
+    from surgatt_ros.data.frames.playback import Playback
+    from surgatt_ros.data.frames.sources import open_source
+    from surgatt_ros.evaluation.runs import recording
 
     chosen = {name: getattr(arguments, name) for name in Playback.model_fields}
     playback, parameters = Playback.parse(chosen, "Option"), playing.tuning(arguments)
@@ -36,8 +36,8 @@ def run(arguments: Namespace) -> None:
         if path:
             ModelFolder.open(path, kind)
     options.require_ros("Replay")
-    from surgatt_ros.nodes.player import PlayerSettings
-    from surgatt_ros.nodes.replay import replay
+    from surgatt_ros.nodes.launch.replay import replay
+    from surgatt_ros.nodes.virtual.player import PlayerSettings
 
     given = {"input": str(arguments.input), "topic": arguments.topic or "", "fps": arguments.fps}
     settings = PlayerSettings.parse(chosen | given)

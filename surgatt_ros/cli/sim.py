@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace, _ActionsContainer
 from pathlib import Path
 
-from surgatt_ros.cli import options, playing
-from surgatt_ros.cli.options import DEFAULT
+from surgatt_ros.cli.common import options, playing
+from surgatt_ros.cli.common.options import DEFAULT
 from surgatt_ros.cli.track import RESULTS
 
 
@@ -29,12 +29,12 @@ def add_scene(parser: _ActionsContainer) -> None:
 
 def run(arguments: Namespace) -> None:
     options.require_ros("The simulator")
-    from surgatt_ros.control.planner import PlannerSettings
-    from surgatt_ros.data.bags import BagReader
-    from surgatt_ros.data.text import write_json
-    from surgatt_ros.evaluation.recording import summarise
-    from surgatt_ros.nodes.lockstep import run_lockstep
-    from surgatt_ros.nodes.simulator import SimulatorSettings
+    from surgatt_ros.control.planning.planner import PlannerSettings
+    from surgatt_ros.data.bags.reader import BagReader
+    from surgatt_ros.data.files.text import write_json
+    from surgatt_ros.evaluation.runs.recording import summarise
+    from surgatt_ros.nodes.launch.lockstep import run_lockstep
+    from surgatt_ros.nodes.virtual.simulator import SimulatorSettings
     from surgatt_ros.settings import nest
     from surgatt_ros.sim.film import write_film
     from surgatt_ros.sim.outcome import Outcome

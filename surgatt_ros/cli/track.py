@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from surgatt_ros.cli import options
+from surgatt_ros.cli.common import options
 
 COLUMNS = (
     *(
@@ -37,10 +37,10 @@ def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from surgatt_ros.attention.tracker import Tracker, TrackerSettings
-    from surgatt_ros.data.images import to_grey_levels
-    from surgatt_ros.data.sources import open_source
-    from surgatt_ros.data.tables import table_writer
-    from surgatt_ros.data.video import VideoWriter
+    from surgatt_ros.data.files.tables import table_writer
+    from surgatt_ros.data.frames.images import to_grey_levels
+    from surgatt_ros.data.frames.sources import open_source
+    from surgatt_ros.data.frames.video import VideoWriter
     from surgatt_ros.drawing.overlay import TargetView, draw_overlay
 
     source = open_source(arguments.input, arguments.fps, arguments.topic)

@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from surgatt_ros.cli import options
-from surgatt_ros.cli.options import DEFAULT, positive
+from surgatt_ros.cli.common import options
+from surgatt_ros.cli.common.options import DEFAULT, positive
 from surgatt_ros.errors import SettingError
 from surgatt_ros.networks.devices import DEVICES
 from surgatt_ros.training.presets import GAP_SAMPLINGS, INTENT_SCHEDULE, INTENT_SIZES, PRESETS
 from surgatt_ros.training.schedule import Schedule
 
 if TYPE_CHECKING:
-    from surgatt_ros.data.models import ModelFolder
+    from surgatt_ros.data.files.models import ModelFolder
 
 _MODEL = ("manifest.json", "weights.safetensors")
 _RUN = ("checkpoint.*", "curves.*", "pairs_*.pt", "fold_[0-9]*")
@@ -89,8 +89,8 @@ def _schedule(arguments: Namespace, default: Schedule, fine_tuning: bool) -> Sch
 
 def _prepare(arguments: Namespace, kind: str) -> "tuple[ModelFolder | None, str]":
     """Check the output folder. Return the model to start from, and the new model's terms."""
-    from surgatt_ros.data.models import ModelFolder
-    from surgatt_ros.data.resources import bundled_model
+    from surgatt_ros.data.files.models import ModelFolder
+    from surgatt_ros.data.files.resources import bundled_model
 
     start = None
     if arguments.start:
@@ -108,8 +108,8 @@ def _prepare(arguments: Namespace, kind: str) -> "tuple[ModelFolder | None, str]
 
 def _detector(arguments: Namespace) -> None:
     """Stage one: the proposal detector."""
-    from surgatt_ros.data.labels import read_training_set
-    from surgatt_ros.training.attention import train_detector
+    from surgatt_ros.data.labels.attention import read_training_set
+    from surgatt_ros.training.attention.runs import train_detector
 
     data, preset = read_training_set(arguments.data, arguments.fps), PRESETS[arguments.preset]
     start, terms = _prepare(arguments, "attention")
@@ -128,8 +128,8 @@ def _detector(arguments: Namespace) -> None:
 
 def _tracker(arguments: Namespace) -> None:
     """Stage two: rerank and refinement, with the detector frozen."""
-    from surgatt_ros.data.labels import read_training_set
-    from surgatt_ros.training.attention import train_tracker
+    from surgatt_ros.data.labels.attention import read_training_set
+    from surgatt_ros.training.attention.runs import train_tracker
 
     data, preset = read_training_set(arguments.data, arguments.fps), PRESETS[arguments.preset]
     start, terms = _prepare(arguments, "attention")
@@ -148,9 +148,9 @@ def _tracker(arguments: Namespace) -> None:
 
 def _intent(arguments: Namespace) -> None:
     """The frame classifier of intentions."""
-    from surgatt_ros.data.intentions import read_intent_frames
-    from surgatt_ros.data.labels import read_tools
-    from surgatt_ros.data.models import check_input_size
+    from surgatt_ros.data.files.models import check_input_size
+    from surgatt_ros.data.labels.attention import read_tools
+    from surgatt_ros.data.labels.intentions import read_intent_frames
     from surgatt_ros.training.intent import IntentRecipe, train_intent
 
     frames = read_intent_frames(arguments.data)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.data.framing import WHOLE, Crop, Rectangle
+from surgatt_ros.data.frames.framing import WHOLE, Crop, Rectangle
 from surgatt_ros.settings import Settings
 
 _UNDISTORT_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-9)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.data.framing import Rectangle
+from surgatt_ros.data.frames.framing import Rectangle
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The planner and the holder in one process, wired as their nodes are."""
 
-from surgatt_ros.control.holder import Holder, Setpoint
-from surgatt_ros.control.planner import Plan, Planner
+from surgatt_ros.control.planning.planner import Plan, Planner
+from surgatt_ros.control.safety.holder import Holder, Setpoint
 from surgatt_ros.control.status import Now, holder_fault
 
 

@@ -8,8 +8,8 @@ import pinocchio as pin
 from numpy.typing import NDArray
 from pydantic import Field
 
-from surgatt_ros.data.resources import bundled_configs, find_config
-from surgatt_ros.data.text import read_text, read_yaml
+from surgatt_ros.data.files.resources import bundled_configs, find_config
+from surgatt_ros.data.files.text import read_text, read_yaml
 from surgatt_ros.errors import InputError, SettingError
 from surgatt_ros.settings import Settings, Vector3
 

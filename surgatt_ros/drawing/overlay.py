@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.images import Pixels
+from surgatt_ros.data.frames.images import Pixels
 
 _WIDTHS = (640, 1280)  # Wide enough for the text, and no wider than is worth encoding.
 WHITE, GREEN, GREY, CYAN, AMBER = (

@@ -12,7 +12,7 @@ import cv2
 import jinja2
 from matplotlib.figure import Figure
 
-from surgatt_ros.data.images import Pixels
+from surgatt_ros.data.frames.images import Pixels
 
 Illustration = tuple[str, Figure | Pixels | None]
 """A caption, and its picture if there is one."""

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from surgatt_ros.data.images import Pixels
-from surgatt_ros.data.models import ModelFolder
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import SettingError
 from surgatt_ros.networks.devices import choose_device
 from surgatt_ros.settings import Settings

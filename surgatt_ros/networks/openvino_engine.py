@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from surgatt_ros.data.images import Pixels, resize
-from surgatt_ros.data.models import ModelFolder
-from surgatt_ros.data.resources import cache_folder
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.data.files.resources import cache_folder
+from surgatt_ros.data.frames.images import Pixels, resize
 from surgatt_ros.networks.engines import EngineSettings, Example, Floats
-from surgatt_ros.networks.offline import openvino
+from surgatt_ros.networks.openvino_import import openvino
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -68,7 +68,7 @@ def converted(
     """The cache folder with this model's OpenVINO graphs, which is filled on first use."""
     key = hashlib.sha256(f"{folder.digest()} {openvino.__version__} {bool(ranges)}".encode())
     for part in ("networks", folder.manifest["kind"]):  # The code defines the graphs too.
-        for source in sorted((Path(__file__).parents[1] / part).glob("*.py")):
+        for source in sorted((Path(__file__).parents[1] / part).rglob("*.py")):
             key.update(source.read_bytes())
     cached = cache_folder("openvino") / key.hexdigest()[:24]
     if not cached.exists():

@@ -1,13 +1,13 @@
 """The holder node: commands in; setpoints out. It outlives the planner, to stop the arm."""
 
-from surgatt_ros.control.holder import Holder, HolderSettings
+from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.status import HolderState, Reason
 from surgatt_ros.data import topics
 from surgatt_ros.msg import HolderCommand, HolderStatus
-from surgatt_ros.nodes.arm import ArmNode, JointSettings
-from surgatt_ros.nodes.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
-from surgatt_ros.nodes.conversions import from_command, to_header
-from surgatt_ros.nodes.outputs import OutputSettings, open_output
+from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
+from surgatt_ros.nodes.common.control_node import ArmNode, JointSettings
+from surgatt_ros.nodes.common.conversions import from_command, to_header
+from surgatt_ros.nodes.common.outputs import OutputSettings, open_output
 
 
 class HolderNodeSettings(OutputSettings, HolderSettings, JointSettings):

@@ -11,21 +11,21 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from surgatt_ros.data import topics
-from surgatt_ros.data.encodings import seconds
-from surgatt_ros.data.framing import Picture
-from surgatt_ros.data.intentions import match_labels, normalised
-from surgatt_ros.data.models import ModelFolder
-from surgatt_ros.data.resources import bundled_model
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.frames.framing import Picture
+from surgatt_ros.data.labels.intentions import match_labels, normalised
 from surgatt_ros.errors import InputError, ModelError
-from surgatt_ros.intent.chain import Vector
-from surgatt_ros.intent.classifier import Classifier
-from surgatt_ros.intent.grammar import verb_and_target
-from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar
-from surgatt_ros.intent.online import online_decoder
+from surgatt_ros.intent.classifiers.classifier import Classifier
+from surgatt_ros.intent.decoding.chain import Vector
+from surgatt_ros.intent.decoding.online import online_decoder
+from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
+from surgatt_ros.intent.grammar.pcfg import verb_and_target
 from surgatt_ros.intent.settings import IntentOptions
 from surgatt_ros.msg import IntentProbabilities, PrimaryIntention
-from surgatt_ros.nodes.base import NEWEST, OK, RELIABLE, WARN, BaseNode, Health, run
-from surgatt_ros.nodes.images import ImageInput, ImageSettings
+from surgatt_ros.nodes.common.base import NEWEST, OK, RELIABLE, WARN, BaseNode, Health, run
+from surgatt_ros.nodes.common.images import ImageInput, ImageSettings
 
 _EXTERNAL_TIMEOUT_S = 3.0
 _NICENESS = 10

@@ -7,8 +7,8 @@ from std_msgs.msg import Bool
 
 from surgatt_ros.control.joystick import JoySettings, Joystick
 from surgatt_ros.data import topics
-from surgatt_ros.nodes.base import OK, RELIABLE, WARN, BaseNode, Health, run
-from surgatt_ros.nodes.conversions import to_header
+from surgatt_ros.nodes.common.base import OK, RELIABLE, WARN, BaseNode, Health, run
+from surgatt_ros.nodes.common.conversions import to_header
 
 _PERIOD_S = 0.02
 

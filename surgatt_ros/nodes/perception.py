@@ -8,12 +8,12 @@ from std_msgs.msg import Header
 
 from surgatt_ros.attention.tracker import Attention, Tracker, TrackerSettings
 from surgatt_ros.data import topics
-from surgatt_ros.data.encodings import seconds
-from surgatt_ros.data.framing import Picture
-from surgatt_ros.data.images import to_grey_levels
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.frames.framing import Picture
+from surgatt_ros.data.frames.images import to_grey_levels
 from surgatt_ros.msg import FovTarget
-from surgatt_ros.nodes.base import RELIABLE, BaseNode, Health, run
-from surgatt_ros.nodes.images import ImageInput, ImageSettings, to_image_message
+from surgatt_ros.nodes.common.base import RELIABLE, BaseNode, Health, run
+from surgatt_ros.nodes.common.images import ImageInput, ImageSettings, to_image_message
 
 
 class PerceptionSettings(TrackerSettings, ImageSettings):

@@ -8,16 +8,16 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Bool
 
-from surgatt_ros.control.planner import Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Planner, PlannerSettings
+from surgatt_ros.control.safety.watchdog import ArmSettings
 from surgatt_ros.control.status import Cause, PlannerState, Reason, holder_fault
-from surgatt_ros.control.watch import ArmSettings
 from surgatt_ros.data import topics
-from surgatt_ros.data.encodings import seconds
+from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus, PlannerStatus, PrimaryIntention
-from surgatt_ros.nodes import conversions
-from surgatt_ros.nodes.arm import ArmNode, JointSettings
-from surgatt_ros.nodes.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
+from surgatt_ros.nodes.common import conversions
+from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
+from surgatt_ros.nodes.common.control_node import ArmNode, JointSettings
 from surgatt_ros.settings import nest
 
 _ORDINARY = (Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED, Reason.MANUAL)

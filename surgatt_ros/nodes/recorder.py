@@ -20,15 +20,15 @@ from std_msgs.msg import Bool, Header, String
 
 from surgatt_ros import __version__, msg
 from surgatt_ros.data import topics
-from surgatt_ros.data.bag_writer import BagWriter
-from surgatt_ros.data.encodings import decode_image
-from surgatt_ros.data.images import Pixels
-from surgatt_ros.data.models import ModelFolder
-from surgatt_ros.data.resources import bundled_model
+from surgatt_ros.data.bags.writer import BagWriter
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.frames.encodings import decode_image
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import InputError, SurgattError
-from surgatt_ros.nodes.base import ERROR, OK, WARN, BaseNode, Health, run
-from surgatt_ros.nodes.images import ImageSettings, to_bytes
-from surgatt_ros.nodes.parameter_watch import ParameterWatch
+from surgatt_ros.nodes.common.base import ERROR, OK, WARN, BaseNode, Health, run
+from surgatt_ros.nodes.common.images import ImageSettings, to_bytes
+from surgatt_ros.nodes.common.parameter_watch import ParameterWatch
 from surgatt_ros.settings import Settings
 
 OUTPUTS = {

@@ -13,15 +13,15 @@ from visualization_msgs.msg import MarkerArray
 from surgatt_ros.control.camera import CameraSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data import topics
-from surgatt_ros.data.encodings import decode_image
+from surgatt_ros.data.frames.encodings import decode_image
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.evaluation.recording import draw_results
+from surgatt_ros.evaluation.runs.recording import draw_results
 from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus, PrimaryIntention
-from surgatt_ros.nodes.base import NEWEST, OK, WARN, BaseNode, Health, run
-from surgatt_ros.nodes.images import ImageSettings
-from surgatt_ros.nodes.markers import to_markers
-from surgatt_ros.nodes.parameter_watch import ParameterWatch
-from surgatt_ros.nodes.viz_settings import VizSettings
+from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health, run
+from surgatt_ros.nodes.common.images import ImageSettings
+from surgatt_ros.nodes.common.markers import to_markers
+from surgatt_ros.nodes.common.parameter_watch import ParameterWatch
+from surgatt_ros.nodes.common.viz_settings import VizSettings
 
 try:
     import message_filters

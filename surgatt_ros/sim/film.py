@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from surgatt_ros.data.bags import BagReader
-from surgatt_ros.data.encodings import decode_image, nanoseconds
-from surgatt_ros.data.images import Pixels
-from surgatt_ros.data.video import VideoWriter
+from surgatt_ros.data.bags.reader import BagReader
+from surgatt_ros.data.frames.encodings import decode_image, nanoseconds
+from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.video import VideoWriter
 from surgatt_ros.drawing.overlay import draw_overlay
-from surgatt_ros.evaluation.recording import overlays
-from surgatt_ros.sim import optics
-from surgatt_ros.sim.scene import FRAME_S, OUTSIDE_FRAME_S
+from surgatt_ros.evaluation.runs.recording import overlays
+from surgatt_ros.sim.scene import optics
+from surgatt_ros.sim.scene.world import FRAME_S, OUTSIDE_FRAME_S
 
 OUTSIDE_TOPIC = "simulator/outside/compressed"
 _FRAME_NS = round(FRAME_S * 1e9)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from surgatt_ros.control.planner import AT_REST_M_S
+from surgatt_ros.control.planning.planner import AT_REST_M_S
+from surgatt_ros.control.planning.solver import MotionLimits
 from surgatt_ros.control.robot import Array, Robot, Tip
-from surgatt_ros.control.solver import MotionLimits
 from surgatt_ros.sim.rig import PERIOD_S, Rig
 
 SETTLED_WIDTHS = 0.05

@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from surgatt_ros.control.planner import PlannerSettings
+from surgatt_ros.control.planning.planner import PlannerSettings
 from surgatt_ros.control.robot import Tip
-from surgatt_ros.sim import measures, optics
+from surgatt_ros.sim import measures
 from surgatt_ros.sim.rig import PERIOD_S
-from surgatt_ros.sim.scene import Scene, State
+from surgatt_ros.sim.scene import optics
+from surgatt_ros.sim.scene.world import Scene, State
 
 
 class Outcome:

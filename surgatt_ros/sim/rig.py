@@ -8,10 +8,10 @@ import numpy as np
 
 from surgatt_ros.attention.heatmap import HeatmapSettings
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.holder import Holder, HolderSettings
 from surgatt_ros.control.messages import Target
-from surgatt_ros.control.planner import Plan, Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Plan, Planner, PlannerSettings
 from surgatt_ros.control.robot import Array, Robot, Tip
+from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.status import Now, holder_fault
 from surgatt_ros.control.virtual_arm import REFERENCE_INSERTION_M, VirtualArm, trocar_for
 

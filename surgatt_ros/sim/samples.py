@@ -9,11 +9,11 @@ import pinocchio as pin
 
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.images import Pixels
-from surgatt_ros.sim import optics, tissue
-from surgatt_ros.sim.instruments import Instrument
-from surgatt_ros.sim.scenario import Scenario
-from surgatt_ros.sim.scene import OUTSIDE_FRAME_S, STEP_S, Scene
+from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.sim.scene import optics, tissue
+from surgatt_ros.sim.scene.instruments import Instrument
+from surgatt_ros.sim.scene.scenario import Scenario
+from surgatt_ros.sim.scene.world import OUTSIDE_FRAME_S, STEP_S, Scene
 from surgatt_ros.sim.simulation import open_engine
 
 _REACH = np.array([0.4, 0.25, 0.02, 0.5])

@@ -12,13 +12,13 @@ import numpy as np
 from surgatt_ros.control.robot import Array
 from surgatt_ros.control.virtual_arm import trocar_for
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.images import Pixels
-from surgatt_ros.data.parameters import read_parameters
+from surgatt_ros.data.files.parameters import read_parameters
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import SettingError
-from surgatt_ros.sim import optics
-from surgatt_ros.sim.instruments import WORKING_END_M
 from surgatt_ros.sim.rig import PERIOD_S
-from surgatt_ros.sim.scene import FRAME_S, OUTSIDE_FRAME_S, STEP_S, Engine, Scene, State
+from surgatt_ros.sim.scene import optics
+from surgatt_ros.sim.scene.instruments import WORKING_END_M
+from surgatt_ros.sim.scene.world import FRAME_S, OUTSIDE_FRAME_S, STEP_S, Engine, Scene, State
 
 _LOOSE_TIMEOUT_S = 1.0
 _WIRING = ("joint_states_topic", "output", "seed_topic", "qos_overrides.", "use_sim_time")
@@ -34,10 +34,10 @@ class Exposure:
 
 def open_engine(name: str, scene: Scene) -> Engine:
     if name == "gazebo":
-        from surgatt_ros.sim.gazebo_engine import GazeboEngine
+        from surgatt_ros.sim.engines.gazebo_engine import GazeboEngine
 
         return GazeboEngine(scene)
-    from surgatt_ros.sim.mujoco_engine import MujocoEngine
+    from surgatt_ros.sim.engines.mujoco_engine import MujocoEngine
 
     return MujocoEngine(scene)
 

@@ -13,14 +13,14 @@ from sklearn.model_selection import GroupKFold
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
 
-from surgatt_ros.data.images import read_image, resize
-from surgatt_ros.data.intentions import IntentFrame
-from surgatt_ros.data.models import ModelFolder, save_model
+from surgatt_ros.data.files.models import ModelFolder, save_model
+from surgatt_ros.data.frames.images import read_image, resize
+from surgatt_ros.data.labels.intentions import IntentFrame
 from surgatt_ros.errors import InputError
-from surgatt_ros.evaluation.intent_metrics import label_metrics
-from surgatt_ros.intent.network import IntentNetwork
-from surgatt_ros.intent.rendezvous import INSTRUMENTS
-from surgatt_ros.training.augment import View, relight
+from surgatt_ros.evaluation.intent.metrics import label_metrics
+from surgatt_ros.intent.classifiers.network import IntentNetwork
+from surgatt_ros.intent.classifiers.rendezvous import INSTRUMENTS
+from surgatt_ros.training.attention.augment import View, relight
 from surgatt_ros.training.loop import Batch, Samples, fit, is_leader, is_resuming, process_group
 from surgatt_ros.training.pretrained import load_imagenet
 from surgatt_ros.training.schedule import Schedule

@@ -17,7 +17,7 @@ from torch import Tensor, distributed, nn
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from surgatt_ros.data.tables import table_writer
+from surgatt_ros.data.files.tables import table_writer
 from surgatt_ros.drawing.plots import training_curves
 from surgatt_ros.errors import ModelError, SettingError
 from surgatt_ros.networks.devices import choose_device

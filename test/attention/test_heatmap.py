@@ -6,7 +6,7 @@ import pytest
 
 from surgatt_ros.attention.heatmap import Heatmap, centroid
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.evaluation.saliency import Truth
+from surgatt_ros.evaluation.attention.saliency import Truth
 
 GOLDEN = json.loads((Path(__file__).parents[1] / "golden/heatmap_metrics.json").read_text())
 

@@ -2,14 +2,14 @@ import pytest
 import torch
 from torchvision.ops import box_convert, nms, roi_align
 
-from surgatt_ros.attention.geometry import motion_descriptor
-from surgatt_ros.attention.network import AttentionNetwork
-from surgatt_ros.attention.proposals import select_proposals
-from surgatt_ros.attention.refine import Refiner
-from surgatt_ros.attention.rerank import Reference, Reranker
-from surgatt_ros.attention.roi import pool
-from surgatt_ros.data.models import ModelFolder
-from surgatt_ros.data.resources import bundled_model
+from surgatt_ros.attention.network.geometry import motion_descriptor
+from surgatt_ros.attention.network.model import AttentionNetwork
+from surgatt_ros.attention.network.proposals import select_proposals
+from surgatt_ros.attention.network.refine import Refiner
+from surgatt_ros.attention.network.rerank import Reference, Reranker
+from surgatt_ros.attention.network.roi import pool
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.data.files.resources import bundled_model
 
 
 @pytest.fixture(autouse=True)

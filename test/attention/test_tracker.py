@@ -6,16 +6,16 @@ import pytest
 from rendering import render
 from scipy.special import expit, logit
 
-from surgatt_ros.attention.content import find_circle
 from surgatt_ros.attention.observer import Observation
-from surgatt_ros.attention.scene import scene_problem
+from surgatt_ros.attention.scope_circle import find_circle
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+from surgatt_ros.attention.view_check import scene_problem
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.images import resize
-from surgatt_ros.data.sources import open_source
+from surgatt_ros.data.frames.images import resize
+from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.errors import SettingError
 from surgatt_ros.networks.devices import cuda_available
-from surgatt_ros.training.augment import inside_trocar
+from surgatt_ros.training.attention.augment import inside_trocar
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""`surgatt calibrate`, on bags of the simulated bench."""
+"""`surgatt calibrate`, on bags of the simulated rig."""
 
 import math
 import re
@@ -7,19 +7,19 @@ import numpy as np
 import pinocchio as pin
 import pytest
 from bagging import write_bag
-from benching import POSE_S, camera_error_deg, records, tour
+from calibrating import POSE_S, camera_error_deg, records, tour
 
 from surgatt_ros.control.calibration.board import Board
 from surgatt_ros.control.calibration.capture import Capture, JointLog
 from surgatt_ros.control.calibration.scope import fit_scope
 from surgatt_ros.control.calibration.trocar import fit_trocar
-from surgatt_ros.control.holder import HolderSettings
-from surgatt_ros.control.planner import PlannerSettings
+from surgatt_ros.control.planning.planner import PlannerSettings
 from surgatt_ros.control.robot import Tip
-from surgatt_ros.data.framing import Framing
-from surgatt_ros.data.parameters import read_parameters
+from surgatt_ros.control.safety.holder import HolderSettings
+from surgatt_ros.data.files.parameters import read_parameters
+from surgatt_ros.data.frames.framing import Framing
 from surgatt_ros.errors import InputError
-from surgatt_ros.sim.bench import Bench, BenchSettings
+from surgatt_ros.sim.calibration_rig import CalibrationRig, CalibrationRigSettings
 
 ARM = ("--robot", "lbr_med7")
 
@@ -28,16 +28,20 @@ def test_trocar_and_scope_are_recovered_into_one_file(surgatt, refused, tmp_path
     (lab := tmp_path / "lab.yaml").write_text(
         "# Ours\nplanner:\n  ros__parameters:\n    robot: lbr_med7\n    dwell_s: 0.5\n"
     )
-    pivoting = write_bag(tmp_path / "pivoting", records(Bench(BenchSettings()), 15))
+    pivoting = write_bag(
+        tmp_path / "pivoting", records(CalibrationRig(CalibrationRigSettings()), 15)
+    )
     assert "mm RMS" in surgatt("calibrate", "trocar", pivoting, "--out", lab)
-    bench = Bench(BenchSettings(activity="scope", lens="endoscope", camera_delay_s=0.08))
-    views = write_bag(tmp_path / "views", tour(bench, 12))
+    rig = CalibrationRig(
+        CalibrationRigSettings(activity="scope", lens="endoscope", camera_delay_s=0.08)
+    )
+    views = write_bag(tmp_path / "views", tour(rig, 12))
     assert "view 12" in surgatt("calibrate", "scope", views, "--out", lab)
 
     planner, holder = (read_parameters([lab], node) for node in ("planner", "holder"))
-    assert math.dist(planner["trocar_m"], bench.trocar) < 1e-3
-    assert camera_error_deg(planner, bench) < 0.5
-    assert planner["camera_offset_m"] == pytest.approx(bench.mount.translation, abs=1e-3)
+    assert math.dist(planner["trocar_m"], rig.trocar) < 1e-3
+    assert camera_error_deg(planner, rig) < 0.5
+    assert planner["camera_offset_m"] == pytest.approx(rig.mount.translation, abs=1e-3)
     assert planner["camera_intrinsics_px"] == pytest.approx([690, 690, 515, 551], abs=3)
     assert planner["camera_distortion"][0] == pytest.approx(-0.39, abs=0.01)
     assert planner["camera_delay_s"] == pytest.approx(0.08, abs=0.011)
@@ -84,11 +88,11 @@ def test_poses_outside_the_trocar_are_left_out():
 
 @pytest.fixture(scope="module")
 def views():
-    bench = Bench(BenchSettings(activity="scope"))
-    capture = Capture(JointLog(bench.robot), bench.board, Framing())
-    for topic, time_ns, message in tour(bench, 10):
+    rig = CalibrationRig(CalibrationRigSettings(activity="scope"))
+    capture = Capture(JointLog(rig.robot), rig.board, Framing())
+    for topic, time_ns, message in tour(rig, 10):
         (capture.add_joints if "joint" in topic else capture.add_image)(message, time_ns / 1e9)
-    return bench, capture
+    return rig, capture
 
 
 def rolled(number, tip):
@@ -108,8 +112,8 @@ def too_short(_, tip):
     [(rolled, "one axis"), (bumped, "disagree"), (too_short, "Correct tip_offset_m")],
 )
 def test_views_that_cannot_give_the_camera_are_refused(views, change, cause):
-    bench, good = views
-    capture = Capture(good.joints, bench.board, Framing())
+    rig, good = views
+    capture = Capture(good.joints, rig.board, Framing())
     capture.size = good.size
     capture.views = [view._replace(tip=change(n, view.tip)) for n, view in enumerate(good.views)]
     with pytest.raises(InputError, match=cause):
@@ -128,8 +132,8 @@ def test_views_that_cannot_give_the_camera_are_refused(views, change, cause):
 def test_bad_recording_says_why_and_writes_nothing(
     refused, tmp_path, poses, stamp_error_ns, options, cause
 ):
-    bench, out = Bench(BenchSettings(activity="scope")), tmp_path / "lab.yaml"
-    bag = write_bag(tmp_path / "bag", tour(bench, poses, stamp_error_ns=stamp_error_ns))
+    rig, out = CalibrationRig(CalibrationRigSettings(activity="scope")), tmp_path / "lab.yaml"
+    bag = write_bag(tmp_path / "bag", tour(rig, poses, stamp_error_ns=stamp_error_ns))
     assert re.search(cause, refused("calibrate", "scope", bag, *ARM, "--out", out, *options))
     assert not out.exists()
 
@@ -138,13 +142,15 @@ def test_arm_with_a_mechanical_trocar_needs_only_the_scope(surgatt, refused, tmp
     (scenario := tmp_path / "s.yaml").write_text(
         "format_version: 1\nduration_s: 1\nhook: [{time_s: 0}]\ncamera_offset_rpy_rad: [-0.1, 0, 0]"
     )
-    bench = Bench(BenchSettings(activity="scope", robot="ecm", scenario=str(scenario)))
+    rig = CalibrationRig(
+        CalibrationRigSettings(activity="scope", robot="ecm", scenario=str(scenario))
+    )
     rests_s = np.arange(12) * POSE_S + 1.6
-    bag, out = write_bag(tmp_path / "bag", records(bench, 22, rests_s)), tmp_path / "lab.yaml"
+    bag, out = write_bag(tmp_path / "bag", records(rig, 22, rests_s)), tmp_path / "lab.yaml"
     options = (bag, "--holder", "dvrk_ecm", "--out", out)
     assert "mechanism fixes" in refused("calibrate", "trocar", *options)
     assert "camera_delay_s was not measured" in surgatt("calibrate", "scope", *options)
-    assert camera_error_deg(read_parameters([out], "planner"), bench) < 0.5
+    assert camera_error_deg(read_parameters([out], "planner"), rig) < 0.5
 
 
 def test_board_prints_at_its_true_size(surgatt, refused, tmp_path):

@@ -8,9 +8,9 @@ import torch
 from rendering import render
 from torchvision.models.optical_flow import raft_small
 
-from surgatt_ros.data.labels import read_split
-from surgatt_ros.data.sources import open_source
-from surgatt_ros.data.video import VideoWriter
+from surgatt_ros.data.frames.sources import open_source
+from surgatt_ros.data.frames.video import VideoWriter
+from surgatt_ros.data.labels.attention import read_split
 
 
 def rows(path):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from surgatt_ros.cli import installation
+from surgatt_ros.cli.common import installation
 from surgatt_ros.errors import SurgattError
 
 

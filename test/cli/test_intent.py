@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from surgatt_ros.intent.grammar_file import read_grammar
+from surgatt_ros.intent.grammar.file import read_grammar
 
 LABELS = ("=cut <b>", "clip $x_$")
 

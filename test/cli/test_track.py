@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from surgatt_ros.data.resources import bundled_model
-from surgatt_ros.data.sources import open_source
+from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.frames.sources import open_source
 
 
 def test_every_frame_gets_a_row(surgatt, video, tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 from surgatt_ros import api
 from surgatt_ros.cli.main import build_parser
 from surgatt_ros.control.status import Reason
-from surgatt_ros.data.resources import bundled_configs
+from surgatt_ros.data.files.resources import bundled_configs
 from surgatt_ros.data.topics import GRAPH, RESET_SERVICE
 
 ROOT = Path(__file__).parents[2]
@@ -54,7 +54,7 @@ def public_names():
 
 def launch_arguments():
     """From the source, since only a full ROS 2 can import it."""
-    for node in ast.parse((ROOT / "surgatt_ros/nodes/launching.py").read_bytes()).body:
+    for node in ast.parse((ROOT / "surgatt_ros/nodes/launch/descriptions.py").read_bytes()).body:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in ("COMMON", "OPTIONAL"):
             yield from (f"launch argument {key.value}" for key in node.value.keys)
 

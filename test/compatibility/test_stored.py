@@ -15,16 +15,16 @@ from bagging import START_NS, message, ours, write_bag
 from rendering import render
 
 from surgatt_ros.api import AttentionTracker, Controller, IntentDecoder, SurgattError, read_frames
-from surgatt_ros.attention.network import AttentionNetwork
+from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.attention.spec import AttentionSpec
-from surgatt_ros.control.planner import PlannerSettings
+from surgatt_ros.control.planning.planner import PlannerSettings
 from surgatt_ros.control.robot import Robot
-from surgatt_ros.data.frame_labels import read_frame_labels
-from surgatt_ros.data.parameters import read_parameters
-from surgatt_ros.evaluation.bag_report import read_run
-from surgatt_ros.intent.network import IntentNetwork
+from surgatt_ros.data.files.parameters import read_parameters
+from surgatt_ros.data.labels.frame_labels import read_frame_labels
+from surgatt_ros.evaluation.runs.report import read_run
+from surgatt_ros.intent.classifiers.network import IntentNetwork
 from surgatt_ros.settings import flatten
-from surgatt_ros.sim.scenario import Scenario
+from surgatt_ros.sim.scene.scenario import Scenario
 
 V1 = Path(__file__).with_name("v1")
 

@@ -7,7 +7,7 @@ import pytest
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Target
-from surgatt_ros.control.planner import Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Planner, PlannerSettings
 from surgatt_ros.control.status import Now
 from surgatt_ros.errors import SettingError
 

@@ -5,7 +5,7 @@ import pytest
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.robot import Robot
-from surgatt_ros.data.resources import share
+from surgatt_ros.data.files.resources import share
 from surgatt_ros.errors import SettingError
 
 

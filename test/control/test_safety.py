@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from surgatt_ros.control.holder import Holder, HolderSettings
 from surgatt_ros.control.messages import Command, Target
-from surgatt_ros.control.planner import Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Planner, PlannerSettings
+from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.status import HolderState, Now, PlannerState, Reason
 from surgatt_ros.errors import SettingError
 from surgatt_ros.sim import measures

@@ -11,9 +11,9 @@ from bagging import FRAME_NS, START_NS, frames, message, write_bag
 from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 
-from surgatt_ros.data import bag_writer
-from surgatt_ros.data.bags import BagReader, find_bags, typestore
-from surgatt_ros.data.sources import open_source
+from surgatt_ros.data.bags import writer as bag_writer
+from surgatt_ros.data.bags.reader import BagReader, find_bags, typestore
+from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.errors import InputError
 
 TOPIC = "/scope/image_raw"

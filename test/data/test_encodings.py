@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from surgatt_ros.data.encodings import decode_image
+from surgatt_ros.data.frames.encodings import decode_image
 from surgatt_ros.errors import InputError
 
 BLUE, GREEN, RED = 40, 90, 200

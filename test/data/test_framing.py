@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from surgatt_ros.data.framing import Framing, cut_picture, read_picture
+from surgatt_ros.data.frames.framing import Framing, cut_picture, read_picture
 from surgatt_ros.errors import InputError, SettingError
 
 IMAGE = np.random.default_rng(0).integers(1, 256, (40, 80, 3), np.uint8)

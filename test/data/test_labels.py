@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.labels import read_boxes, read_split
+from surgatt_ros.data.labels.attention import read_boxes, read_split
 from surgatt_ros.errors import InputError
 
 

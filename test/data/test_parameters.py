@@ -1,6 +1,6 @@
 import pytest
 
-from surgatt_ros.data.parameters import ParameterFile, read_parameters
+from surgatt_ros.data.files.parameters import ParameterFile, read_parameters
 from surgatt_ros.errors import InputError
 
 LAB = """# Theatre 2

@@ -7,9 +7,9 @@ from rendering import render
 from rosbags.rosbag1 import Writer
 from rosbags.typesys import Stores, get_typestore
 
-from surgatt_ros.data.images import write_image
-from surgatt_ros.data.playback import Playback
-from surgatt_ros.data.sources import open_source
+from surgatt_ros.data.frames.images import write_image
+from surgatt_ros.data.frames.playback import Playback
+from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.errors import InputError
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from surgatt_ros.data.intentions import read_probabilities, read_segments
-from surgatt_ros.data.tables import read_table, table_writer
+from surgatt_ros.data.files.tables import read_table, table_writer
+from surgatt_ros.data.labels.intentions import read_probabilities, read_segments
 from surgatt_ros.errors import InputError
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.evaluation import kalman, motion
-from surgatt_ros.evaluation.attention import bootstrap_interval
+from surgatt_ros.evaluation.attention import kalman, motion
+from surgatt_ros.evaluation.attention.scores import bootstrap_interval
 
 TIMES = np.arange(100) / 25
 

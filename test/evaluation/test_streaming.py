@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from surgatt_ros.control.messages import Target
+from surgatt_ros.control.open_loop import OpenLoopArm
 from surgatt_ros.control.status import PlannerState
-from surgatt_ros.evaluation.open_loop import OpenLoopArm
-from surgatt_ros.evaluation.streaming import Distribution, Timeline, WorstMoments
-from surgatt_ros.evaluation.tally import Tally
+from surgatt_ros.evaluation.runs.streaming import Distribution, Timeline, WorstMoments
+from surgatt_ros.evaluation.runs.tally import Tally
 
 
 def test_percentiles_are_numpys_to_three_digits():

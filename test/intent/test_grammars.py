@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surgatt_ros.data.intentions import Segment, Surgery, read_segments
+from surgatt_ros.data.labels.intentions import Segment, Surgery, read_segments
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.intent.automaton import inline
-from surgatt_ros.intent.grammar import Grammar, Node, Rule
-from surgatt_ros.intent.grammar_file import bundled_grammar, read_grammar, write_grammar
-from surgatt_ros.intent.learning import learn_grammar, reestimate
-from surgatt_ros.intent.parsing import accepts
+from surgatt_ros.intent.decoding.parsing import accepts
+from surgatt_ros.intent.grammar.automaton import inline
+from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar, write_grammar
+from surgatt_ros.intent.grammar.learning import learn_grammar, reestimate
+from surgatt_ros.intent.grammar.pcfg import Grammar, Node, Rule
 
 
 def surgeries(sentences):

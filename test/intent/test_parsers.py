@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from surgatt_ros.errors import GrammarError
-from surgatt_ros.intent.earley import Earley
-from surgatt_ros.intent.gep import best_sentence
-from surgatt_ros.intent.grammar import DecoderSettings, Grammar, Node, Rule, normalise
-from surgatt_ros.intent.online import ExactOnlineDecoder, OnlineDecoder
-from surgatt_ros.intent.parsing import parse, parse_exactly
+from surgatt_ros.intent.decoding.earley import Earley
+from surgatt_ros.intent.decoding.gep import best_sentence
+from surgatt_ros.intent.decoding.online import ExactOnlineDecoder, OnlineDecoder
+from surgatt_ros.intent.decoding.parsing import parse, parse_exactly
+from surgatt_ros.intent.grammar.pcfg import DecoderSettings, Grammar, Node, Rule, normalise
 
 CASES = json.loads((Path(__file__).parents[1] / "golden/gep_cases.json").read_text())["cases"]
 

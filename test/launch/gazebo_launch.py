@@ -7,7 +7,7 @@ from launch_testing.asserts import assertExitCodes
 from surgatt_ros.msg import PlannerStatus
 
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.sim.gazebo_engine import find_gazebo
+from surgatt_ros.sim.engines.gazebo_engine import find_gazebo
 
 
 def engines():

@@ -15,11 +15,11 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 
 from launch import LaunchDescription
-from surgatt_ros.data.parameters import ParameterFile
-from surgatt_ros.data.resources import share
-from surgatt_ros.nodes.domains import private_domain
-from surgatt_ros.nodes.hosting import spinning
-from surgatt_ros.nodes.processes import NodeProcesses
+from surgatt_ros.data.files.parameters import ParameterFile
+from surgatt_ros.data.files.resources import share
+from surgatt_ros.nodes.common.hosting import spinning
+from surgatt_ros.nodes.launch.domains import private_domain
+from surgatt_ros.nodes.launch.processes import NodeProcesses
 
 FOLDER = Path(tempfile.mkdtemp(prefix="surgatt launch "))
 register(shutil.rmtree, FOLDER)

@@ -9,8 +9,8 @@ from launch_testing.asserts import assertExitCodes
 from sensor_msgs.msg import CompressedImage, Image
 from surgatt_ros.msg import FovTarget
 
-from surgatt_ros.nodes.conversions import to_header
-from surgatt_ros.nodes.images import to_bytes
+from surgatt_ros.nodes.common.conversions import to_header
+from surgatt_ros.nodes.common.images import to_bytes
 
 
 def generate_test_description():

@@ -12,7 +12,7 @@ from surgatt_ros.msg import PlannerStatus
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from surgatt_ros.data.resources import share
+from surgatt_ros.data.files.resources import share
 
 LAYOUT = yaml.safe_load((share() / "config/surgatt.rviz").read_text())["Visualization Manager"]
 TYPES = {"rviz_default_plugins/Image": Image, "rviz_default_plugins/MarkerArray": MarkerArray}

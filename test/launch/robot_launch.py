@@ -7,7 +7,7 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from surgatt_ros.msg import PlannerStatus
 
-from surgatt_ros.data.bags import BagReader
+from surgatt_ros.data.bags.reader import BagReader
 
 
 @parametrize("perception", [True, False])

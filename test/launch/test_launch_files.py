@@ -25,7 +25,7 @@ def test_launch_file(file):
 
 def test_launch_files_need_none_of_our_libraries():
     """`ros2 launch` runs on the system's Python. `-S` hides every installed package."""
-    source = (HERE.parents[1] / "surgatt_ros/nodes/launching.py").read_text()
+    source = (HERE.parents[1] / "surgatt_ros/nodes/launch/descriptions.py").read_text()
     ours = [line for line in source.splitlines() if line.startswith("from surgatt_ros")]
     assert ours
     subprocess.run([sys.executable, "-S", "-c", "\n".join(ours)], cwd=HERE.parents[1], check=True)

@@ -4,7 +4,7 @@ import signal
 
 from std_msgs.msg import Bool
 
-from surgatt_ros.nodes.base import RELIABLE, BaseNode, run
+from surgatt_ros.nodes.common.base import RELIABLE, BaseNode, run
 
 
 class Pedal(BaseNode):

@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pytest
 from bagging import write_bag
-from benching import camera_error_deg, tour
+from calibrating import camera_error_deg, tour
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from probing import probing
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
@@ -21,11 +21,11 @@ from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus
 
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
-from surgatt_ros.data.parameters import read_parameters
-from surgatt_ros.nodes.conversions import to_header
-from surgatt_ros.nodes.images import to_image_message
-from surgatt_ros.nodes.virtual_arm import COMMAND_TOPIC
-from surgatt_ros.sim.bench import Bench, BenchSettings
+from surgatt_ros.data.files.parameters import read_parameters
+from surgatt_ros.nodes.common.conversions import to_header
+from surgatt_ros.nodes.common.images import to_image_message
+from surgatt_ros.nodes.virtual.virtual_arm import COMMAND_TOPIC
+from surgatt_ros.sim.calibration_rig import CalibrationRig, CalibrationRigSettings
 
 ECM, STATUS = Robot("ecm"), "planner/status"
 ARM = {"robot": "ecm", "rate_hz": 50.0, "max_stamp_error_s": 5.0}
@@ -165,7 +165,7 @@ def test_doctor_names_each_fault_and_its_remedy(probe):
 
 
 def test_calibration_lets_the_misplaced_loop_pass(probe, surgatt, tmp_path):
-    lab, bench = tmp_path / "lab.yaml", Bench(BenchSettings(activity="scope"))
+    lab, rig = tmp_path / "lab.yaml", CalibrationRig(CalibrationRigSettings(activity="scope"))
     probe.processes.start("bench", {})
     probe.listen("joint_states", JointState)
     probe.next("joint_states")
@@ -173,10 +173,10 @@ def test_calibration_lets_the_misplaced_loop_pass(probe, surgatt, tmp_path):
     assert done.returncode == 0, done.stderr
     probe.processes.running["bench"].terminate()
     probe.processes.running.pop("bench").wait()
-    surgatt("calibrate", "scope", write_bag(tmp_path / "bag", tour(bench, 10)), "--out", lab)
+    surgatt("calibrate", "scope", write_bag(tmp_path / "bag", tour(rig, 10)), "--out", lab)
     planner = read_parameters([lab], "planner")
-    assert math.dist(planner["trocar_m"], bench.trocar) < 1e-3
-    assert camera_error_deg(planner, bench) < 0.5
+    assert math.dist(planner["trocar_m"], rig.trocar) < 1e-3
+    assert camera_error_deg(planner, rig) < 0.5
 
     for node in ("planner", "holder"):  # ROS itself reads the file.
         probe.processes.start(node, {}, ["--params-file", str(lab)])

@@ -14,10 +14,10 @@ from rendering import render
 from sensor_msgs.msg import CompressedImage, Image
 from surgatt_ros.msg import FovTarget
 
-from surgatt_ros.data.encodings import decode_image
-from surgatt_ros.data.sources import open_source
-from surgatt_ros.nodes.conversions import to_header
-from surgatt_ros.nodes.images import to_bytes
+from surgatt_ros.data.frames.encodings import decode_image
+from surgatt_ros.data.frames.sources import open_source
+from surgatt_ros.nodes.common.conversions import to_header
+from surgatt_ros.nodes.common.images import to_bytes
 
 PATTERNS = ("rggb", "bggr", "gbrg", "grbg")
 COLOUR = ("bgr8", "rgb8", "bgra8", "rgba8", "yuv422", "yuv422_yuy2", "jpeg", "png")

@@ -21,9 +21,9 @@ from surgatt_ros.msg import HolderCommand, HolderStatus, PlannerStatus
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
 from surgatt_ros.control.virtual_arm import trocar_for
-from surgatt_ros.data.encodings import seconds
-from surgatt_ros.nodes.images import to_image_message
-from surgatt_ros.nodes.virtual_arm import COMMAND_TOPIC
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.nodes.common.images import to_image_message
+from surgatt_ros.nodes.virtual.virtual_arm import COMMAND_TOPIC
 
 ROBOT = Robot("lbr_med7")
 TROCAR = trocar_for(ROBOT, ROBOT.home)

@@ -9,7 +9,7 @@ from probing import probing
 
 from surgatt_ros import msg
 from surgatt_ros.control.status import HolderState, PlannerState
-from surgatt_ros.data.bags import typestore
+from surgatt_ros.data.bags.reader import typestore
 from surgatt_ros.data.topics import GRAPH
 
 ROOT = Path(__file__).parents[2]

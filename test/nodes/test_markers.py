@@ -10,12 +10,12 @@ from sensor_msgs.msg import JointState
 from surgatt_ros.msg import FovTarget, PrimaryIntention
 from visualization_msgs.msg import Marker
 
-from surgatt_ros.control.planner import Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Planner, PlannerSettings
 from surgatt_ros.control.status import Now
 from surgatt_ros.data import topics
-from surgatt_ros.data.resources import share
-from surgatt_ros.nodes import conversions
-from surgatt_ros.nodes.markers import to_markers
+from surgatt_ros.data.files.resources import share
+from surgatt_ros.nodes.common import conversions
+from surgatt_ros.nodes.common.markers import to_markers
 
 
 @pytest.fixture

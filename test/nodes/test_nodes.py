@@ -19,11 +19,11 @@ from surgatt_ros.msg import FovTarget, HolderCommand, IntentProbabilities, Prima
 from surgatt_ros.attention.tracker import Tracker
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.virtual_arm import trocar_for
-from surgatt_ros.data.encodings import seconds
-from surgatt_ros.data.resources import share
+from surgatt_ros.data.files.resources import share
+from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.nodes.conversions import to_header
-from surgatt_ros.nodes.images import to_bytes, to_image_message
+from surgatt_ros.nodes.common.conversions import to_header
+from surgatt_ros.nodes.common.images import to_bytes, to_image_message
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from surgatt_ros.msg import FovTarget
 
-from surgatt_ros.data.bags import BagReader
-from surgatt_ros.data.encodings import decode_image
-from surgatt_ros.data.models import ModelFolder
-from surgatt_ros.data.resources import bundled_model
-from surgatt_ros.nodes.images import to_image_message
+from surgatt_ros.data.bags.reader import BagReader
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.frames.encodings import decode_image
+from surgatt_ros.nodes.common.images import to_image_message
 
 
 def test_bag_has_the_frames_the_parameters_and_the_models_hash(tmp_path):

@@ -25,19 +25,19 @@ from sensor_msgs.msg import CompressedImage, JointState
 from std_msgs.msg import Bool, Float64MultiArray
 from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus
 
-from surgatt_ros.data.bags import BagReader
-from surgatt_ros.data.encodings import seconds
-from surgatt_ros.data.resources import bundled_model
-from surgatt_ros.data.sources import open_source
-from surgatt_ros.data.tables import read_table
+from surgatt_ros.data.bags.reader import BagReader
+from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.files.tables import read_table
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.errors import InputError
 from surgatt_ros.nodes import recorder
-from surgatt_ros.nodes.base import NEWEST
-from surgatt_ros.nodes.domains import private_domain
-from surgatt_ros.nodes.hosting import spinning
-from surgatt_ros.nodes.processes import NodeProcesses
-from surgatt_ros.nodes.replay import arm_parameters
-from surgatt_ros.nodes.virtual_arm import COMMAND_TOPIC
+from surgatt_ros.nodes.common.base import NEWEST
+from surgatt_ros.nodes.common.hosting import spinning
+from surgatt_ros.nodes.launch.domains import private_domain
+from surgatt_ros.nodes.launch.processes import NodeProcesses
+from surgatt_ros.nodes.launch.replay import arm_parameters
+from surgatt_ros.nodes.virtual.virtual_arm import COMMAND_TOPIC
 
 MOVERS = {"planner/enable": Bool, "holder/command": HolderCommand, COMMAND_TOPIC: Float64MultiArray}
 

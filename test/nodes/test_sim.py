@@ -12,10 +12,10 @@ from surgatt_ros.msg import FovTarget, PlannerStatus
 
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
-from surgatt_ros.data.bags import BagReader
-from surgatt_ros.data.encodings import seconds
-from surgatt_ros.data.sources import open_source
-from surgatt_ros.nodes.scene import SceneSettings
+from surgatt_ros.data.bags.reader import BagReader
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.frames.sources import open_source
+from surgatt_ros.nodes.virtual.scene_node import SceneSettings
 from surgatt_ros.sim.simulation import arm_parameters
 
 FIRST_STAMP_S = 100

@@ -5,11 +5,11 @@ from argparse import Namespace
 import pytest
 import yaml
 
-from surgatt_ros.data.parameters import read_parameters
-from surgatt_ros.data.resources import share
+from surgatt_ros.data.files.parameters import read_parameters
+from surgatt_ros.data.files.resources import share
 from surgatt_ros.nodes.holder import HolderNodeSettings
+from surgatt_ros.nodes.launch.staging import stage
 from surgatt_ros.nodes.planner import PlannerNodeSettings
-from surgatt_ros.nodes.staging import stage
 from surgatt_ros.settings import nest
 
 

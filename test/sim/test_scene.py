@@ -10,17 +10,17 @@ import yaml
 from rendering import render
 from simulating import ENGINES, changed_scenario, require
 
-from surgatt_ros.control.planner import PlannerSettings
+from surgatt_ros.control.planning.planner import PlannerSettings
 from surgatt_ros.control.robot import Robot
-from surgatt_ros.data.images import read_image
-from surgatt_ros.data.labels import read_split, read_tools
-from surgatt_ros.data.resources import bundled_configs
+from surgatt_ros.data.files.resources import bundled_configs
+from surgatt_ros.data.frames.images import read_image
+from surgatt_ros.data.labels.attention import read_split, read_tools
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.sim import optics
-from surgatt_ros.sim.gazebo_engine import write_world
+from surgatt_ros.sim.engines.gazebo_engine import write_world
 from surgatt_ros.sim.outcome import Outcome
-from surgatt_ros.sim.scenario import Scenario
-from surgatt_ros.sim.scene import Scene, State
+from surgatt_ros.sim.scene import optics
+from surgatt_ros.sim.scene.scenario import Scenario
+from surgatt_ros.sim.scene.world import Scene, State
 from surgatt_ros.sim.simulation import open_engine
 
 

@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.labels import read_split
-from surgatt_ros.training.augment import View
-from surgatt_ros.training.losses import refine_losses, rerank_losses
+from surgatt_ros.data.labels.attention import read_split
+from surgatt_ros.training.attention.augment import View
+from surgatt_ros.training.attention.losses import refine_losses, rerank_losses
+from surgatt_ros.training.attention.pairs import FramePairs, draw_gap
 from surgatt_ros.training.muon import orthogonalise
-from surgatt_ros.training.pairs import FramePairs, draw_gap
 from surgatt_ros.training.presets import LossSettings
 
 TRUTH = torch.tensor([[0.5, 0.5, 0.2, 0.2]])

@@ -11,10 +11,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from torchvision.models import resnet18
 
-from surgatt_ros.attention.network import AttentionNetwork
-from surgatt_ros.attention.offline import DetectionModel
-from surgatt_ros.data.models import ModelFolder
-from surgatt_ros.data.resources import bundled_model
+from surgatt_ros.attention.network.model import AttentionNetwork
+from surgatt_ros.attention.network.ultralytics_import import DetectionModel
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.networks.resnet import ResNet18
 from surgatt_ros.training.loop import Samples, fit
 from surgatt_ros.training.presets import PRESETS

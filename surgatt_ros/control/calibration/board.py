@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from surgatt_ros.data.images import Pixels
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import InputError
 from surgatt_ros.settings import Settings
 

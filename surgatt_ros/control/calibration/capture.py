@@ -10,10 +10,10 @@ import pinocchio as pin
 
 from surgatt_ros.control.calibration.board import Board, Corners
 from surgatt_ros.control.robot import Array, Robot, Tip
+from surgatt_ros.control.safety.watchdog import read_joints
 from surgatt_ros.control.status import Cause
-from surgatt_ros.control.watch import read_joints
-from surgatt_ros.data.encodings import seconds
-from surgatt_ros.data.framing import Framing, read_picture
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.frames.framing import Framing, read_picture
 from surgatt_ros.errors import InputError
 
 MAX_VIEWS = 60

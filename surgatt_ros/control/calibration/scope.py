@@ -10,8 +10,8 @@ import pinocchio as pin
 from scipy.optimize import least_squares
 
 from surgatt_ros.control.calibration.capture import MAX_DELAY_S, Capture, View
+from surgatt_ros.control.planning.servo import MAX_CAMERA_OFFSET_M
 from surgatt_ros.control.robot import Array, Tip
-from surgatt_ros.control.servo import MAX_CAMERA_OFFSET_M
 from surgatt_ros.errors import InputError
 
 MIN_VIEWS = 8

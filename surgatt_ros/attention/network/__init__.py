@@ -1,0 +1,1 @@
+"""The attention network in PyTorch: detector, proposals, ROI decoder, rerank and refine."""

@@ -1,0 +1,100 @@
+"""The proposal detectors. Each ends in ultralytics' head, and exposes three feature levels."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from surgatt_ros.attention.network.ultralytics_import import Conv, Detect, DetectionModel
+from surgatt_ros.networks.resnet import ResNet18
+
+
+class Detector(nn.Module, ABC):
+    channels: list[int]
+    """The width of each feature level."""
+
+    @property
+    @abstractmethod
+    def head(self) -> Detect: ...
+
+    @abstractmethod
+    def forward(self, images: Tensor) -> tuple[dict[str, Any], list[Tensor]]:
+        """Map RGB in 0..1 to the head's raw output, which the loss takes, and the levels."""
+
+    def decode(self, raw: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        """Each anchor's box (N, A, 4), by its centre in pixels, and class scores (N, A, C)."""
+        decoded = self.head._inference(raw).transpose(1, 2)
+        return decoded[..., :4], decoded[..., 4:]
+
+
+class ResNetDetector(Detector):
+    """A narrowed ResNet-18 and a small pyramid: the fast default.
+
+    Instrument tips are large, so boxes come from strides 16 and 32 alone. Stride 8 only lends
+    them its detail, and feeds the ROI decoder.
+    """
+
+    def __init__(self, classes: int, inner_width: float, neck_width: int) -> None:
+        super().__init__()
+        self.backbone = ResNet18(inner_width)
+        _, fine, middle, coarse = self.backbone.channels
+        self.channels = [neck_width // 2, neck_width, neck_width]
+        self.lateral = nn.ModuleList(map(Conv, (fine, middle, coarse), self.channels))
+        self.context = nn.Conv2d(coarse, neck_width, 1)
+        self.down = Conv(neck_width // 2, neck_width, 3, 2)
+        self.coarse = Conv(neck_width, neck_width, 3)
+        self.middle = Conv(neck_width, neck_width, 3)
+        Detect.legacy = False  # Building any older YOLO leaves this class attribute set.
+        self.detect = Detect(classes, ch=(neck_width, neck_width))
+        self.detect.stride = torch.tensor([16.0, 32.0])
+        self.detect.bias_init()
+
+    @property
+    def head(self) -> Detect:
+        return self.detect
+
+    def forward(self, images: Tensor) -> tuple[dict[str, Any], list[Tensor]]:
+        stages = self.backbone(images)[1:]
+        fine, middle, coarse = (conv(x) for conv, x in zip(self.lateral, stages, strict=True))
+        coarse = self.coarse(coarse + self.context(stages[-1].mean((2, 3), keepdim=True)))
+        above = nn.functional.interpolate(coarse, scale_factor=2.0)
+        middle = self.middle(middle + above + self.down(fine))
+        raw = self.detect.forward_head([middle, coarse], **self.detect.one2many)
+        return raw, [fine, middle, coarse]
+
+
+class YoloDetector(Detector):
+    """Any ultralytics detection model, such as the paper's YOLO12."""
+
+    def __init__(self, classes: int, config: dict[str, Any]) -> None:
+        super().__init__()
+        self.yolo = DetectionModel(copy.deepcopy(config), nc=classes, verbose=False)
+        if type(self.yolo.model[-1]) is not Detect:
+            raise ValueError(f"its head is {type(self.yolo.model[-1]).__name__}, not Detect")
+        self.head.end2end = False  # Proposals need the dense, one-to-many output.
+        self.channels = [branch[0].conv.in_channels for branch in self.head.one2many["box_head"]]
+
+    @property
+    def head(self) -> Detect:
+        head: Detect = self.yolo.model[-1]
+        return head
+
+    def forward(self, images: Tensor) -> tuple[dict[str, Any], list[Tensor]]:
+        outputs = [images]
+        layer: Any
+        for layer in self.yolo.model:
+            sources = [layer.f] if isinstance(layer.f, int) else layer.f
+            inputs = [outputs[index if index < 0 else index + 1] for index in sources]
+            if layer is not self.head:
+                outputs.append(layer(inputs[0] if isinstance(layer.f, int) else inputs))
+        return self.head.forward_head(inputs, **self.head.one2many), inputs
+
+
+def build_detector(architecture: dict[str, Any], classes: int) -> Detector:
+    """Build the detector that a manifest's `architecture` describes."""
+    families = {"resnet18": ResNetDetector, "ultralytics": YoloDetector}
+    options = dict(architecture)
+    detector: Detector = families[options.pop("family")](classes, **options)
+    return detector

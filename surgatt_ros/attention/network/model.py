@@ -1,0 +1,93 @@
+"""The whole SurgAtt-Tracker network, and its two static graphs for inference."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from surgatt_ros.attention.network.detector import build_detector
+from surgatt_ros.attention.network.geometry import pick
+from surgatt_ros.attention.network.proposals import Proposals, select_proposals
+from surgatt_ros.attention.network.refine import Refiner, consensus
+from surgatt_ros.attention.network.rerank import Reference, Reranker
+from surgatt_ros.attention.network.roi import RoiDecoder, pool
+from surgatt_ros.attention.spec import PROPOSALS, AttentionSpec
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.networks.graphs import Graphs
+from surgatt_ros.networks.resnet import to_network_input
+
+
+class Choice(NamedTuple):
+    logits: Tensor
+    """(N, K)"""
+    box: Tensor
+    """(N, 1, 4): the best proposal, refined."""
+
+
+class TrackerHead(nn.Module):
+    """What stage two trains: the ROI decoder, the reranker and the refiner."""
+
+    def __init__(self, channels: Sequence[int], width: int, use_cues: bool) -> None:
+        super().__init__()
+        self.use_cues = use_cues
+        self.roi = RoiDecoder(channels, width)
+        self.rerank = Reranker(width, use_cues)
+        self.refine = Refiner(width)
+
+    def forward(self, pooled: Tensor, proposals: Proposals, reference: Reference) -> Choice:
+        embeddings = self.roi(pooled)
+        logits = self.rerank(embeddings, proposals, reference)
+        best = logits.argmax(1)
+        box = consensus(proposals, logits) if self.use_cues else pick(proposals.boxes, best)
+        return Choice(logits, self.refine(pick(embeddings, best), box, reference.box_or(box)))
+
+
+class AttentionNetwork(nn.Module):
+    is_attention: Tensor
+    pixel: Tensor
+
+    def __init__(self, spec: AttentionSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        self.detector = build_detector(spec.detector, len(spec.classes))
+        self.head = TrackerHead(self.detector.channels, **spec.tracker) if spec.tracker else None
+        flags = [float(name in spec.attention_classes) for name in spec.classes]
+        self.register_buffer("is_attention", torch.tensor(flags), persistent=False)
+        self.register_buffer("pixel", 1 / torch.tensor(spec.input_size * 2), persistent=False)
+
+    @classmethod
+    def load(cls, folder: ModelFolder) -> "AttentionNetwork":
+        with folder.interpreting():
+            network = cls(AttentionSpec.of(folder))
+            network.load_state_dict(folder.weights())
+        return network.eval()
+
+    def graphs(self) -> Graphs:
+        return Graphs(self, self.detect, self.track)
+
+    def detect(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        """The heavy part: BGR (N, H, W, 3) to raw boxes, raw scores and the feature levels."""
+        raw, levels = self.detector(to_network_input(pixels))
+        return raw["boxes"], raw["scores"], *levels
+
+    def propose(self, detected: Sequence[Tensor]) -> Proposals:
+        levels = list(detected[-self.detector.head.nl :])
+        raw = {"boxes": detected[0], "scores": detected[1], "feats": levels}
+        boxes, scores = self.detector.decode(raw)
+        # The classes exclude each other, so doubt between two instruments is no doubt about work.
+        working = (scores @ self.is_attention).clamp(max=1)
+        passive = (scores @ (1 - self.is_attention)).clamp(max=1)
+        return select_proposals(boxes * self.pixel, working, passive, PROPOSALS)
+
+    def track(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """The light part: `detect`'s output and a Reference, to the fields of `Observation`."""
+        detected, reference = inputs[:-3], Reference(*inputs[-3:])
+        proposals, levels = self.propose(detected), detected[2:]
+        if self.head is None:
+            choice, embedding = Choice(proposals.scores + 0, proposals.voted[:, :1]), reference[0]
+        else:
+            width = self.head.roi.width
+            choice = self.head(pool(levels, proposals.boxes, width), proposals, reference)
+            embedding = self.head.roi(pool(levels, choice.box, width))[:, 0]
+        return proposals.boxes, proposals.scores, choice.logits, choice.box[:, 0], embedding + 0

@@ -1,0 +1,26 @@
+"""ultralytics, imported so that it sends no analytics and downloads or installs nothing."""
+
+import os
+
+from surgatt_ros.data.files.resources import cache_folder
+
+os.environ.update(
+    YOLO_OFFLINE="true",
+    YOLO_AUTOINSTALL="false",
+    YOLO_VERBOSE="false",
+    ULTRALYTICS_SAFE_LOAD="true",  # No eval() of a model's text, and no pickle of unknown classes.
+    YOLO_CONFIG_DIR=str(cache_folder("ultralytics")),
+)
+
+from ultralytics.nn.modules import Conv, Detect
+from ultralytics.nn.tasks import DetectionModel, load_checkpoint, yaml_model_load
+from ultralytics.utils.loss import v8DetectionLoss
+
+__all__ = [
+    "Conv",
+    "Detect",
+    "DetectionModel",
+    "load_checkpoint",
+    "v8DetectionLoss",
+    "yaml_model_load",
+]

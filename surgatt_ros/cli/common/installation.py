@@ -1,0 +1,183 @@
+"""The doctor's checks of an installation. Each returns its finding, or raises."""
+
+import importlib
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import warnings
+from importlib import metadata
+from pathlib import Path
+
+from surgatt_ros.data.files.resources import share
+from surgatt_ros.errors import SurgattError
+
+_BUILT_ON_NUMPY = ("cv2", "scipy.linalg", "matplotlib.path", "pinocchio", "cv_bridge")
+_CLASH = re.compile(r"compiled using NumPy|_ARRAY_API|numpy\.\S+ (size changed|failed to import)")
+_IMPORT_EACH = """
+import importlib, importlib.util, sys
+for name in sys.argv[1:]:
+    print("@" + name, file=sys.stderr, flush=True)
+    try:
+        if importlib.util.find_spec(name.partition(".")[0]):
+            importlib.import_module(name + ".boost.cv_bridge_boost" * (name == "cv_bridge"))
+    except Exception as error:
+        print(error, file=sys.stderr)
+"""
+_TIMEOUT_S = 120
+
+
+def libraries() -> str:
+    names = ("torch", "ultralytics", "openvino", "av", "rosbags", "pin")
+    return ", ".join(f"{name} {metadata.version(name)}" for name in names)
+
+
+def numpy() -> str:
+    """In a process of its own, since a module that was built for another NumPy may crash."""
+    done = _run(sys.executable, "-c", _IMPORT_EACH, *_BUILT_ON_NUMPY)
+    outputs = dict(re.findall(r"^@(\S+)\n([^@]*)", done.stderr, re.MULTILINE))
+    clashes = [name.partition(".")[0] for name, text in outputs.items() if _CLASH.search(text)]
+    found = f"{metadata.version('numpy')} in {metadata.distribution('numpy').locate_file('')}"
+    if clashes:
+        raise SurgattError(
+            f"{found} is not the NumPy that {', '.join(clashes)} was built for. ROS from apt needs "
+            "the system's 1.26: `pip uninstall numpy`, also from ~/.local"
+        )
+    if done.returncode:
+        raise SurgattError(f"With {found}, importing {[*outputs, 'nothing'][-2]} crashes Python")
+    return found
+
+
+def opencv() -> str:
+    import cv2
+
+    if not hasattr(getattr(cv2, "aruco", None), "CharucoDetector"):
+        raise SurgattError(f"{cv2.__version__} at {cv2.__file__} is too old to find the board")
+    return cv2.__version__
+
+
+def executables() -> str:
+    """Whether the nodes that `ros2 launch` starts get a Python that has our libraries."""
+    # A checkout has none of its own: they are in its venv, or in the workspace that is sourced.
+    others = [sys.prefix, *filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))]
+    prefixes = [share().parents[1]] if share().parent.name == "share" else map(Path, others)
+    patterns = ("lib/surgatt_ros/*_node", "bin/planner_node")
+    return check_shebangs(
+        [p for prefix in prefixes for name in patterns for p in prefix.glob(name)]
+    )
+
+
+def check_shebangs(scripts: list[Path]) -> str:
+    lines = {script.read_text().partition("\n")[0]: script for script in scripts}
+    pythons = {
+        line.removeprefix("#!"): script for line, script in lines.items() if "python" in line
+    }
+    if not scripts:
+        raise SurgattError("The nodes' executables are not installed")
+    for python, script in pythons.items():
+        probe = "import importlib.util as u; exit(not all(map(u.find_spec, ['pinocchio', 'daqp'])))"
+        try:
+            lack = "lacks our libraries" * bool(_run(*shlex.split(python), "-c", probe).returncode)
+        except OSError:
+            lack = "does not exist"
+        if lack:
+            raise SurgattError(
+                f"{script} starts on {python}, which {lack}. Delete build/ and install/, and build "
+                "with the venv's `python -m colcon build`"
+            )
+    return f"the nodes start on {', '.join(pythons) or sys.executable}"
+
+
+def gpu() -> str:
+    """Whether an NVIDIA card, if there is one, computes."""
+    from surgatt_ros.networks.devices import cuda_available
+
+    cards = Path("/sys/bus/pci/devices").glob("*/vendor")
+    if not (shutil.which("nvidia-smi") or any(card.read_text() == "0x10de\n" for card in cards)):
+        return "no NVIDIA card"
+    if not shutil.which("nvidia-smi"):
+        raise SurgattError(
+            "An NVIDIA card has no driver: `sudo ubuntu-drivers install`, and reboot"
+        )
+    if (driver := _run("nvidia-smi", "-L")).returncode:
+        said = " ".join((driver.stdout + driver.stderr).split())[:200].rstrip(".")
+        raise SurgattError(f"NVIDIA's driver does not work ({said}): reboot, or install it again")
+    import torch
+
+    other = (
+        "Install the PyTorch that https://pytorch.org/get-started names for this driver and card"
+    )
+    if torch.version.cuda is None:
+        raise SurgattError(f"PyTorch {torch.__version__} was built without CUDA. {other}")
+    with warnings.catch_warnings(action="ignore"):
+        if not cuda_available():
+            raise SurgattError(
+                f"PyTorch for CUDA {torch.version.cuda} sees no GPU. "
+                f"Check CUDA_VISIBLE_DEVICES. {other}"
+            )
+        try:  # A card that is too old or too new is "available", and fails on its first kernel.
+            ones = torch.ones(1, 1, 3, 3, device="cuda")
+            torch.nn.functional.conv2d(ones, ones).item()
+        except RuntimeError as error:
+            raise SurgattError(f"The GPU fails: {str(error).splitlines()[0]}. {other}") from error
+    return f"{torch.cuda.get_device_name()}, with CUDA {torch.version.cuda}"
+
+
+def attention() -> str:
+    from surgatt_ros.attention.tracker import Tracker
+
+    observer = Tracker().observer
+    return f"{observer.folder.path} runs on {observer.engine.name}, in {observer.engine.precision}"
+
+
+def device() -> str:
+    from surgatt_ros.networks.engines import EngineSettings, choose_backend
+
+    return " on ".join(choose_backend(EngineSettings()))
+
+
+def intent() -> str:
+    from surgatt_ros.intent.classifiers.classifier import Classifier
+    from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
+    from surgatt_ros.networks.engines import EngineSettings
+
+    classifier, rules = Classifier(EngineSettings()), len(read_grammar(bundled_grammar()).rules)
+    return f"{len(classifier.labels)} intentions on {classifier.engine.name}; {rules} rules"
+
+
+def robots() -> str:
+    from surgatt_ros.control.robot import Robot, bundled_robots
+
+    return ", ".join(f"{name} ({len(Robot(name).joint_names)} joints)" for name in bundled_robots())
+
+
+def ros() -> str:
+    importlib.import_module("surgatt_ros.nodes.common.base")
+    importlib.import_module("surgatt_ros.msg").FovTarget.__class__.__import_type_support__()
+    return f"rclpy at {Path(sys.modules['rclpy'].__path__[0]).parent}, with our messages"
+
+
+def mujoco() -> str:
+    from surgatt_ros.sim.engines.mujoco_engine import start_rendering
+
+    module, context = start_rendering((1, 1))
+    context.free()
+    return f"{module.__version__} can render"
+
+
+def gazebo() -> str:
+    from surgatt_ros.sim.engines.gazebo_engine import find_gazebo
+
+    return str(find_gazebo())
+
+
+def program(name: str) -> str:
+    if not (path := shutil.which(name)):
+        raise SurgattError(f"No `{name}` on the PATH")
+    return path
+
+
+def _run(*command: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_S)

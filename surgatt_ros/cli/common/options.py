@@ -1,0 +1,108 @@
+"""Options and printing that several commands share."""
+
+import importlib.util
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from surgatt_ros.data.files.outputs import OutputFolder
+from surgatt_ros.errors import SurgattError
+from surgatt_ros.networks.devices import DEVICES
+
+DEFAULT = " (default: %(default)s)"
+ENGINES = ("mujoco", "gazebo")
+
+
+def positive(text: str) -> float:
+    if not 0 < (value := float(text)) < math.inf:
+        raise ArgumentTypeError(f"{text} is not greater than 0")
+    return value
+
+
+def count(text: str) -> int:
+    if (value := int(text)) < 0:
+        raise ArgumentTypeError(f"{text} is negative")
+    return value
+
+
+def positive_count(text: str) -> int:
+    positive(text)
+    return int(text)
+
+
+def subcommands(
+    parser: ArgumentParser,
+) -> Callable[[str, Callable[[Namespace], None]], ArgumentParser]:
+    """Return a function that adds a subcommand, described by its function's docstring."""
+    commands = parser.add_subparsers(required=True, metavar="WHAT")
+
+    def add(name: str, run: Callable[[Namespace], None]) -> ArgumentParser:
+        command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+        command.set_defaults(run=run)
+        return command
+
+    return add
+
+
+def add_out(
+    parser: ArgumentParser, what: str = "the folder for the results", required: bool = True
+) -> None:
+    parser.add_argument("--out", type=Path, required=required, help=what)
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
+
+
+def add_fps(parser: ArgumentParser) -> None:
+    parser.add_argument("--fps", type=positive, default=25.0, help="of numbered frames" + DEFAULT)
+
+
+def add_input(parser: ArgumentParser, optional: bool = False) -> None:
+    what = "a video, a folder of numbered frames, or a bag"
+    parser.add_argument("input", type=Path, nargs="?" if optional else None, help=what)
+    parser.add_argument("--topic", help="the bag's camera, if it has several")
+    add_fps(parser)
+
+
+def add_engine(parser: ArgumentParser, several_models: bool = False) -> None:
+    action, what = (
+        "append" if several_models else "store",
+        "an attention model folder (default: the bundled one)",
+    )
+    parser.add_argument("--model", type=Path, action=action, help=what)
+    parser.add_argument("--device", choices=DEVICES, default="auto", help="where it runs" + DEFAULT)
+    backends = ("auto", "openvino", "torch")
+    parser.add_argument(
+        "--backend", choices=backends, default="auto", help="what runs it" + DEFAULT
+    )
+
+    parser.add_argument("--float32", action="store_true", help="instead of int8 or float16")
+
+
+def engine_settings(arguments: Namespace, model: Path | None) -> dict[str, Any]:
+    settings = {"device": arguments.device, "backend": arguments.backend}
+    settings["precision"] = "float32" if arguments.float32 else "auto"
+    return settings | ({"model": str(model.absolute())} if model else {})
+
+
+def output_folder(
+    arguments: Namespace, results: Iterable[str], *inputs: Path | None
+) -> OutputFolder:
+    return OutputFolder(arguments.out, results, arguments.overwrite, filter(None, inputs))
+
+
+def require_ros(what: str) -> None:
+    if not all(map(importlib.util.find_spec, ("rclpy", "surgatt_ros.msg"))):
+        raise SurgattError(
+            f"{what} needs ROS 2: see `surgatt doctor`. `surgatt track` works without it."
+        )
+
+
+def print_table(
+    rows: Mapping[str, Mapping[str, Any]], columns: Iterable[str] | None = None
+) -> None:
+    from tabulate import tabulate
+
+    columns = list(columns or next(iter(rows.values())))
+    cells = [[name, *(row.get(column) for column in columns)] for name, row in rows.items()]
+    print(tabulate(cells, ["", *columns], missingval="-"))

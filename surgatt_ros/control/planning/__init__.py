@@ -1,0 +1,1 @@
+"""Deciding how the scope should move."""

@@ -1,0 +1,1 @@
+"""Deciding whether the scope may move, and stopping it."""

@@ -1,0 +1,115 @@
+"""MCAP files. The `mcap` library parses the records, but its readers give up at any damage."""
+
+import io
+import struct
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+import zstandard
+from mcap.data_stream import ReadDataStream
+from mcap.opcode import Opcode
+from mcap.records import Channel, Chunk, Schema, Statistics
+
+from surgatt_ros.data.bags.storage import Record, Storage, read_record, unpack
+
+_MAGIC = b"\x89MCAP0\r\n"
+_PREFIX = struct.Struct("<BQ")  # The opcode and the length.
+_MESSAGE = struct.Struct("<HIQQ")  # The channel, the sequence, the log and the publish time.
+_FOOTER = struct.Struct("<BQQQI8s")
+
+
+class McapStorage(Storage):
+    def _indexed_counts(self) -> Counter[str] | None:
+        self._schemas: dict[int, str] = {}
+        self._topics: dict[int, str] = {}
+        with self._open() as file:
+            if file.read(len(_MAGIC)) != _MAGIC:
+                raise ValueError("it is not an MCAP file")
+            if not file.seekable():
+                return None
+            with suppress(Exception):  # Without a sound summary, the messages are counted.
+                return self._read_summary(file)
+        return None
+
+    def _read_summary(self, file: IO[bytes]) -> Counter[str] | None:
+        file.seek(-_FOOTER.size, io.SEEK_END)
+        _, _, summary_start, _, _, magic = _FOOTER.unpack(file.read())
+        if magic != _MAGIC or not summary_start:
+            return None
+        file.seek(summary_start)
+        counts, by_channel = Counter[str](), {}
+        for opcode, body in _walk(file):
+            self._define(opcode, body)
+            if opcode == Opcode.STATISTICS:
+                by_channel = _parse(Statistics, body).channel_message_counts
+            elif opcode == Opcode.FOOTER:
+                break
+        for channel, count in by_channel.items():
+            counts[self._topics[channel]] += count
+        return counts
+
+    def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
+        with self._open() as file:
+            file.read(len(_MAGIC))
+            with suppress(EOFError, zstandard.ZstdError):
+                for opcode, body in _walk(file):
+                    if opcode in (Opcode.DATA_END, Opcode.FOOTER):
+                        return
+                    try:
+                        yield from self._messages(opcode, body, topics)
+                    except Exception:  # Each decompressor and parser fails with its own types.
+                        if file.peek(1):  # type: ignore[attr-defined]
+                            self._damaged_inside()
+        self._cut_short()
+
+    def _messages(
+        self, opcode: int, body: bytes, topics: Collection[str] | None
+    ) -> Iterator[Record]:
+        if opcode == Opcode.CHUNK:
+            chunk = _parse(Chunk, body)
+            data = unpack(chunk.data, chunk.compression)
+            is_whole = len(data) == chunk.uncompressed_size
+            if is_whole and chunk.uncompressed_crc not in (0, zlib.crc32(data)):
+                raise ValueError("wrong checksum")
+            for inner in _walk(io.BytesIO(data)):
+                yield from self._messages(*inner, topics)
+            if not is_whole:
+                raise EOFError
+        elif opcode == Opcode.MESSAGE:
+            channel, _, time_ns, _ = _MESSAGE.unpack_from(body)
+            if topics is None or self._topics[channel] in topics:
+                yield Record(self._topics[channel], time_ns, body[_MESSAGE.size :])
+        else:
+            self._define(opcode, body)
+
+    def _define(self, opcode: int, body: bytes) -> None:
+        if opcode == Opcode.SCHEMA:
+            schema = _parse(Schema, body)
+            self._schemas[schema.id] = schema.name
+        elif opcode == Opcode.CHANNEL:
+            channel = _parse(Channel, body)
+            self._topics[channel.id] = channel.topic
+            kind = self._schemas.get(channel.schema_id, "")
+            if channel.message_encoding == "ros1":  # As `mcap convert` leaves a ROS 1 bag.
+                self.is_ros1, kind = True, kind.replace("/", "/msg/")
+            self.types[channel.topic] = kind
+
+
+def _walk(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Each record's opcode and body. Raises EOFError at a cut, but first gives a cut chunk."""
+    while prefix := file.read(_PREFIX.size):
+        if len(prefix) < _PREFIX.size or not prefix[0]:  # A power cut leaves zeros.
+            raise EOFError
+        opcode, length = _PREFIX.unpack(prefix)
+        body = read_record(file, length)
+        if len(body) == length or opcode == Opcode.CHUNK:
+            yield opcode, body
+        if len(body) < length:
+            raise EOFError
+
+
+def _parse(kind: Any, body: bytes) -> Any:
+    return kind.read(ReadDataStream(io.BytesIO(body)))

@@ -1,0 +1,65 @@
+"""Writes rosbag2 bags in MCAP, without ROS."""
+
+import shutil
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from rosbags import rosbag2
+
+from surgatt_ros.data.bags.reader import typestore
+from surgatt_ros.errors import InputError
+
+MIN_FREE_BYTES = 256 * 2**20
+_FLUSH_NS = 10**9
+
+
+class BagWriter:
+    """Takes serialised messages, from any thread. A crash loses at most the last second."""
+
+    def __init__(self, path: Path, types: Mapping[str, str]) -> None:
+        if path.exists():
+            raise InputError(f"{path} exists already. A bag needs a new folder.")
+        self.path = path
+        self.problem = ""
+        """Why it has stopped recording. The bag is whole up to then."""
+        self._writer = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP)
+        self._writer.set_compression(
+            rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD
+        )
+        self._writer.open()
+        self._connections = {
+            topic: self._writer.add_connection(topic, kind, typestore=typestore())
+            for topic, kind in types.items()
+        }
+        self._lock = threading.Lock()
+        self._flushed_ns = 0
+
+    def write(self, topic: str, time_ns: int, data: bytes) -> None:
+        with self._lock:
+            if self._writer.storage and not self.problem:
+                self._writer.write(self._connections[topic], time_ns, data)
+                if abs(time_ns - self._flushed_ns) >= _FLUSH_NS:
+                    self._flushed_ns = time_ns
+                    self._flush(self._writer.storage)
+
+    def _flush(self, storage: Any) -> None:
+        if storage.chunk.msgs:
+            storage.close_chunk()
+        storage.bio.flush()
+        if shutil.disk_usage(self.path).free < MIN_FREE_BYTES:
+            self.problem = (
+                f"Recording has stopped: under {MIN_FREE_BYTES >> 20} MiB are free at {self.path}."
+            )
+
+    def close(self) -> None:
+        with self._lock:
+            if self._writer.storage:
+                self._writer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,1 @@
+"""Text, tables, parameter files, model folders and result folders."""

@@ -1,0 +1,1 @@
+"""Pictures, from a camera's message, a video or a folder."""

@@ -1,0 +1,114 @@
+"""From what a frame grabber delivers to the scope's picture: one eye, one field, and no text."""
+
+from typing import Annotated, Any, NamedTuple, cast
+
+import cv2
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from surgatt_ros.data.frames.encodings import decode_image
+from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.errors import InputError
+from surgatt_ros.settings import Settings
+
+Rectangle = tuple[float, float, float, float]
+"""Left, top, width and height, in fractions of the whole image."""
+WHOLE = (0.0, 0.0, 1.0, 1.0)
+MIN_SIDE_PX = 16
+_HALVES = {
+    "left": (0.0, 0.0, 0.5, 1.0),
+    "right": (0.5, 0.0, 0.5, 1.0),
+    "top": (0.0, 0.0, 1.0, 0.5),
+    "bottom": (0.0, 0.5, 1.0, 0.5),
+}
+
+
+def _named(value: Any) -> Any:
+    if isinstance(value, str) and value not in _HALVES:
+        raise ValueError(f"give {', '.join(_HALVES)}, or four numbers")
+    return _HALVES[value] if isinstance(value, str) else value
+
+
+def _rectangles(values: tuple[float, ...]) -> tuple[float, ...]:
+    if len(values) % 4:
+        raise ValueError("each rectangle is four numbers: left, top, width and height")
+    for start in range(0, len(values), 4):
+        left, top, width, height = values[start : start + 4]
+        if min(left, top) < 0 or min(width, height) <= 0 or max(left + width, top + height) > 1.001:
+            raise ValueError("left, top, width and height are fractions, and stay inside the image")
+    return values
+
+
+Crop = Annotated[Rectangle, BeforeValidator(_named), AfterValidator(_rectangles)]
+
+
+class Framing(Settings):
+    crop: Crop = WHOLE
+    """The part to use: `left`, `right`, `top` or `bottom` of a stereo pair, or fractions."""
+    masks: Annotated[tuple[float, ...], AfterValidator(_rectangles)] | None = None
+    """On-screen text to black out: left, top, width, height of each, in fractions of the image."""
+    deinterlace: bool = False
+    """Whether to keep one field of an interlaced frame, and interpolate the other."""
+    significant_bits: int = Field(16, ge=8, le=16)
+    """How many of a 16-bit pixel's bits the camera fills, counted from the lowest."""
+
+
+class Picture(NamedTuple):
+    pixels: Pixels
+    """The crop. It may be a read-only view of the message."""
+    window: tuple[int, int, int, int]
+    """Its left, top, width and height in the whole image, in pixels."""
+    size: tuple[int, int]
+    """The whole image's width and height."""
+
+    def in_whole(self, x: float, y: float, width: float = 0.0, height: float = 0.0) -> Rectangle:
+        """A place and a size, from fractions of the crop to fractions of the whole image."""
+        (left, top, across, down), (columns, rows) = self.window, self.size
+        place = ((left + x * across) / columns, (top + y * down) / rows)
+        return *place, width * across / columns, height * down / rows
+
+    def spread(self, image: Pixels) -> Pixels:
+        """A map of the crop as a map of the whole image: as wide as before, and black outside."""
+        if self.window[2:] == self.size:
+            return image
+        width = image.shape[1]
+        height = max(1, round(width * self.size[1] / self.size[0]))
+        left, top, across, down = _in_pixels(self.in_whole(0, 0, 1, 1), width, height)
+        part = cv2.resize(image, (across, down), interpolation=cv2.INTER_AREA)
+        borders = (top, height - top - down, left, width - left - across)
+        return cast(Pixels, cv2.copyMakeBorder(part, *borders, cv2.BORDER_CONSTANT, value=(0,)))
+
+
+def read_picture(message: Any, framing: Framing) -> Picture:
+    """The scope's picture in an Image or a CompressedImage. Raises InputError with the cause."""
+    return cut_picture(decode_image(message, framing.significant_bits), framing)
+
+
+def cut_picture(image: Pixels, framing: Framing) -> Picture:
+    """`image` is left as it is, and is copied only for masks or deinterlacing."""
+    rows, columns = image.shape[:2]
+    left, top, width, height = window = _in_pixels(framing.crop, columns, rows)
+    if min(width, height) < MIN_SIDE_PX:
+        raise InputError(
+            f"The picture is {width}x{height} pixels, and each side needs {MIN_SIDE_PX}."
+        )
+    pixels = image[top : top + height, left : left + width]
+    masks = framing.masks or ()
+    if framing.deinterlace:
+        pixels = cast(Pixels, cv2.resize(pixels[::2], (width, height)))
+    elif masks:
+        pixels = pixels.copy()
+    for start in range(0, len(masks), 4):
+        x, y, across, down = _in_pixels(masks[start : start + 4], columns, rows)
+        x, y = x - left, y - top
+        pixels[max(y, 0) : max(y + down, 0), max(x, 0) : max(x + across, 0)] = 0
+    return Picture(pixels, window, (columns, rows))
+
+
+def _in_pixels(rectangle: tuple[float, ...], columns: int, rows: int) -> tuple[int, int, int, int]:
+    x, y, width, height = rectangle
+    left, top = min(round(x * columns), columns - 1), min(round(y * rows), rows - 1)
+    right, bottom = (
+        min(round((x + width) * columns), columns),
+        min(round((y + height) * rows), rows),
+    )
+    return left, top, max(right - left, 1), max(bottom - top, 1)

@@ -1,0 +1,101 @@
+"""A video, a folder of frames or a bag, as one stream of frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from surgatt_ros.data.bags.reader import BagReader, is_bag
+from surgatt_ros.data.frames.encodings import decode_image, nanoseconds
+from surgatt_ros.data.frames.images import Pixels, numbered_files, read_image
+from surgatt_ros.data.frames.video import VideoReader
+from surgatt_ros.errors import InputError
+
+DEFAULT_FPS = 25.0
+_TOLERANCE_S = 1e-6
+_CLOCK_SET_NS = 10 * 10**9
+
+
+class Frame(NamedTuple):
+    number: int
+    time_s: float
+    image: Pixels
+    stamp_ns: int = 0
+    """In a bag, the header's stamp, or without one the time of recording."""
+
+
+class Frames(Protocol):
+    def __call__(self, start_s: float = 0.0, /) -> Iterator[Frame]:
+        """Those from `start_s` after the first."""
+
+
+@dataclass(frozen=True)
+class Source:
+    count: int
+    fps: float
+    frames: Frames
+
+
+def open_source(
+    path: Path, fps: float = DEFAULT_FPS, topic: str | None = None, significant_bits: int = 16
+) -> Source:
+    """`fps` times a folder's frames, and `topic` picks a bag's camera. Raises InputError."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if is_bag(path):
+        bag = BagReader(path)
+        return bag_source(bag, bag.image_topic(topic), significant_bits)
+    return _folder(path, fps) if path.is_dir() else _video(VideoReader(path))
+
+
+def _folder(path: Path, fps: float) -> Source:
+    files = numbered_files(path)
+    if not files:
+        raise InputError(f"{path} holds neither image files nor a bag.")
+
+    def frames(start_s: float = 0.0) -> Iterator[Frame]:
+        first = min(files) + start_s * fps - _TOLERANCE_S
+        return (Frame(n, n / fps, read_image(file)) for n, file in files.items() if n >= first)
+
+    return Source(len(files), fps, frames)
+
+
+def _video(video: VideoReader) -> Source:
+    def frames(start_s: float = 0.0) -> Iterator[Frame]:
+        return (Frame(*frame) for frame in video.frames(start_s))
+
+    return Source(video.count, video.fps, frames)
+
+
+def bag_source(bag: BagReader, topic: str, significant_bits: int = 16) -> Source:
+    """A frame that cannot be decoded is left out, keeps its number, and is told in `bag.losses`."""
+
+    def frames(start_s: float = 0.0) -> Iterator[Frame]:
+        elapsed_ns, last, good, bad, problem = 0, None, 0, 0, ""
+        for number, (_, recorded_ns, message) in enumerate(bag.messages([topic])):
+            now = (nanoseconds(message.header.stamp), recorded_ns)
+            elapsed_ns, last = elapsed_ns + _interval_ns(last or now, now), now
+            if elapsed_ns / 1e9 < start_s - _TOLERANCE_S:
+                continue
+            try:
+                image = decode_image(message, significant_bits)
+            except InputError as error:
+                bad, problem = bad + 1, problem or f"frame {number} of {topic}: {error}"
+                continue
+            good += 1
+            yield Frame(number, elapsed_ns / 1e9, image, now[0] or recorded_ns)
+        if not good and (bad or last is None):
+            raise InputError(f"{bag.path}, {problem or f'{topic}: no message is readable.'}")
+        if bad:
+            bag.lose(f"{bad} frames cannot be decoded, and are left out. The first is {problem}")
+
+    times = [frame.time_s for frame in islice(frames(), 26)]
+    span_s = times[-1] - times[0]
+    return Source(bag.counts[topic], (len(times) - 1) / span_s if span_s else DEFAULT_FPS, frames)
+
+
+def _interval_ns(before: tuple[int, int], after: tuple[int, int]) -> int:
+    """Between two frames, by their stamps; by the bag's clock where those stand still or jump."""
+    stamped, recorded = after[0] - before[0], max(after[1] - before[1], 0)
+    return stamped if before[0] and 0 < stamped < recorded + _CLOCK_SET_NS else recorded

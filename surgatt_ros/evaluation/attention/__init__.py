@@ -1,0 +1,1 @@
+"""Scoring attention against labels."""

@@ -1,0 +1,1 @@
+"""Scoring intent against labels."""

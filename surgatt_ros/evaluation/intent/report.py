@@ -1,0 +1,51 @@
+"""The page that `surgatt eval intent` writes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sklearn.metrics import confusion_matrix
+
+from surgatt_ros.drawing.page import Section, write_page
+from surgatt_ros.drawing.plots import confusion, timelines
+from surgatt_ros.evaluation.intent.decoders import FRAMEWISE, OFFLINE, ONLINE, Decoded
+
+
+def write_report(
+    path: Path, results: Mapping[str, Mapping[str, Any]], decoded: Mapping[str, Sequence[Decoded]]
+) -> None:
+    """Both mappings have one entry for each classifier."""
+    sections = []
+    for name, surgeries in decoded.items():
+        summary, shown = (
+            results[name],
+            [m for m in (FRAMEWISE, ONLINE, OFFLINE) if m in surgeries[0].methods],
+        )
+        bands = [
+            {"truth": s.truth, **{method: s.methods[method] for method in shown}} for s in surgeries
+        ]
+        labels = sorted({label for rows in bands for row in rows.values() for label in row})
+        pooled = {row: [label for rows in bands for label in rows[row]] for row in bands[0]}
+        text = (
+            f"{summary['frames']} rows of {summary['surgeries']} surgeries, in per cent. The truth "
+            f"switches {summary['true_switches']} times a surgery."
+        )
+        matrices = [
+            (m, confusion(confusion_matrix(pooled["truth"], pooled[m], labels=labels), labels))
+            for m in shown[1:]
+        ]
+        plots = [
+            (s.video, timelines(s.seconds, rows, labels))
+            for s, rows in zip(surgeries, bands, strict=True)
+        ]
+        sections += [
+            Section(
+                f"Probabilities: {name}",
+                text,
+                summary["methods"],
+                list(summary["methods"][OFFLINE]),
+                matrices,
+            ),
+            Section(f"Timelines: {name}", pictures=plots),
+        ]
+    write_page(path, "Primary intentions", sections)

@@ -1,0 +1,1 @@
+"""Evaluating recorded runs: one bag, one trial or a whole study."""

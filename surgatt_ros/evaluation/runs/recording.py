@@ -1,0 +1,120 @@
+"""A run's `summary.json` and overlay, from its bag alone."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from scipy.spatial.transform import Rotation
+from tqdm import tqdm
+
+from surgatt_ros.control.status import PlannerState
+from surgatt_ros.data.bags.reader import BagReader
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.frames.encodings import decode_image, nanoseconds
+from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.video import VideoWriter
+from surgatt_ros.data.topics import COMMAND, HEATMAP, IMAGE, INTENT, STATUS, TARGET
+from surgatt_ros.drawing.overlay import TargetView, draw_overlay
+from surgatt_ros.evaluation.runs.trial import RunBag, Trial
+
+OPEN_LOOP = "Open loop: the arm is virtual, and the video cannot respond to it."
+_PATIENCE_NS = 10**9  # How long a frame waits for its results before it is drawn.
+_KEPT = ("frames_in", "frames_processed", "valid_fraction", "invalid_frames", "backend", "faults")
+
+
+def summarise(bag: BagReader) -> dict[str, Any]:
+    run = RunBag(bag)
+    trial = Trial(run).summary()
+    return {
+        **{key: trial[key] for key in _KEPT},
+        "intent_messages": run.count(INTENT),
+        "command_messages": run.count(COMMAND),
+        "latency_ms": trial["latency_ms"]["image_to_command"],
+        "perception_ms": trial["latency_ms"]["perception"],
+        "rcm_error_max_mm": trial["rcm_error_mm"]["max"] or 0.0,
+    }
+
+
+def write_overlay(
+    bag: BagReader, path: Path, fps: float, full_pan_rad_s: float, footer: str = OPEN_LOOP
+) -> None:
+    with VideoWriter(path, fps) as video:
+        for _, image in overlays(bag, full_pan_rad_s, footer):
+            video.write(image)
+
+
+def overlays(
+    bag: BagReader, full_pan_rad_s: float, footer: str = OPEN_LOOP
+) -> Iterator[tuple[int, Pixels]]:
+    """Each frame's stamp, and the frame with its target, heatmap and the first command from it."""
+    run = RunBag(bag)
+    frames = tqdm(_by_frame(run), "Drawing", run.count(IMAGE), unit="frame", disable=None)
+    for stamp_ns, found in frames:
+        image = decode_image(found[IMAGE])
+        heatmap = decode_image(found[HEATMAP])[..., 0] if HEATMAP in found else None
+        target, intent, status, command = map(found.get, (TARGET, INTENT, STATUS, COMMAND))
+        drawn = draw_results(
+            image, heatmap, target, intent, status, command, full_pan_rad_s, footer
+        )
+        yield stamp_ns, drawn
+
+
+def _by_frame(run: RunBag) -> Iterator[tuple[int, dict[str, Any]]]:
+    waiting: deque[int] = deque()
+    results: dict[int, dict[str, Any]] = {}
+    latest: dict[str, Any] = {}
+    left = run.count(IMAGE)
+    for topic, recorded_ns, message in run.messages(
+        (IMAGE, TARGET, HEATMAP, INTENT, COMMAND, STATUS)
+    ):
+        stamp_ns = nanoseconds(message.source_stamp if topic == COMMAND else message.header.stamp)
+        if topic in (INTENT, STATUS):
+            latest[topic] = message
+        elif topic == IMAGE:
+            left -= 1
+            waiting.extend({stamp_ns} - {*waiting})
+            results[stamp_ns] = {**latest, **results.get(stamp_ns, {}), IMAGE: message}
+        elif stamp_ns in results or stamp_ns > recorded_ns - _PATIENCE_NS:
+            # A quick result can be recorded before its frame's JPEG is.
+            results.setdefault(stamp_ns, {}).setdefault(topic, message)
+        while waiting and waiting[0] < recorded_ns - _PATIENCE_NS:
+            yield waiting[0], results.pop(waiting.popleft())
+        if not (left or waiting):
+            break
+    yield from ((stamp_ns, results[stamp_ns]) for stamp_ns in waiting)
+
+
+def draw_results(
+    image: Pixels,
+    heatmap: Pixels | None,
+    target: Any,
+    intent: Any,
+    status: Any,
+    command: Any,
+    full_pan_rad_s: float,
+    footer: str = "",
+) -> Pixels:
+    """The messages are rclpy's or a bag's, and any may be None."""
+    view, top, bottom, pan = None, [], [], (0.0, 0.0)
+    if target:
+        box = Box(target.box_x, target.box_y, target.box_width, target.box_height)
+        centre = (target.content_x, target.content_y)
+        view = TargetView(
+            target.reason, target.confidence, (target.x, target.y), box, centre, heatmap
+        )
+    if intent:
+        top.append(f"Intention: {intent.label.replace('_', ' ')} {intent.confidence:.0%}")
+    if status:
+        bottom.append(f"{PlannerState(status.state).name}  {status.reason}".strip())
+        if command:
+            turn, q = command.twist.angular, status.camera.orientation
+            camera = Rotation.from_quat([q.x, q.y, q.z, q.w])
+            about_x, about_y, _ = camera.apply([turn.x, turn.y, turn.z], inverse=True)
+            pan = (about_y / full_pan_rad_s, -about_x / full_pan_rad_s)
+            bottom.append(
+                f"Command: right {math.degrees(about_y):+.1f}, "
+                f"up {math.degrees(about_x):+.1f} deg/s"
+            )
+    return draw_overlay(image, view, pan=pan, top=top, bottom=[*bottom, *filter(None, [footer])])

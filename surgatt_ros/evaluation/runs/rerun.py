@@ -1,0 +1,123 @@
+"""Runs the nodes' core objects over every frame of a recording, on the recording's own time."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from surgatt_ros.attention.tracker import Attention, PerceptionOptions, Tracker
+from surgatt_ros.control.messages import Target
+from surgatt_ros.control.open_loop import OpenLoopArm
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.files.tables import table_writer
+from surgatt_ros.data.frames.framing import Framing, Picture, cut_picture
+from surgatt_ros.data.frames.sources import Frame
+from surgatt_ros.data.labels.intentions import match_labels
+from surgatt_ros.errors import InputError, ModelError
+from surgatt_ros.evaluation.attention.label_scores import LabelScores
+from surgatt_ros.evaluation.runs.tally import Tally, thumbnail
+from surgatt_ros.intent.classifiers.classifier import Classifier
+from surgatt_ros.intent.decoding.online import online_decoder
+from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
+from surgatt_ros.intent.settings import IntentOptions
+from surgatt_ros.settings import nest
+
+_ATTENTION = (
+    *("frame", "time_s", "valid", "x", "y", "box_x", "box_y", "box_width", "box_height"),
+    *("confidence", "reason", "content_x", "content_y", "stamp_ns"),
+)
+_INTENT = ("frame", "time_s", "intention", "confidence", "raw_intention", "grammatical")
+
+
+class _Intent(IntentOptions, Framing):
+    pass
+
+
+@dataclass(frozen=True)
+class Setup:
+    robot: str
+    parameters: Mapping[str, Mapping[str, Any]]
+    """Of perception, intent and the planner."""
+
+
+class OfflineRun:
+    """Loads the models and checks the parameters when it is made. It plays one recording."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self.perception = PerceptionOptions.parse(nest(setup.parameters["perception"]))
+        self._intent = _Intent.parse(nest(setup.parameters["intent"]))
+        self._arm = OpenLoopArm(setup.robot, setup.parameters["planner"])
+        grammar = read_grammar(Path(self._intent.grammar or bundled_grammar()))
+        self._decoder = online_decoder(grammar, self._intent.exact)
+        self._tracker, self._classifier = Tracker(self.perception), Classifier(self._intent)
+        try:
+            self._order = match_labels(self._classifier.labels, grammar.labels)
+        except InputError as error:
+            raise ModelError(f"For this intent model and grammar, {error}") from error
+        self.tally = Tally()
+
+    def play(self, frames: Iterable[Frame], scores: LabelScores, folder: Path) -> dict[str, Any]:
+        """Write `attention.csv` and `intent.csv`, and return the figures."""
+        tally, arm = self.tally, self._arm
+        first_s, time_s, classified_s, label = None, 0.0, -math.inf, ""
+        with (
+            table_writer(folder / "attention.csv", _ATTENTION) as write_attention,
+            table_writer(folder / "intent.csv", _INTENT) as write_intent,
+        ):
+            for frame in frames:
+                time_s = frame.time_s
+                first_s = time_s if first_s is None else first_s
+                for cycle_s, plan in arm.run_until(time_s - first_s):
+                    tally.on_status(first_s + cycle_s, plan.state, plan.cause.reason)
+                    tally.on_command(first_s + cycle_s, plan.twist.tolist())
+                place = (frame.number, round(time_s, 6))
+                if self._intent.is_due(time_s - classified_s):
+                    pixels = cut_picture(frame.image, self._intent).pixels
+                    probabilities = self._classifier.probabilities(pixels)[self._order]
+                    found = self._decoder.update(probabilities, time_s)
+                    classified_s, label = time_s, found.label
+                    sure, is_grammatical = round(found.confidence, 5), int(found.grammatical)
+                    write_intent([*place, label, sure, found.raw_label, is_grammatical])
+                    arm.on_intention(label)
+                    tally.on_intention(time_s, label)
+                    scores.on_intention(time_s, label)
+                picture = cut_picture(frame.image, self.perception)
+                target = _target(self._tracker.update(picture.pixels, time_s), picture, time_s)
+                seen = (round(v, 5) for v in (*target.centroid, *target.box, target.confidence))
+                centre = (round(value, 5) for value in target.centre)
+                write_attention(
+                    [*place, int(target.valid), *seen, target.reason, *centre, frame.stamp_ns]
+                )
+                arm.on_target(target)
+                tally.on_target(time_s, target, partial(thumbnail, frame.image, target))
+                scores.on_frame(frame, target, label)
+        intent_model = Path(self._intent.model or bundled_model("intent"))
+        return {
+            "duration_s": round(time_s - (first_s or 0.0), 2),
+            **tally.summary(),
+            "arm_restarts": arm.restarts,
+            "robot": self._setup.robot,
+            "backend": self._tracker.backend,
+            "precision": self._tracker.observer.engine.precision,
+            "model_sha256": self._tracker.observer.folder.digest(),
+            "intent_model_sha256": ModelFolder.open(intent_model, "intent").digest(),
+        }
+
+
+def _target(seen: Attention, picture: Picture, time_s: float) -> Target:
+    seen = seen.in_whole(picture)
+    return Target(
+        time_s,
+        seen.valid,
+        seen.confidence,
+        (seen.x, seen.y),
+        seen.box,
+        seen.content[:2],
+        picture.size[0] / picture.size[1],
+        seen.frame_repeated,
+        seen.reason,
+    )

@@ -1,0 +1,121 @@
+"""Summaries of a stream that take the same memory whatever its length."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from surgatt_ros.data.frames.images import Pixels
+
+Picture = Callable[[], Pixels | None]
+"""It is drawn only if it is wanted."""
+
+
+class Distribution:
+    """Percentiles to three significant digits."""
+
+    def __init__(self) -> None:
+        self._counts = Counter[float]()
+
+    def add(self, value: float) -> None:
+        if math.isfinite(value):
+            self._counts[float(f"{round(value, 4):.3g}")] += 1
+
+    def percentile(self, share: float) -> float | None:
+        rank = share / 100 * self._counts.total()
+        for value, count in sorted(self._counts.items()):
+            if (rank := rank - count) <= 0:
+                return value
+        return None
+
+    def summary(self) -> dict[str, float | None]:
+        return {"p50": self.percentile(50), "p95": self.percentile(95), "max": self.percentile(100)}
+
+
+class Timeline:
+    """Curves and bands of labels, in bins that double in width whenever there are too many."""
+
+    MAX_BINS = 1000
+    ALWAYS_SHOWN = "FAULT"
+
+    def __init__(self) -> None:
+        self._width_s = 0.04
+        self._curves: dict[str, dict[int, tuple[int, float, float]]] = defaultdict(dict)
+        self._bands: dict[str, dict[int, Counter[str]]] = defaultdict(dict)
+
+    def plot(self, name: str, time_s: float, value: float) -> None:
+        if math.isfinite(value):
+            index = self._bin(time_s)
+            _merge(self._curves[name], index, (1, value, value))
+
+    def mark(self, name: str, time_s: float, label: str) -> None:
+        index = self._bin(time_s)
+        self._bands[name].setdefault(index, Counter())[label] += 1
+
+    def summary(self) -> dict[str, Any]:
+        """A curve's rows are time, mean and maximum. A band's are time and its commonest label."""
+
+        def label(counts: Counter[str]) -> str:
+            return self.ALWAYS_SHOWN if self.ALWAYS_SHOWN in counts else counts.most_common(1)[0][0]
+
+        width = self._width_s
+        curves = {
+            name: [
+                [round(i * width, 2), round(total / count, 4), round(top, 4)]
+                for i, (count, total, top) in sorted(bins.items())
+            ]
+            for name, bins in self._curves.items()
+        }
+        bands = {
+            name: [[round(i * width, 2), label(counts)] for i, counts in sorted(bins.items())]
+            for name, bins in self._bands.items()
+        }
+        return {"bin_s": width, "curves": curves, "bands": bands}
+
+    def _bin(self, time_s: float) -> int:
+        while (index := int(time_s / self._width_s + 1e-6)) >= self.MAX_BINS:
+            self._width_s *= 2
+            for name, curve in self._curves.items():
+                self._curves[name] = {}
+                for old, values in curve.items():
+                    _merge(self._curves[name], old // 2, values)
+            for name, band in self._bands.items():
+                self._bands[name] = {}
+                for old, counts in band.items():
+                    self._bands[name].setdefault(old // 2, Counter()).update(counts)
+        return index
+
+
+def _merge(
+    bins: dict[int, tuple[int, float, float]], index: int, new: tuple[int, float, float]
+) -> None:
+    count, total, top = bins.get(index, (0, 0.0, -math.inf))
+    bins[index] = (count + new[0], total + new[1], max(top, new[2]))
+
+
+class Moment(NamedTuple):
+    badness: float
+    time_s: float
+    caption: str
+    picture: Pixels | None
+
+
+class WorstMoments:
+    """The few worst of each kind, no two of them from the same event."""
+
+    KEPT = 3
+    APART_S = 2.0
+
+    def __init__(self) -> None:
+        self.kinds: dict[str, list[Moment]] = {}
+
+    def offer(
+        self, kind: str, badness: float, time_s: float, caption: str, picture: Picture
+    ) -> None:
+        kept = self.kinds.get(kind, [])
+        near = [moment for moment in kept if abs(moment.time_s - time_s) < self.APART_S]
+        rivals = near or kept[self.KEPT - 1 :]
+        if math.isfinite(badness) and all(badness > moment.badness for moment in rivals):
+            others = [moment for moment in kept if abs(moment.time_s - time_s) >= self.APART_S]
+            others.append(Moment(badness, time_s, caption, picture()))
+            self.kinds[kind] = sorted(others, key=lambda moment: -moment.badness)[: self.KEPT]

@@ -1,0 +1,1 @@
+"""Activity grammars: their rules, their files, and learning them."""

@@ -1,0 +1,128 @@
+"""Grammar files: NLTK's PCFG text, after a line `# surgatt: {json}` with the decoder's settings."""
+
+import json
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from surgatt_ros.data.files.resources import share
+from surgatt_ros.data.files.text import check_version, read_text
+from surgatt_ros.data.labels.intentions import MAX_LABELS
+from surgatt_ros.errors import GrammarError
+from surgatt_ros.intent.grammar.pcfg import DecoderSettings, Grammar, Node, Rule, Symbol, normalise
+
+FORMAT_VERSION = 1
+SILENCE = "SIL"
+MAX_BYTES = 2**20
+_HEADER = re.compile(r"#\s*surgatt:(.*)")
+_CODE = re.compile(r"""(?:[^#'"]|'[^']*'|"[^"]*"|['"])*""")  # Up to a comment.
+_SUM_TOLERANCE = 0.011  # NLTK's, so that three rules of 0.33 pass.
+
+
+def bundled_grammar() -> Path:
+    return share() / "models" / "cholecystectomy.pcfg"
+
+
+def read_grammar(path: Path) -> Grammar:
+    """Raises GrammarError with the line and the cause."""
+    rules: list[Rule] = []
+    lines: list[int] = []
+    decoder, start, pending = DecoderSettings(), None, ""
+    for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), start=1):
+        place = f"{path}, line {number}:"
+        if header := _HEADER.match(line.strip()):
+            decoder = _read_header(path, place, header[1])
+        line = (pending + _CODE.findall(line)[0]).strip()
+        pending = line[:-1] if line.endswith("\\") else ""
+        if line.startswith("%start"):
+            start = Node(line.removeprefix("%start").strip())
+        elif line and not pending:
+            rules += _read_rules(place, line)
+            lines += [number] * (len(rules) - len(lines))
+    if not rules:
+        raise GrammarError(f"{path} has no rules.")
+    if start and all(rule.left != start for rule in rules):
+        raise GrammarError(f"{path}: the start, {start.name}, has no rule.")
+    _check(path, rules, lines)
+    rules.sort(key=lambda rule: rule.left != start)
+    grammar = Grammar(normalise(rules), decoder)
+    if len(grammar.labels) > MAX_LABELS:
+        raise GrammarError(f"{path} has more than the limit of {MAX_LABELS} intentions.")
+    return grammar
+
+
+def write_grammar(grammar: Grammar, path: Path) -> None:
+    header = {"format_version": FORMAT_VERSION, "decoder": grammar.decoder.model_dump()}
+    lines = [f"# surgatt: {json.dumps(header)}"]
+    for rule in grammar.rules:
+        right = " ".join(map(_spell, rule.right))
+        lines.append(
+            f"{rule.left.name} -> {right} [{rule.probability:.10f}]"
+        )  # NLTK reads no 1e-5.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _spell(symbol: Symbol) -> str:
+    if isinstance(symbol, Node):
+        return symbol.name
+    quote = '"' if "'" in symbol else "'"
+    if quote in symbol or symbol == SILENCE or len(symbol.splitlines()) > 1:
+        raise GrammarError(f"A grammar file cannot hold the label {symbol!r}. Rename it.")
+    return quote + symbol + quote
+
+
+def _read_header(path: Path, place: str, text: str) -> DecoderSettings:
+    try:
+        header = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise GrammarError(f"{place} the settings are not JSON: {error.msg}.") from error
+    check_version(path, header, FORMAT_VERSION)
+    return DecoderSettings.parse(header.get("decoder", {}), f"{place} the setting")
+
+
+def _read_rules(place: str, line: str) -> list[Rule]:
+    from nltk import grammar as nltk  # It takes a second to import.
+
+    try:
+        _, productions = nltk.read_grammar(line, nltk.standard_nonterm_parser, probabilistic=True)
+    except ValueError as error:
+        cause = str(error).splitlines()[-1][:100]
+        raise GrammarError(f"{place} {cause}. A rule reads: S -> Node 'label' [0.5]") from error
+    rules = []
+    for production in productions:
+        symbols = [s if isinstance(s, str) else Node(s.symbol()) for s in production.rhs()]
+        right = tuple(symbol for symbol in symbols if symbol != SILENCE)  # It takes no frames.
+        if not right or "" in right:
+            raise GrammarError(f"{place} a rule needs at least one intention or node on its right.")
+        rules.append(Rule(Node(production.lhs().symbol()), right, production.prob()))
+    return rules
+
+
+def _check(path: Path, rules: list[Rule], lines: list[int]) -> None:
+    totals: dict[Node, float] = defaultdict(float)
+    for rule in rules:
+        totals[rule.left] += rule.probability
+    ending: set[Node] = set()
+    while more := {
+        rule.left
+        for rule in rules
+        if rule.left not in ending
+        and rule.probability > 0
+        and all(isinstance(symbol, str) or symbol in ending for symbol in rule.right)
+    }:
+        ending |= more
+    for rule, line in zip(rules, lines, strict=True):
+        place, name = f"{path}, line {line}:", rule.left.name
+        for symbol in rule.right:
+            if isinstance(symbol, Node) and symbol not in totals:
+                raise GrammarError(
+                    f"{place} {symbol.name} has no rule. If it is a label, quote it."
+                )
+        if abs(totals[rule.left] - 1) > _SUM_TOLERANCE:
+            raise GrammarError(f"{place} the rules of {name} sum to {totals[rule.left]:g}, not 1.")
+    for rule, line in zip(rules, lines, strict=True):
+        if rule.left not in ending:
+            raise GrammarError(
+                f"{path}, line {line}: {rule.left.name} never expands to labels alone."
+            )

@@ -1,0 +1,119 @@
+"""Between the control core's objects and ROS messages."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pinocchio as pin
+from builtin_interfaces.msg import Duration, Time
+from geometry_msgs.msg import Point, Pose, Quaternion, Twist, Vector3
+from sensor_msgs.msg import CameraInfo
+from std_msgs.msg import Header
+from trajectory_msgs.msg import JointTrajectoryPoint
+
+from surgatt_ros.control.camera import Camera
+from surgatt_ros.control.messages import Command, Target
+from surgatt_ros.control.robot import Array
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus
+
+if TYPE_CHECKING:  # The other nodes start sooner without the planner's solver.
+    from surgatt_ros.control.planning.planner import Plan, Planner
+
+
+def _split(time_s: float) -> dict[str, int]:
+    return dict(zip(("sec", "nanosec"), divmod(round(time_s * 1e9), 10**9), strict=True))
+
+
+def _xyz(values: Array) -> dict[str, float]:
+    return dict(zip("xyzw", values.tolist(), strict=False))
+
+
+def to_header(stamp_s: float, frame: str = "") -> Header:
+    return Header(stamp=Time(**_split(stamp_s)), frame_id=frame)
+
+
+def from_target(message: FovTarget) -> Target:
+    known = message.image_width and message.image_height
+    has_circle = message.content_radius_x > 0
+    return Target(
+        seconds(message.header.stamp),
+        message.valid,
+        message.confidence,
+        (message.x, message.y),
+        (message.box_x, message.box_y, message.box_width, message.box_height),
+        (message.content_x, message.content_y) if has_circle else Target.centre,
+        message.image_width / message.image_height if known else Target.aspect,
+        message.frame_repeated,
+        message.reason,
+    )
+
+
+def from_camera_info(message: CameraInfo) -> Camera | None:
+    roi = message.roi
+    window = (roi.x_offset, roi.y_offset, roi.width or message.width, roi.height or message.height)
+    return Camera.from_info(message.k, message.d, message.distortion_model, window)
+
+
+def to_command(plan: "Plan", base_frame: str, source_stamp: Time) -> HolderCommand:
+    command = plan.command
+    braking = zip(
+        command.braking_times_s.tolist(), command.braking_velocities.tolist(), strict=True
+    )
+    return HolderCommand(
+        header=to_header(command.stamp_s, base_frame),
+        planner_id=command.planner_id,
+        activation=command.activation,
+        released=command.released,
+        source_stamp=source_stamp,
+        joint_names=command.joint_names,
+        joint_velocities=command.velocities.tolist(),
+        twist=Twist(
+            linear=Vector3(**_xyz(plan.twist[:3])), angular=Vector3(**_xyz(plan.twist[3:]))
+        ),
+        braking=[
+            JointTrajectoryPoint(velocities=velocities, time_from_start=Duration(**_split(time_s)))
+            for time_s, velocities in braking
+        ],
+    )
+
+
+def from_command(message: HolderCommand) -> Command:
+    joints = len(message.joint_velocities)
+    # A point of the wrong length becomes NaN, which the holder refuses.
+    rows = [
+        p.velocities if len(p.velocities) == joints else [np.nan] * joints for p in message.braking
+    ]
+    return Command(
+        seconds(message.header.stamp),
+        message.planner_id,
+        message.activation,
+        message.released,
+        list(message.joint_names),
+        np.array(message.joint_velocities),
+        np.array([seconds(point.time_from_start) for point in message.braking]),
+        np.array(rows).reshape(len(rows), joints),
+    )
+
+
+def to_planner_status(planner: "Planner", plan: "Plan") -> PlannerStatus:
+    status = PlannerStatus(
+        header=to_header(plan.command.stamp_s, planner.robot.base_frame),
+        state=int(plan.state),
+        reason_code=int(plan.cause.reason),
+        reason=str(plan.cause),
+        trocar=Point(**_xyz(planner.trocar)),
+    )
+    if (tip := planner.measured_tip) is not None:
+        servo = planner.servo
+        status.rcm_error_m = tip.rcm_error(planner.trocar)
+        status.insertion_m = tip.insertion(planner.trocar)
+        status.image_error = servo.image_error(tip)
+        status.horizon_error_rad = servo.horizon_error(tip)
+        status.pivot_rad = planner.solver.pivot_rad(tip)
+        turn = pin.Quaternion(tip.rotation @ servo.optical).coeffs()
+        status.camera = Pose(
+            position=Point(**_xyz(servo.camera_position(tip))), orientation=Quaternion(**_xyz(turn))
+        )
+        if servo.point is not None:
+            status.has_target, status.target = True, Point(**_xyz(servo.point))
+    return status

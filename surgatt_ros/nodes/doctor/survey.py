@@ -1,0 +1,147 @@
+"""A few seconds of a running graph, for `doctor --live` to judge."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CameraInfo, JointState
+from std_msgs.msg import Bool
+
+from surgatt_ros.data import topics
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.msg import FovTarget
+from surgatt_ros.nodes.common.base import HOST, NEWEST, is_ros_own
+from surgatt_ros.nodes.common.images import ImageSettings
+from surgatt_ros.nodes.common.parameter_watch import ParameterWatch
+from surgatt_ros.nodes.doctor.listening import EVERY, resolved
+from surgatt_ros.nodes.holder import HolderNodeSettings
+from surgatt_ros.nodes.planner import PlannerNodeSettings
+from surgatt_ros.settings import nest
+
+_NODES = ("perception", "intent", "planner", "holder", "joy_adapter")
+_DISCOVERY_S, _PATIENCE_S = 2.0, 10.0
+_NO_ROBOT = {"robot": ""}
+
+
+@dataclass
+class Stream:
+    """What came on one topic."""
+
+    topic: str
+    received_s: list[float] = field(default_factory=list)
+    stamps_s: list[float] = field(default_factory=list)
+    last: Any = None
+
+    @property
+    def rate_hz(self) -> float:
+        span_s = self.received_s[-1] - self.received_s[0] if self.received_s else 0.0
+        return (len(self.received_s) - 1) / span_s if span_s > 0 else 0.0
+
+    @property
+    def longest_gap_s(self) -> float:
+        return float(np.diff(self.received_s).max(initial=0.0))
+
+    @property
+    def age_s(self) -> float:
+        """Of the stamps, on arrival."""
+        return float(np.median(np.subtract(self.received_s, self.stamps_s)))
+
+
+class Survey:
+    """A running node's own parameters and topics count, and those given for one that is not."""
+
+    def __init__(self, node: Node, given: Mapping[str, Mapping[str, Any]]) -> None:
+        self.node = node
+        self.reports: dict[str, DiagnosticStatus] = {}
+        """The latest diagnostics of each running node."""
+        self.lateness_s: dict[str, list[float]] = {}
+        """For each host, from the stamps of its nodes' diagnostics until they arrived here."""
+        self._clock_s: float | None = None
+        self._is_listening = False
+        self._names = {resolved(node, name).lstrip("/"): name for name in _NODES}
+        node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, EVERY)
+        node.create_subscription(Clock, "/clock", self._on_clock, NEWEST)
+        answers: dict[str, dict[str, Any]] = {}
+        self._watch = ParameterWatch(node, answers.__setitem__)
+        time.sleep(_DISCOVERY_S)
+        deadline_s = time.monotonic() + _PATIENCE_S
+        while time.monotonic() < deadline_s:
+            names = (f"{space}/{name}" for name, space in node.get_node_names_and_namespaces())
+            self.running = {self._names.get(name.lstrip("/"), "") for name in names} - {""}
+            if self.running <= set(self.reports) and self.running & set(given) <= set(answers):
+                break
+            time.sleep(0.1)
+        found = {**given, **answers}
+        self.simulated = self._clock_s is not None and found["planner"].get("use_sim_time", True)
+        self.parameters = {
+            name: {k: v for k, v in values.items() if v is not None and not is_ros_own(k)}
+            for name, values in found.items()
+        }
+        self.planner = PlannerNodeSettings.parse(_NO_ROBOT | nest(self.parameters["planner"]))
+        self.holder = HolderNodeSettings.parse(_NO_ROBOT | nest(self.parameters["holder"]))
+        self.framing = {name: self._framing(name) for name in ("perception", "intent")}
+
+    def listen(self, image: str | None, camera_info: str | None, duration_s: float) -> None:
+        image = image or self._subscribed("perception", "Image") or topics.RAW_IMAGE
+        camera_info = camera_info or self._subscribed("planner", "CameraInfo") or topics.CAMERA_INFO
+        kind, image = self.framing["perception"].topic(resolved(self.node, image))
+        # Subscribing would pull every frame across the network.
+        self.images = Stream(image) if self.camera_host != HOST else self._stream(kind, image)
+        self.infos = self._stream(CameraInfo, camera_info)
+        self.joints = self._stream(JointState, self.planner.joint_states_topic)
+        self.pedal = self._stream(Bool, topics.PEDAL)
+        self.targets = self._stream(FovTarget, topics.TARGET)
+        seed_topic = self.holder.seed_topic
+        self.seeds = self._stream(JointState, seed_topic) if seed_topic else None
+        time.sleep(0.5)  # For the publishers to match.
+        self._is_listening = True
+        time.sleep(duration_s)
+        self._is_listening = False
+
+    @property
+    def camera_host(self) -> str:
+        return self.reports["perception"].hardware_id if "perception" in self.reports else HOST
+
+    @property
+    def has_clock(self) -> bool:
+        return self._clock_s is not None
+
+    def _framing(self, name: str) -> ImageSettings:
+        values = self.parameters[name].items()
+        return ImageSettings.parse({k: v for k, v in values if k in ImageSettings.model_fields})
+
+    def _subscribed(self, name: str, kind: str) -> str | None:
+        """The topic on which a running node takes a type, after its remappings."""
+        if name not in self.running:
+            return None
+        found = self.node.get_subscriber_names_and_types_by_node(name, self.node.get_namespace())
+        return next((topic for topic, kinds in found if kinds[0].endswith(kind)), None)
+
+    def _stream(self, kind: Any, topic: str) -> Stream:
+        stream = Stream(resolved(self.node, topic))
+
+        def on_message(message: Any) -> None:
+            if self._is_listening:
+                now_s = self._clock_s if self.simulated and self._clock_s else time.time()
+                stream.stamps_s.append(now_s if kind is Bool else seconds(message.header.stamp))
+                stream.received_s.append(now_s)
+                stream.last = message
+
+        is_large = kind.__name__.endswith("Image")
+        self.node.create_subscription(kind, stream.topic, on_message, NEWEST if is_large else EVERY)
+        return stream
+
+    def _on_clock(self, message: Clock) -> None:
+        self._clock_s = seconds(message.clock)
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        late_s = time.time() - seconds(message.header.stamp)
+        for status in message.status:
+            if status.name in self._names:
+                self.reports[self._names[status.name]] = status
+                self.lateness_s.setdefault(status.hardware_id, []).append(late_s)

@@ -1,0 +1,1 @@
+"""Starting a graph: launch descriptions, child processes, private domains, replay and lockstep."""

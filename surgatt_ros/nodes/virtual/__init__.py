@@ -1,0 +1,1 @@
+"""Nodes that stand in for hardware: a camera, an arm, a pedal and a patient."""

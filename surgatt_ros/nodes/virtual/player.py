@@ -1,0 +1,128 @@
+"""The player node: a recording as the camera, a virtual pedal, and the clock."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from pydantic import Field
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+
+from surgatt_ros.control.open_loop import RATE_HZ, TIMEOUT_S, VirtualPedal
+from surgatt_ros.data import topics
+from surgatt_ros.data.frames.playback import Playback
+from surgatt_ros.data.frames.sources import DEFAULT_FPS, Frame, Source, open_source
+from surgatt_ros.errors import SurgattError
+from surgatt_ros.nodes.common.base import NEWEST, RELIABLE, BaseNode, choose_dds_profile
+from surgatt_ros.nodes.common.hosting import interruptible, spinning
+from surgatt_ros.nodes.common.images import to_image_message
+from surgatt_ros.nodes.launch.domains import is_private
+from surgatt_ros.nodes.virtual.virtual_pedal import PedalLink
+
+_START_TIMEOUT_S = 300.0
+_MAX_LATE_NS = 250_000_000
+
+
+class PlayerSettings(Playback):
+    input: str
+    """A video, a folder of numbered frames, or a bag. Only images are taken from a bag."""
+    topic: str = ""
+    """The bag's camera, if it has several."""
+    fps: float = Field(DEFAULT_FPS, gt=0)
+    """Of numbered frames."""
+    pedal: bool = True
+    """Whether to work the pedal. It is pressed only while the virtual arm is running."""
+
+
+class PlayerNode(BaseNode):
+    def __init__(self, settings: PlayerSettings | None = None) -> None:
+        super().__init__("player")
+        self.settings = settings = settings or self.read_settings(PlayerSettings)
+        self._origin = (time.time_ns(), time.monotonic_ns())
+        self.shown_ns = 0
+        """When the latest frame was published."""
+        self._images = self.create_publisher(Image, topics.RAW_IMAGE, NEWEST)
+        self._ticks = self.create_publisher(Clock, "/clock", RELIABLE)
+        self._reset = self.create_client(Trigger, topics.RESET_SERVICE)
+        # Twice a control cycle, when the nodes run on it.
+        tick_s = 1 / RATE_HZ if settings.rate == 1 else min(0.5 / RATE_HZ / settings.rate, 0.05)
+        self.create_timer(tick_s, self._tick, clock=self._steady_clock)
+        if settings.pedal:
+            timeout_s = TIMEOUT_S * max(settings.rate, 1)
+            pedal = PedalLink(self, lambda: self.now_ns() / 1e9, timeout_s, self._has_virtual_arm)
+            period_s = VirtualPedal.PERIOD_S / max(settings.rate, 1)
+            self.create_timer(period_s, pedal.work, clock=self._steady_clock)
+
+    def now_ns(self) -> int:
+        """What `/clock` says. At rate 1 it is the wall clock, so that no node needs to listen."""
+        if self.settings.rate == 1:
+            return time.time_ns()
+        return self._origin[0] + round((time.monotonic_ns() - self._origin[1]) * self.settings.rate)
+
+    def watchers(self) -> set[str]:
+        """The nodes that subscribe to the frames."""
+        found = self.get_subscriptions_info_by_topic(self._images.topic_name)
+        return {subscription.node_name for subscription in found}
+
+    def wait_until(self, is_ready: Callable[[], bool], stop: threading.Event) -> None:
+        deadline = time.monotonic() + _START_TIMEOUT_S
+        while not is_ready() and not stop.wait(0.1):
+            if time.monotonic() > deadline:
+                raise SurgattError(
+                    "The nodes did not find each other. `surgatt doctor` may say why."
+                )
+        stop.wait(0.7)  # Discovery also has to reach the other ends.
+
+    def play(self, source: Source, stop: threading.Event) -> Iterator[tuple[int, Frame, Header]]:
+        """Publish each frame when it is due, and then yield it with its lap."""
+        start_ns, last_lap = None, 0
+        for lap, due_s, frame in self.settings.schedule(source):
+            now_ns, due_ns = self.now_ns(), round(due_s * 1e9)
+            # The stamps keep the recording's intervals, unless this computer has fallen behind.
+            if start_ns is None or now_ns - (start_ns + due_ns) > _MAX_LATE_NS:
+                start_ns = now_ns - due_ns
+            stamp = Time(nanoseconds=start_ns + due_ns)
+            header = Header(stamp=stamp.to_msg(), frame_id="camera")
+            message = to_image_message(frame.image, header)
+            if stop.wait(max(0, stamp.nanoseconds - self.now_ns()) / 1e9 / self.settings.rate):
+                return
+            if lap != last_lap and self._reset.service_is_ready():
+                self._reset.call_async(Trigger.Request())
+            last_lap, self.shown_ns = lap, self.now_ns()
+            self._images.publish(message)
+            yield lap, frame, header
+        stop.wait(TIMEOUT_S / 2)  # The last frame's results are on their way.
+
+    def _tick(self) -> None:
+        self._ticks.publish(Clock(clock=Time(nanoseconds=self.now_ns()).to_msg()))
+
+    def _has_virtual_arm(self) -> bool:
+        return ("virtual_arm", self.get_namespace()) in self.get_node_names_and_namespaces()
+
+
+def main() -> None:
+    try:
+        if not is_private():
+            raise SurgattError(
+                "The player must not reach a real arm. Set ROS_DOMAIN_ID to an unused domain, and "
+                "ROS_AUTOMATIC_DISCOVERY_RANGE to LOCALHOST, or use replay.launch.py."
+            )
+        choose_dds_profile()
+        with interruptible() as stop, spinning(PlayerNode, sys.argv) as node:
+            settings = node.settings
+            source = open_source(Path(settings.input).expanduser(), settings.fps, settings.topic)
+            next(settings.frames(source))
+            node.wait_until(lambda: "perception" in node.watchers(), stop)
+            frames = sum(1 for _ in node.play(source, stop))
+            node.get_logger().info(f"Played {frames} frames.")
+    except (SurgattError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

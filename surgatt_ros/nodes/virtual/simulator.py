@@ -1,0 +1,125 @@
+"""The simulator node: an arm behind a position controller's topics, a camera and a pedal."""
+
+import time
+from contextlib import ExitStack
+from typing import Literal
+
+import numpy as np
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, Header
+
+from surgatt_ros.control.open_loop import VirtualPedal
+from surgatt_ros.data import topics
+from surgatt_ros.errors import SettingError
+from surgatt_ros.msg import FovTarget
+from surgatt_ros.nodes.common.base import NEWEST, OK, RELIABLE, WARN, Health, run
+from surgatt_ros.nodes.virtual.scene_node import SceneNode, SceneSettings
+from surgatt_ros.sim.rig import PERIOD_S
+from surgatt_ros.sim.scene import optics
+from surgatt_ros.sim.simulation import Exposure, Simulation
+
+_FIRST_STAMP_S = 100  # The nodes take a stamp of zero for a missing one.
+_MAX_LATE_S = 0.05
+_PEDAL_CYCLES = round(VirtualPedal.PERIOD_S / PERIOD_S)
+
+
+class SimulatorSettings(SceneSettings):
+    engine: Literal["mujoco", "gazebo"] = "mujoco"
+    """Gazebo may be slower than real time, so it needs use_sim_time."""
+    ground_truth: bool = False
+    """Publish the hook's true place on `attention/target`, in place of perception."""
+
+
+class SimulatorNode(SceneNode):
+    """With use_sim_time it publishes `/clock`, and otherwise it keeps up with the wall clock."""
+
+    def __init__(self, paced: bool = True) -> None:
+        """One that is not `paced` moves only on `step`."""
+        super().__init__()
+        self.settings = settings = self.read_settings(SimulatorSettings)
+        if settings.engine == "gazebo" and not self._simulated:
+            raise SettingError("Parameter engine is gazebo, which needs use_sim_time to be true.")
+        self._pedal = self.link_pedal(lambda: self.simulation.time_s) if settings.pedal else None
+        self._open = ExitStack()
+        self.simulation = self._open.enter_context(Simulation(settings.scene(), settings.engine))
+        self._origin_ns = _FIRST_STAMP_S * 10**9 if self._simulated else time.time_ns()
+        self._problem = ""
+        self._joints = self.create_publisher(JointState, topics.JOINTS, RELIABLE)
+        if self._simulated:
+            self._ticks = self.create_publisher(Clock, "/clock", RELIABLE)
+        if settings.ground_truth:
+            self._targets = self.create_publisher(FovTarget, topics.TARGET, RELIABLE)
+        self.create_subscription(Float64MultiArray, topics.SETPOINTS, self._on_setpoint, NEWEST)
+        if paced:
+            tick = self.step if self._simulated else self._catch_up
+            self.create_timer(PERIOD_S, tick, clock=self._steady_clock)
+
+    def health(self) -> Health:
+        return WARN if self._problem else OK, self._problem, {"engine": self.settings.engine}
+
+    def close(self) -> None:
+        self._open.close()
+
+    def now_ns(self) -> int:
+        return self._nanoseconds(self.simulation.time_s)
+
+    def header(self, time_s: float, frame: str = "camera") -> Header:
+        return Header(stamp=Time(nanoseconds=self._nanoseconds(time_s)).to_msg(), frame_id=frame)
+
+    def step(self, expose: bool = True) -> Exposure | None:
+        """Advance one control cycle, and publish what is due in it."""
+        simulation = self.simulation
+        exposure = simulation.step(expose)
+        header = self.header(simulation.time_s, "")
+        if self._simulated:
+            self._ticks.publish(Clock(clock=header.stamp))
+        names, joints = simulation.scene.robot.joint_names, simulation.state.joints.tolist()
+        self._joints.publish(JointState(header=header, name=names, position=joints))
+        if self._pedal and round(simulation.time_s / PERIOD_S) % _PEDAL_CYCLES == 0:
+            self._pedal.work()
+        if exposure:
+            self.show(exposure.image, self.header(exposure.time_s))
+            if self.settings.ground_truth:
+                self._targets.publish(self._true_target(exposure))
+        return exposure
+
+    def _nanoseconds(self, time_s: float) -> int:
+        return self._origin_ns + round(time_s * 1e9)
+
+    def _catch_up(self) -> None:
+        """A slow computer loses frames, and not time."""
+        late_s = (time.time_ns() - self.now_ns()) / 1e9
+        if abs(late_s) > 1:  # The process was suspended, or the clock was set.
+            self._origin_ns += round(late_s * 1e9)
+            return
+        for cycles_left in range(int(late_s / PERIOD_S), 0, -1):
+            self.step(expose=cycles_left * PERIOD_S < _MAX_LATE_S)
+
+    def _on_setpoint(self, message: Float64MultiArray) -> None:
+        setpoint, names = np.array(message.data), self.simulation.scene.robot.joint_names
+        self._problem = f"A setpoint was dropped: it needs a number for each of {', '.join(names)}."
+        if len(setpoint) == len(names) and np.isfinite(setpoint).all():
+            self.simulation.setpoint, self._problem = setpoint, ""
+
+    def _true_target(self, exposure: Exposure) -> FovTarget:
+        width, height = optics.SIZE
+        target = FovTarget(header=self.header(exposure.time_s), reason="no_instrument")
+        target.image_width, target.image_height = width, height
+        target.content_x = target.content_y = 0.5
+        target.content_radius_x = optics.CIRCLE_RADIUS
+        target.content_radius_y = optics.CIRCLE_RADIUS * width / height
+        if box := exposure.truth:
+            target.valid, target.reason, target.confidence = True, "", 1.0
+            target.box_x, target.box_y, target.box_width, target.box_height = map(float, box)
+            target.x, target.y = target.box_x, target.box_y
+        return target
+
+
+def main() -> None:
+    run(SimulatorNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The simulators that move and render the scene."""

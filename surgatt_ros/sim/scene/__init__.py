@@ -1,0 +1,1 @@
+"""What is simulated: the patient, the instruments, the optics and the scenario."""

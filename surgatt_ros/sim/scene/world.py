@@ -1,0 +1,172 @@
+"""The one scene that both engines build: the arm, the patient and the instruments."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+from xml.etree import ElementTree
+
+import jinja2
+import numpy as np
+import pinocchio as pin
+
+from surgatt_ros.control.robot import Array, Robot
+from surgatt_ros.control.virtual_arm import trocar_for
+from surgatt_ros.data.files.resources import share
+from surgatt_ros.data.files.text import read_text
+from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.errors import SettingError
+from surgatt_ros.sim.rig import FIELD_OF_VIEW_DEG
+from surgatt_ros.sim.scene import instruments, optics
+from surgatt_ros.sim.scene.meshes import Part, tube, unit
+from surgatt_ros.sim.scene.scenario import Motion, Scenario
+from surgatt_ros.sim.scene.tissue import Tissue
+
+STEP_S = 0.005
+FRAME_S = 0.04
+OUTSIDE_FRAME_S = 0.12
+OUTSIDE_SIZE = (400, 360)
+JOINT_LAG_S = 0.03
+DAMPING = 5000.0
+STIFFNESS = DAMPING * (1 - math.exp(-STEP_S / JOINT_LAG_S)) / STEP_S
+"""With the damping, this makes each joint a stiff position servo that lags by JOINT_LAG_S."""
+_ABOVE_TISSUE_MM = 5.0
+_OUTSIDE_FIELD_OF_VIEW_RAD = 0.9
+
+
+@dataclass(frozen=True)
+class State:
+    """What an engine reports, in the arm's base frame."""
+
+    joints: Array
+    camera: pin.SE3
+    """The optical frame."""
+    tips: Array
+    """(2, 3): the hook's, then the grasper's."""
+
+
+class Engine(Protocol):
+    def advance(self, setpoints: Array, steps: int) -> State:
+        """`setpoints` are in the order of the scene's `joint_names`."""
+
+    def render(self, camera: str) -> Pixels:
+        """The picture of `scope` or `outside`, at a multiple of that camera's period."""
+
+    def close(self) -> None: ...
+
+
+class Scene:
+    def __init__(
+        self, robot: Robot, scenario: Scenario, seed: int, frame: Pixels | None = None
+    ) -> None:
+        self.robot, self.scenario = robot, scenario
+        anatomy, tools, motion, camera = np.random.default_rng(seed).spawn(4)
+        offset = np.array(scenario.trocar_offset_m)
+        if offset.any() and robot.mechanical_rcm is not None:
+            raise SettingError("This robot's mechanism fixes the trocar: remove trocar_offset_m.")
+        self.start = _shifted(robot, offset)
+        self.trocar = trocar_for(robot, self.start)
+        self.body = pin.SE3(robot.tip(self.start).rotation, self.trocar)
+        turn = pin.rpy.rpyToMatrix(*scenario.camera_offset_rpy_rad)
+        self.mount = pin.SE3(turn, np.array(scenario.camera_offset_m, float))
+        """The camera in the tip's frame."""
+        self.tissue = Tissue(anatomy, frame)
+        self.instruments = [instruments.hook(tools), instruments.grasper(tools)]
+        self.optics = optics.Optics(camera)
+        self.motions = [
+            Motion(scenario.hook, scenario.scatter_mm, scenario.stroke_mm, motion),
+            Motion(scenario.grasper, 0.0, 0.5, motion),
+        ]
+        self.tool_joints = [name for tool in self.instruments for name in tool.joint_names]
+        self.joint_names = robot.joint_names + self.tool_joints
+
+    def tool_setpoints(self, time_s: float) -> Array:
+        setpoints = []
+        for tool, motion in zip(self.instruments, self.motions, strict=True):
+            right, down, withdrawn = motion.at(time_s)
+            place = self.tissue.point(right, down, _ABOVE_TISSUE_MM)
+            setpoints += tool.joints(place, withdrawn / 1000)
+        return np.array(setpoints)
+
+    def develop(self, render: Pixels, time_s: float) -> Pixels:
+        return self.optics.develop(render, self.scenario.smoke_at(time_s), time_s)
+
+    def first_setpoints(self) -> Array:
+        return np.append(self.start, self.tool_setpoints(0.0))
+
+    def arm_urdf(self) -> ElementTree.Element:
+        """The robot's URDF with servos, and with a link named `camera` on its last one."""
+        root = ElementTree.fromstring(read_text(self.robot.urdf))
+        model = pin.buildModelFromXML(read_text(self.robot.urdf))
+        data, last = model.createData(), max(map(model.getJointId, self.robot.joint_names))
+        pin.forwardKinematics(model, data, pin.neutral(model))
+        tip = self.robot.tip(np.zeros_like(self.start))
+        camera = data.oMi[last].inverse() * pin.SE3(tip.rotation, tip.position) * self.mount
+        for joint in root.findall("joint"):
+            if joint.get("name") in self.robot.joint_names:
+                for old in joint.findall("dynamics"):
+                    joint.remove(old)
+                ElementTree.SubElement(joint, "dynamics", damping=str(DAMPING))
+                for limit in joint.findall("limit"):  # An engine must not hide a violation.
+                    limit.attrib.update(effort="1e9", velocity="1e9")
+            if joint.get("name") == model.names[last]:
+                parent = joint.findall("child")[0].get("link")
+        root.extend(ElementTree.fromstring(self.fill("camera.urdf", parent=parent, camera=camera)))
+        return root
+
+    def write_meshes(self, folder: Path) -> None:
+        for part in [*self._props(), *(part for tool in self.instruments for part in tool.parts)]:
+            part.write(folder)
+
+    def fill(self, template: str, **values: Any) -> str:
+        """One of `worlds/`, filled in with this scene."""
+        templates = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(share() / "worlds"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        templates.filters["numbers"] = lambda numbers: " ".join(f"{n:.9g}" for n in numbers)
+        templates.filters["rpy"] = lambda pose: pin.rpy.matrixToRpy(pose.rotation)
+        return templates.get_template(f"{template}.jinja").render(
+            scene=self,
+            props=self._props(),
+            tool_joints=instruments.JOINTS,
+            outside=self._outside_view(),
+            floor_m=min(0.0, self.trocar[2] - 0.4),
+            sizes={"scope": optics.SIZE, "outside": OUTSIDE_SIZE},
+            periods_s={"scope": FRAME_S, "outside": OUTSIDE_FRAME_S},
+            field_of_view_rad=math.radians(FIELD_OF_VIEW_DEG),
+            outside_field_of_view_rad=_OUTSIDE_FIELD_OF_VIEW_RAD,
+            focal_px=optics.FOCAL_PX,
+            step_s=STEP_S,
+            damping=DAMPING,
+            stiffness=STIFFNESS,
+            **values,
+        )
+
+    def _props(self) -> list[Part]:
+        """What stands still, in the body's frame."""
+        sleeve = [(0, -26, 15), (0, -14, 15), (0, -9, 9), (0, 10, 8)]
+        return [self.tissue.part, Part("trocar", tube(sleeve), (0.1, 0.55, 0.75, 1))]
+
+    def _outside_view(self) -> pin.SE3:
+        """An optical frame that sees the arm from its side, and into the cavity."""
+        right, _, shaft = self.body.rotation.T
+        middle = self.trocar - 0.13 * shaft
+        forward = unit(right * 0.8 + shaft * 0.55)
+        sideways = unit(np.cross(forward, (0, 0, 1)))
+        axes = np.column_stack([sideways, np.cross(forward, sideways), forward])
+        return pin.SE3(axes, middle - 0.7 * forward)
+
+
+def _shifted(robot: Robot, offset: Array) -> Array:
+    """The joints nearest to home that move the scope by `offset`, and do not turn it."""
+    home, joints = robot.tip(robot.home), robot.home
+    for _ in range(10 * offset.any()):
+        tip = robot.tip(joints)
+        move = (home.position + offset - tip.position) @ tip.rotation
+        error = np.append(move, pin.log3(tip.rotation.T @ home.rotation))
+        joints = joints + np.linalg.pinv(robot.jacobian(joints)) @ error
+    return joints

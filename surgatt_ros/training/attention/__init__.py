@@ -1,0 +1,1 @@
+"""Training the attention model, in its two stages."""

@@ -1,0 +1,100 @@
+"""Random views of a frame: another pose of the scope, another light source, smoke and blur."""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.frames.images import Pixels, resize
+
+
+@dataclass(frozen=True)
+class View:
+    """An affine map of the image, in fractions of its sides."""
+
+    matrix: NDArray[np.float64]
+
+    @classmethod
+    def random(cls, rng: Generator, strength: float = 1.0, flip: float = 0.3) -> "View":
+        angle = np.radians(rng.normal(0, 9 * strength))
+        cos, sin, aspect = np.cos(angle), np.sin(angle), 16 / 9
+        scale = np.exp(rng.uniform(-0.3, 0.35) * strength)
+        # Square and 4:3 cameras are stretched to the network's input, so widen more than narrow.
+        stretch = np.exp(rng.triangular(-0.15, 0, 0.35) * strength)
+        matrix = np.eye(3)
+        matrix[:2, :2] = scale * np.array([[cos, -sin / aspect], [sin * aspect, cos]])
+        matrix[0] *= -stretch if rng.random() < flip else stretch
+        matrix[:2, 2] = 0.5 - matrix[:2, :2] @ (0.5, 0.5) + rng.uniform(-0.15, 0.15, 2) * strength
+        return cls(matrix)
+
+    def then(self, other: "View") -> "View":
+        return View(other.matrix @ self.matrix)
+
+    def image(self, image: Pixels, size: tuple[int, int]) -> Pixels:
+        source = resize(image, (size[0] * 5 // 4, size[1] * 5 // 4))
+        matrix = _from_fractions(*size) @ self.matrix
+        matrix = matrix @ np.linalg.inv(_from_fractions(source.shape[1], source.shape[0]))
+        return cast(Pixels, cv2.warpAffine(source, matrix[:2], size))
+
+    def box(self, box: Box) -> Box | None:
+        """The box in this view, or None if under a quarter of it is left."""
+        x, y, _ = self.matrix @ (box.x, box.y, 1)
+        # The extent of the inscribed ellipse: that of the corners would grow with rotation.
+        width, height = np.hypot(*(self.matrix[:2, :2] * (box.width, box.height)).T)
+        visible = Box.from_corners(*np.clip(Box(x, y, width, height).corners, 0, 1).tolist())
+        return visible if visible.width * visible.height > 0.25 * width * height else None
+
+
+def _from_fractions(width: int, height: int) -> NDArray[np.float64]:
+    return np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]])
+
+
+def _clouds(rng: Generator, size: tuple[int, int], cells: int) -> NDArray[Any]:
+    """Smooth noise in about 0..1, of shape (height, width, 1)."""
+    coarse = rng.random((cells, cells * 3 // 2), dtype=np.float32)
+    return cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)[..., None]
+
+
+def _distance(size: tuple[int, int], x: float, y: float) -> NDArray[Any]:
+    """Each pixel's distance from a point, in widths, of shape (height, width, 1)."""
+    rows, columns = np.ogrid[: size[1], : size[0]]
+    squared = (columns - x * size[0]) ** 2 + (rows - y * size[1]) ** 2
+    return cast(NDArray[Any], np.sqrt(squared, dtype=np.float32)[..., None] / size[0])
+
+
+def relight(image: Pixels, rng: Generator) -> Pixels:
+    """Change the colour, lighting, haze and sharpness as another scope and camera would."""
+    size = (image.shape[1], image.shape[0])
+    pixels: NDArray[Any] = image.astype(np.float32) / 255
+    saturation = rng.uniform(0.65, 1.3)
+    colour = saturation * np.eye(3) + (1 - saturation) / 3 + rng.normal(0, 0.025, (3, 3))
+    colour *= np.exp(rng.normal(0, 0.07, (3, 1)) + rng.normal(0, 0.2))
+    pixels = cv2.transform(pixels, colour).clip(1e-4, 1) ** float(np.exp(rng.normal(0, 0.18)))
+    if rng.random() < 0.4:
+        pixels *= 0.65 + 0.7 * _clouds(rng, size, 3)
+    if rng.random() < 0.12:
+        haze = _clouds(rng, size, 4) * rng.uniform(0.1, 0.5) * (pixels[..., 2:] * 8).clip(0, 1)
+        pixels += (rng.uniform(0.4, 0.8) - pixels) * haze
+    if rng.random() < 0.2:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.3, 1.6), None, rng.uniform(0.3, 1))
+    elif rng.random() < 0.2:
+        pixels += (pixels - cv2.GaussianBlur(pixels, (0, 0), 1.0)) * rng.uniform(0.3, 1.2)
+    return cast(Pixels, (pixels * 255).clip(0, 255).astype(np.uint8))
+
+
+def inside_trocar(image: Pixels, rng: Generator) -> Pixels:
+    """Render the frame as a glimpse at the end of a lit tube."""
+    size = (image.shape[1], image.shape[0])
+    x, y = rng.uniform(0.38, 0.62), rng.uniform(0.3, 0.7)
+    glimpse = View(np.array([[0.35, 0, x - 0.175], [0, 0.35, y - 0.175], [0, 0, 1]]))
+    radius, distance = rng.uniform(0.06, 0.2), _distance(size, x, y)
+    rings = np.interp(distance, np.linspace(0, 0.7, 9), rng.uniform(0.35, 1.1, 9))
+    wall = rings * (0.7 + 0.5 * _clouds(rng, size, 3)) * rng.uniform(170, 215, 3)
+    opening = ((radius - distance) * rng.uniform(20, 150)).clip(0, 1)
+    tube = wall + (glimpse.image(image, size) * rng.uniform(0.2, 1.3) - wall) * opening
+    tube *= _distance(size, 0.5, 0.5) < rng.uniform(0.33, 0.55)
+    return cast(Pixels, tube.clip(0, 255).astype(np.uint8))
