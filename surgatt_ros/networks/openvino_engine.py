@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import cache_folder
-from surgatt_ros.data.frames.images import Pixels, resize
+from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.networks.engines import EngineSettings, Example, Floats
 from surgatt_ros.networks.openvino_import import openvino
 

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from surgatt_ros.data.frames.images import Pixels, resize, resize_steps
+from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.resizing import resize, resize_steps
 from surgatt_ros.errors import SettingError
 from surgatt_ros.networks.engines import EngineSettings, Example, Floats
 from surgatt_ros.networks.graphs import Graphs

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
 
 from surgatt_ros.data.files.models import ModelFolder, save_model
-from surgatt_ros.data.frames.images import read_image, resize
+from surgatt_ros.data.frames.images import read_image
+from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.labels.intentions import IntentFrame
 from surgatt_ros.errors import InputError
 from surgatt_ros.evaluation.intent.metrics import label_metrics
@@ -86,7 +87,7 @@ class IntentTask(nn.Module):
                 ("verb", verbs, self.network.verb_of),
                 ("target", targets, self.network.target_of),
             ):
-                truth = one_hot(label.new_tensor(index)[label], scores.shape[1])
+                truth = one_hot(index[label], scores.shape[1])
                 losses[name] = binary_cross_entropy_with_logits(scores, truth.float())
         return losses
 

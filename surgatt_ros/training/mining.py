@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from surgatt_ros.data.frames.images import Pixels, resize
+from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.frames.sources import Frame
 from surgatt_ros.errors import ModelError
 

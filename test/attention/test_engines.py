@@ -9,7 +9,7 @@ from rendering import render
 from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import bundled_model
-from surgatt_ros.data.frames.images import resize
+from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.networks.engines import EngineSettings
 from surgatt_ros.networks.int8 import round_kernels
 from surgatt_ros.networks.torch_engine import DeviceEngine, EagerEngine

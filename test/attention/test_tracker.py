@@ -11,7 +11,7 @@ from surgatt_ros.attention.scope_circle import find_circle
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
 from surgatt_ros.attention.view_check import scene_problem
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.frames.images import resize
+from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.errors import SettingError
 from surgatt_ros.networks.devices import cuda_available

@@ -1,7 +1,6 @@
 """Image files and folders of numbered frames. Pixels are 8-bit BGR throughout the package."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
@@ -28,20 +27,6 @@ def write_image(path: Path, image: Pixels) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not cv2.imwrite(str(path), image):
         raise InputError(f"{path} could not be written.")
-
-
-def resize(image: Pixels, size: tuple[int, int]) -> Pixels:
-    """Stretch to (width, height) without aliasing, at a fraction of INTER_AREA's cost."""
-    for step in resize_steps(image.shape, size):
-        image = cast(Pixels, cv2.resize(image, step))
-    return image
-
-
-def resize_steps(shape: Sequence[int], size: tuple[int, int]) -> list[tuple[int, int]]:
-    """The bilinear resizings that `resize` makes of an image with this shape."""
-    double = (2 * size[0], 2 * size[1])
-    # OpenCV averages exact halvings on a fast path, and other ratios on a slow one.
-    return [double, size] if shape[1] > double[0] and shape[0] > double[1] else [size]
 
 
 def numbered_files(folder: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> dict[int, Path]:

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from surgatt_ros.data.frames.images import read_image, resize
+from surgatt_ros.data.frames.images import read_image
+from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.labels.attention import LabelledFrame
 from surgatt_ros.drawing.overlay import GREEN, WHITE, draw_box
 from surgatt_ros.drawing.page import Section, write_page

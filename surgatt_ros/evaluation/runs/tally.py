@@ -10,7 +10,8 @@ from surgatt_ros.attention.tracker import JUMP_WIDTHS, widths_apart
 from surgatt_ros.control.messages import Target
 from surgatt_ros.control.status import PlannerState, Reason
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.frames.images import Pixels, resize
+from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.drawing.overlay import GREEN, GREY, WHITE, draw_box
 from surgatt_ros.evaluation.attention.predictions import MAX_GAP_S
 from surgatt_ros.evaluation.runs.streaming import Picture, Timeline, WorstMoments

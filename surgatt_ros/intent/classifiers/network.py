@@ -1,5 +1,6 @@
 """The frame classifiers, under one ⟨verb, target⟩ head."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import torch
@@ -25,14 +26,19 @@ class LightEncoder(nn.Module):
         return self.norm(torch.cat(pooled, 1)), []
 
 
+def _places(names: Sequence[str]) -> Tensor:
+    """As a buffer: indexing with a list would copy it to the GPU, which a CUDA graph refuses."""
+    order = sorted(set(names))
+    return nn.Buffer(torch.tensor([order.index(name) for name in names]), persistent=False)
+
+
 class IntentNetwork(nn.Module):
     """An intention's logit is its verb's, plus its target's, plus one for the pair."""
 
     def __init__(self, architecture: str, labels: list[str]) -> None:
         super().__init__()
         verbs, targets = zip(*map(verb_and_target, labels), strict=True)
-        self.verb_of = [sorted(set(verbs)).index(verb) for verb in verbs]
-        self.target_of = [sorted(set(targets)).index(target) for target in targets]
+        self.verb_of, self.target_of = _places(verbs), _places(targets)
         sizes = (len(set(verbs)), len(set(targets)))
         encoders: dict[str, type[LightEncoder | Rendezvous]] = {
             "light": LightEncoder,

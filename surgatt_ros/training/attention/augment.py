@@ -9,7 +9,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.frames.images import Pixels, resize
+from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.resizing import resize
 
 
 @dataclass(frozen=True)

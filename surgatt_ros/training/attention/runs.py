@@ -12,7 +12,8 @@ from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.attention.network.ultralytics_import import yaml_model_load
 from surgatt_ros.attention.spec import AttentionSpec, trained_videos
 from surgatt_ros.data.files.models import ModelFolder, save_model
-from surgatt_ros.data.frames.images import read_image, resize
+from surgatt_ros.data.frames.images import read_image
+from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.labels.attention import TrainingSet
 from surgatt_ros.networks.engines import INT8_RANGES
 from surgatt_ros.networks.int8 import measure_ranges
