@@ -6,6 +6,7 @@ IMAGE, RAW_IMAGE, CAMERA_INFO = "image/compressed", "image", "camera_info"
 TARGET, HEATMAP = "attention/target", "attention/heatmap"
 INTENT, PROBABILITIES = "intent/primary", "intent/probabilities"
 EXTERNAL_PROBABILITIES, RESET_SERVICE = "intent/external_probabilities", "intent/reset"
+TRIPLETS = "intent/triplets"
 PEDAL, JOG, STATUS = "planner/enable", "planner/jog", "planner/status"
 COMMAND, HOLDER_STATUS, JOINTS = "holder/command", "holder/status", "joint_states"
 SHADOW_COMMAND, SETPOINTS = "planner/shadow_command", "forward_position_controller/commands"
@@ -41,6 +42,12 @@ GRAPH = {
     HEATMAP: Topic("sensor_msgs/Image", "perception", "", "mono8, 240 wide"),
     PROBABILITIES: Topic("surgatt_ros/IntentProbabilities", "intent", ""),
     EXTERNAL_PROBABILITIES: Topic("surgatt_ros/IntentProbabilities", "your classifier", "intent"),
+    TRIPLETS: Topic(
+        "surgatt_ros/IntentProbabilities",
+        "your triplet recogniser",
+        "intent",
+        "Labels are `instrument,verb,target`",
+    ),
     INTENT: Topic("surgatt_ros/PrimaryIntention", "intent", "planner"),
     JOY: Topic("sensor_msgs/Joy", "gamepad", "joy_adapter"),
     PEDAL: Topic("std_msgs/Bool", "joy_adapter", "planner", "Or your own pedal. It must repeat."),
