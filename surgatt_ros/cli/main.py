@@ -1,6 +1,7 @@
 """The entry point."""
 
 import argparse
+import errno
 import importlib
 import io
 import sys
@@ -36,9 +37,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     except SurgattError as error:
         sys.exit(f"error: {' '.join(str(error).splitlines())}")
     except OSError as error:
-        sys.exit(
-            f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}"
-        )
+        place = f"{error.filename}: " if error.filename else ""
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        remedy = " Free some space, or choose another --out." if is_full else ""
+        sys.exit(f"error: {place}{error.strerror or error}.{remedy}")
     except ImportError as error:
         if "cannot open shared object file" not in str(error):
             raise

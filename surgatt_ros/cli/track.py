@@ -46,8 +46,8 @@ def run(arguments: Namespace) -> None:
     source = open_source(arguments.input, arguments.fps, arguments.topic)
     output = options.output_folder(arguments, RESULTS, arguments.input)
     tracker = Tracker(TrackerSettings.parse(options.engine_settings(arguments, arguments.model)))
-    folder, frames, valid = output.create(), 0, 0
-    with ExitStack() as stack:
+    frames = valid = 0
+    with output.writing() as folder, ExitStack() as stack:
         write = stack.enter_context(table_writer(folder / "attention.csv", COLUMNS))
         video = (
             None
@@ -81,5 +81,6 @@ def run(arguments: Namespace) -> None:
                 )
                 video.write(draw_overlay(frame.image, view))
     print(
-        f"{frames} frames on {tracker.backend}, {valid} of them valid. The results are in {folder}."
+        f"{frames} frames on {tracker.backend}, {valid} of them valid. "
+        f"The results are in {output.path}."
     )

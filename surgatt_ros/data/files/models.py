@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError
 
+from surgatt_ros.data.files.outputs import OutputFolder
 from surgatt_ros.data.files.text import read_json, write_json
 from surgatt_ros.errors import InputError, ModelError
 
@@ -81,7 +82,6 @@ def save_model(path: Path, manifest: dict[str, Any], weights: Mapping[str, "Tens
     """Write a model folder. Kernels are stored in half precision, which halves its size."""
     from safetensors.torch import save
 
-    path.mkdir(parents=True, exist_ok=True)
     stored = {
         name: (value.half() if value.is_floating_point() and value.ndim > 1 else value)
         .cpu()
@@ -89,5 +89,6 @@ def save_model(path: Path, manifest: dict[str, Any], weights: Mapping[str, "Tens
         .clone()
         for name, value in weights.items()
     }
-    (path / WEIGHTS).write_bytes(save(stored))
-    write_json(path / MANIFEST, manifest)
+    with OutputFolder(path, (MANIFEST, WEIGHTS), overwrite=True).writing() as folder:
+        (folder / WEIGHTS).write_bytes(save(stored))
+        write_json(folder / MANIFEST, manifest)

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
+from surgatt_ros.data.files.outputs import replacing
 from surgatt_ros.data.files.text import read_text
 from surgatt_ros.errors import InputError
 
@@ -152,8 +153,8 @@ class RowWriter(Protocol):
 
 @contextmanager
 def table_writer(path: Path, columns: Sequence[str]) -> Iterator[RowWriter]:
-    """Yield a function that appends one row."""
-    with path.open("w", newline="", encoding="utf-8") as file:
+    """Yield a function that appends one row. The file appears when the block ends well."""
+    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
 
         def write(row: Iterable[Any]) -> None:

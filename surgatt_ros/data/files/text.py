@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from surgatt_ros.data.files.outputs import replacing
 from surgatt_ros.errors import InputError
 
 MAX_TEXT_BYTES = 256 * 2**20
@@ -23,6 +24,11 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     return text
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
 
 
 def check_version(path: Path, document: Any, supported: int) -> None:
@@ -57,4 +63,4 @@ def read_yaml(path: Path, supported_version: int = 1) -> dict[str, Any]:
 
 def write_json(path: Path, document: dict[str, Any], version: int = 1) -> None:
     text = json.dumps({"format_version": version, **document}, indent=2, allow_nan=False)
-    path.write_text(text + "\n", encoding="utf-8")
+    write_text(path, text + "\n")
