@@ -88,6 +88,14 @@ def test_sqlite_rows_are_found_although_the_pages_that_lead_to_them_are_cut_off(
     assert np.array_equal(found, pictures[: len(found)])
 
 
+def test_damaged_sqlite_row_does_not_hide_the_others_on_its_page(tmp_path):
+    file = storage_file(camera_bag(tmp_path, "sqlite3", pictures=PICTURES[:12]))
+    data = file.read_bytes()
+    overflow = data.index(PICTURES[1].tobytes()[2000:2050]) // 4096 * 4096
+    file.write_bytes(data[:overflow] + bytes(4) + data[overflow + 4 :])
+    assert np.array_equal(pixels(file), np.delete(PICTURES[:12], 1, 0))
+
+
 def test_messages_in_sqlites_write_ahead_log_count(tmp_path):
     file = storage_file(camera_bag(tmp_path, "sqlite3", pictures=PICTURES[:3]))
     with closing(sqlite3.connect(file, isolation_level=None)) as database:

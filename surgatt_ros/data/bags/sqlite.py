@@ -1,37 +1,35 @@
 """rosbag2's SQLite files."""
 
+import os
 import shutil
-import sqlite3
-import struct
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import Any
 
+import apsw
 import zstandard
 
-from surgatt_ros.data.bags.storage import MAX_RECORD_BYTES, Record, Storage
+from surgatt_ros.data.bags.storage import Record, Storage
 
-_MAGIC = b"SQLite format 3\0"
-_TABLE_LEAF = b"\x0d"
-_INTEGER_BYTES = (0, 1, 2, 3, 4, 6, 8)  # By serial type. Types 8 and 9 are the numbers 0 and 1.
+_MESSAGES = "SELECT id, topic_id, timestamp, data FROM messages"
+_ROOT = "SELECT rootpage FROM sqlite_master WHERE name = 'messages'"
+_TABLE_LEAF = b"\x0d"  # A page's first byte: https://www.sqlite.org/fileformat.html
+_DAMAGE = (apsw.Error, UnicodeDecodeError)
 
 
 class SqliteStorage(Storage):
     def _indexed_counts(self) -> Counter[str] | None:
-        with self._unpacked() as path:
-            with path.open("rb") as file:
-                if file.read(len(_MAGIC)) != _MAGIC:
-                    raise ValueError("it is not an SQLite file")
-                self._is_whole = path.stat().st_size % _page_size(file) == 0
-            with _connect(path) as database:
-                database.execute("PRAGMA writable_schema=ON")  # Or a cut file is refused outright.
-                rows = database.execute("SELECT id, name, type FROM topics").fetchall()
+        with self._unpacked() as path, _connect(path) as database:
+            rows = database.execute("SELECT id, name, type FROM topics").fetchall()
             self._topics = {number: str(name) for number, name, _ in rows}
             self.types = {str(name): str(kind) for _, name, kind in rows}
-            with suppress(sqlite3.DatabaseError, KeyError), _connect(path) as database:
+            self._page_size = database.pragma("page_size")
+            self._root = int(database.execute(_ROOT).get)
+            self._is_whole = path.stat().st_size % self._page_size == 0
+            with suppress(*_DAMAGE, KeyError):
                 numbers = database.execute("SELECT topic_id FROM messages")
                 if self._is_whole:
                     return Counter(self._topics[number] for (number,) in numbers)
@@ -41,110 +39,79 @@ class SqliteStorage(Storage):
     def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
         wanted = {n: name for n, name in self._topics.items() if topics is None or name in topics}
         with self._unpacked() as path:
-            for number, time_ns, data in self._rows(path, wanted):
+            for _, number, time_ns, data in self._rows(path, list(wanted)):
                 if number in wanted and isinstance(time_ns, int) and isinstance(data, bytes):
                     yield Record(wanted[number], time_ns, data)
 
-    def _rows(self, path: Path, wanted: Collection[int]) -> Iterator[tuple[int, int, bytes]]:
+    def _rows(self, path: Path, wanted: list[Any]) -> Iterator[Any]:
         last = -1
         if self._is_whole:
-            with suppress(sqlite3.DatabaseError), _connect(path) as database:
-                query = (
-                    "SELECT id, topic_id, timestamp, data FROM messages "
-                    f"WHERE topic_id IN ({','.join('?' * len(wanted))}) ORDER BY id"
-                )
-                for row in database.execute(query, list(wanted)):
+            with suppress(*_DAMAGE), _connect(path) as database:
+                query = f"{_MESSAGES} WHERE topic_id IN ({','.join('?' * len(wanted))}) ORDER BY id"
+                for row in database.execute(query, wanted):
                     last = row[0]
-                    yield row[1:]
+                    yield row
                 return
         self._cut_short()
-        with path.open("rb") as file:
-            yield from (row[1:] for row in _salvage(file) if row[0] > last)
+        yield from (row for row in _salvage(path, self._page_size, self._root) if row[0] > last)
 
     @contextmanager
     def _unpacked(self) -> Iterator[Path]:
         """SQLite must seek, so a compressed file is unpacked while it is being read."""
-        with ExitStack() as stack:
-            if self.path.suffix != ".zstd":
-                yield self.path
-                return
-            copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="surgatt", suffix=".db3"))
+        if self.path.suffix != ".zstd":
+            yield self.path
+            return
+        with tempfile.NamedTemporaryFile(prefix="surgatt", suffix=".db3") as copy:
             with self._open() as packed, suppress(zstandard.ZstdError):
                 shutil.copyfileobj(packed, copy)
             copy.flush()
             yield Path(copy.name)
 
 
-def _connect(path: Path) -> closing[sqlite3.Connection]:
+@contextmanager
+def _connect(path: Path, vfs: str | None = None) -> Iterator[apsw.Connection]:
     # After a crash, the newest messages may be in the write-ahead log, which `immutable` ignores.
-    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-    return closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True))
+    is_immutable = bool(vfs) or not Path(f"{path}-wal").exists()
+    uri = f"{path.resolve().as_uri()}?immutable={is_immutable:d}"
+    flags = apsw.SQLITE_OPEN_URI | apsw.SQLITE_OPEN_READONLY
+    with closing(apsw.Connection(uri, flags, vfs)) as database:
+        database.pragma("writable_schema", True)  # Or a cut file is refused outright.
+        yield database
 
 
-def _page_size(file: IO[bytes]) -> int:
-    file.seek(16)
-    size = int.from_bytes(file.read(2))
-    return 65536 if size == 1 else size
-
-
-def _salvage(file: IO[bytes]) -> Iterator[tuple[int, int, int, bytes]]:
-    """The messages on the pages that survive.
+def _salvage(path: Path, page_size: int, root: int) -> Iterator[Any]:
+    """The rows on the pages that survive, of whichever table.
 
     SQLite reaches rows through inner pages, which it writes later than the rows, so a cut can hide
-    all of them. This reads the leaves themselves: https://www.sqlite.org/fileformat.html.
+    all of them. This shows it each leaf in turn, in the place of the table's `root` page. Its own
+    `.recover` is in neither of Python's bindings, and fails in Debian 12's `sqlite3` program.
     """
-    size = _page_size(file)
-    for start in range(size, file.seek(0, 2) - size + 1, size):
-        file.seek(start)
-        if (page := file.read(size))[:1] == _TABLE_LEAF:
-            for cell in range(min(int.from_bytes(page[3:5]), size // 2)):
-                with suppress(EOFError, IndexError, ValueError, struct.error):
-                    yield _message(
-                        *_cell(file, page, struct.unpack_from(">H", page, 8 + 2 * cell)[0])
-                    )
+    end = path.stat().st_size // page_size * page_size
+    moved: dict[int, int] = {}
+
+    class File(apsw.VFSFile):
+        def xRead(self, amount: int, offset: int) -> bytes:
+            return super().xRead(amount, moved.get(offset, offset))
+
+        def xFileSize(self) -> int:
+            return end  # SQLite would fill a cut page up with zeros.
+
+    class FileSystem(apsw.VFS):
+        def xOpen(self, name: Any, flags: list[int]) -> File:
+            return File("", name, flags)
+
+    _registered = FileSystem(vfs := f"salvage{id(moved)}", base="")
+    with _connect(path, vfs) as database, path.open("rb") as file:
+        for start in range(page_size, end, page_size):
+            if os.pread(file.fileno(), 1, start) == _TABLE_LEAF:
+                moved[(root - 1) * page_size] = start
+                database.release_memory()  # Or the last leaf would be read again, from the cache.
+                yield from _sound_rows(database)
 
 
-def _cell(file: IO[bytes], page: bytes, at: int) -> tuple[int, bytes]:
-    """A row's number and content, part of which may lie on a chain of overflow pages."""
-    size = len(page)
-    length, at = _varint(page, at)
-    row, at = _varint(page, at)
-    if length > MAX_RECORD_BYTES:
-        raise ValueError
-    most, least = size - 35, (size - 12) * 32 // 255 - 23
-    here = length if length <= most else least + (length - least) % (size - 4)
-    here = here if here <= most else least
-    content, following = bytearray(page[at : at + here]), page[at + here : at + here + 4]
-    while len(content) < length:
-        if not (number := int.from_bytes(following)):
-            raise EOFError
-        file.seek((number - 1) * size)
-        if len(page := file.read(size)) < size:
-            raise EOFError
-        content += page[4:]
-        following = page[:4]
-    return row, bytes(content[:length])
-
-
-def _message(row: int, content: bytes) -> tuple[int, int, int, bytes]:
-    """Raises ValueError unless the row is the number, two integers and a blob."""
-    end, at = _varint(content, 0)
-    _, *integers = content[at : at + 3]
-    blob, at = _varint(content, at + 3)
-    if at != end or blob < 12 or blob % 2:
-        raise ValueError
-    values = []
-    for kind in integers:
-        width = 0 if kind in (8, 9) else _INTEGER_BYTES[kind]
-        values.append(int.from_bytes(content[at : at + width]) + (kind == 9))
-        at += width
-    return row, values[0], values[1], content[at:]
-
-
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    value = 0
-    for end in range(at, at + 8):
-        value = value << 7 | data[end] & 0x7F
-        if data[end] < 0x80:
-            return value, end + 1
-    raise ValueError
+def _sound_rows(database: apsw.Connection) -> Iterator[Any]:
+    """One by one, so that a damaged row does not hide those after it."""
+    with suppress(*_DAMAGE):
+        for number in database.execute("SELECT id FROM messages NOT INDEXED"):
+            with suppress(*_DAMAGE):
+                yield from database.execute(f"{_MESSAGES} WHERE id = ?", number)
