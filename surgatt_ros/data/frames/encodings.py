@@ -16,25 +16,34 @@ _BAYER = {
     "grbg": cv2.COLOR_BayerGB2BGR,
 }
 _ENCODINGS: dict[str, tuple[int, int, int | None]] = {  # Channels, bytes in each, conversion.
-    "bgr8": (3, 1, None),
-    "8UC3": (3, 1, None),
+    **dict.fromkeys(("bgr8", "8UC3"), (3, 1, None)),
     "rgb8": (3, 1, cv2.COLOR_RGB2BGR),
-    "bgra8": (4, 1, cv2.COLOR_BGRA2BGR),
+    **dict.fromkeys(("bgra8", "8UC4"), (4, 1, cv2.COLOR_BGRA2BGR)),
     "rgba8": (4, 1, cv2.COLOR_RGBA2BGR),
-    "bgr16": (3, 2, None),
+    **dict.fromkeys(("bgr16", "16UC3"), (3, 2, None)),
     "rgb16": (3, 2, cv2.COLOR_RGB2BGR),
-    "bgra16": (4, 2, cv2.COLOR_BGRA2BGR),
+    **dict.fromkeys(("bgra16", "16UC4"), (4, 2, cv2.COLOR_BGRA2BGR)),
     "rgba16": (4, 2, cv2.COLOR_RGBA2BGR),
     **dict.fromkeys(("mono8", "8UC1"), (1, 1, cv2.COLOR_GRAY2BGR)),
-    "mono16": (1, 2, cv2.COLOR_GRAY2BGR),
+    **dict.fromkeys(("mono16", "16UC1"), (1, 2, cv2.COLOR_GRAY2BGR)),
     **dict.fromkeys(("yuv422", "uyvy"), (2, 1, cv2.COLOR_YUV2BGR_UYVY)),
-    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, 1, cv2.COLOR_YUV2BGR_YUY2)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv", "yuy2"), (2, 1, cv2.COLOR_YUV2BGR_YUY2)),
     **{f"bayer_{name}{8 * n}": (1, n, code) for name, code in _BAYER.items() for n in (1, 2)},
 }
+# Pixels across and down that share a colour; whether U and V have a plane each; whether V is first.
+_PLANAR = {
+    "nv12": (2, 2, False, False),
+    "nv21": (2, 2, False, True),
+    "nv16": (2, 1, False, False),
+    "nv24": (1, 1, False, False),
+    **dict.fromkeys(("i420", "yuv420", "yuv420p"), (2, 2, True, False)),
+    "yv12": (2, 2, True, True),
+}
+_SPELLINGS = {name.lower(): name for name in (*_ENCODINGS, *_PLANAR)}
 
 
 def decode_image(message: Any, significant_bits: int = 16) -> Pixels:
-    """An Image or a CompressedImage as 8-bit BGR. Raises InputError with the cause.
+    """A message that holds a whole picture, as 8-bit BGR. Raises InputError with the cause.
 
     A `bgr8` image is a view of the message. `significant_bits` scales the 16-bit encodings.
     """
@@ -42,16 +51,22 @@ def decode_image(message: Any, significant_bits: int = 16) -> Pixels:
     try:
         image = (
             _decode_raw(message, data, significant_bits)
-            if hasattr(message, "encoding")
-            else _decompress(message.format, data, significant_bits)
+            if hasattr(message, "step")
+            else _decompress(format_of(message), data, significant_bits)
         )
     except cv2.error as error:
         raise InputError(f"The image cannot be decoded: {error.err}.") from error
     if image is None:
         raise InputError(
-            f"The compressed image ({message.format!r}) is damaged, or not JPEG or PNG."
+            f"The compressed image ({format_of(message)!r}) is damaged, or not JPEG, PNG, "
+            "H.264 or H.265."
         )
     return cast(Pixels, image)
+
+
+def format_of(message: Any) -> str:
+    """What any camera's message says of its `data`."""
+    return str(message.encoding if hasattr(message, "encoding") else message.format)
 
 
 def _decompress(description: str, data: Pixels, bits: int) -> Any:
@@ -73,22 +88,51 @@ def _to_eight_bits(image: Any, bits: int) -> Any:
 
 
 def _decode_raw(message: Any, data: Pixels, bits: int) -> Any:
-    if message.encoding not in _ENCODINGS:
-        raise InputError(
-            f"The encoding {message.encoding!r} is not one of {', '.join(_ENCODINGS)}."
-        )
-    channels, depth, conversion = _ENCODINGS[message.encoding]
+    if (encoding := _SPELLINGS.get(message.encoding.lower())) is None:
+        known = ", ".join(_SPELLINGS.values())
+        raise InputError(f"The encoding {message.encoding!r} is not one of {known}.")
+    if encoding in _PLANAR:
+        return _decode_planar(message, data, *_PLANAR[encoding])
+    channels, depth, conversion = _ENCODINGS[encoding]
     height, width, step = message.height, message.width, message.step
     if not (height and width) or step < width * channels * depth or len(data) < height * step:
-        raise InputError(
-            f"{len(data)} bytes in rows of {step} are no {width}x{height} {message.encoding} image."
-        )
+        raise _misfit(message, data)
     rows = data[: height * step].reshape(height, step)[:, : width * channels * depth]
     if depth == 2:
         words = np.ascontiguousarray(rows).view(">u2" if message.is_bigendian else "<u2")
         rows = _to_eight_bits(words, bits)
     image = rows.reshape(height, width, channels)
     return image if conversion is None else cv2.cvtColor(image, conversion)
+
+
+def _decode_planar(
+    message: Any, data: Pixels, across: int, down: int, is_split: bool, is_swapped: bool
+) -> Any:
+    height, width, step = message.height, message.width, message.step
+    growth = 1 + 2 / (across * down)
+    # ROS has `height * step` bytes in an image, so drivers count the colour into one or the other.
+    if len(data) == height * step and step >= width * growth:
+        step = int(step / growth)
+    elif len(data) == height * step and height % growth == 0:
+        height = int(height / growth)
+    size = height * step
+    if not 0 < width <= step or not 0 < size * growth <= len(data) or (height | width | step) % 2:
+        raise _misfit(message, data)
+    colour = data[size : int(size * growth)]
+    if is_split:
+        colour = np.dstack(tuple(colour.reshape(2, height // down, -1)))
+    colour = colour.reshape(height // down, -1, 2)[:, : width // across]
+    colour = np.ascontiguousarray(colour[:: 2 // down, :: 2 // across])
+    brightness = np.ascontiguousarray(data[:size].reshape(height, step)[:, :width])
+    conversion = cv2.COLOR_YUV2BGR_NV21 if is_swapped else cv2.COLOR_YUV2BGR_NV12
+    return cv2.cvtColorTwoPlane(brightness, colour, conversion)
+
+
+def _misfit(message: Any, data: Pixels) -> InputError:
+    return InputError(
+        f"{len(data)} bytes in rows of {message.step} are no "
+        f"{message.width}x{message.height} {message.encoding} image."
+    )
 
 
 def nanoseconds(stamp: Any) -> int:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from surgatt_ros.data.bags.reader import BagReader, is_bag
-from surgatt_ros.data.frames.encodings import decode_image, nanoseconds
 from surgatt_ros.data.frames.images import Pixels, numbered_files, read_image
+from surgatt_ros.data.frames.streams import FrameDecoder, Shot
 from surgatt_ros.data.frames.video import VideoReader
 from surgatt_ros.errors import InputError
 
@@ -71,24 +71,37 @@ def _video(video: VideoReader) -> Source:
 def bag_source(bag: BagReader, topic: str, significant_bits: int = 16) -> Source:
     """A frame that cannot be decoded is left out, keeps its number, and is told in `bag.losses`."""
 
-    def frames(start_s: float = 0.0) -> Iterator[Frame]:
-        elapsed_ns, last, good, bad, problem = 0, None, 0, 0, ""
+    def shots(problems: list[str]) -> Iterator[Shot]:
+        decoder = FrameDecoder(significant_bits)
         for number, (_, recorded_ns, message) in enumerate(bag.messages([topic])):
-            now = (nanoseconds(message.header.stamp), recorded_ns)
+            try:
+                yield from decoder.add(message, recorded_ns)
+            except InputError as error:
+                problems.append(f"frame {number} of {topic}: {error}")
+        yield from decoder.finish()
+
+    def frames(start_s: float = 0.0) -> Iterator[Frame]:
+        elapsed_ns, last, is_any_good, problems = 0, None, False, list[str]()
+        for shot in shots(problems):
+            now = (shot.stamp_ns, shot.received_ns)
             elapsed_ns, last = elapsed_ns + _interval_ns(last or now, now), now
             if elapsed_ns / 1e9 < start_s - _TOLERANCE_S:
                 continue
             try:
-                image = decode_image(message, significant_bits)
+                image = shot.pixels()
             except InputError as error:
-                bad, problem = bad + 1, problem or f"frame {number} of {topic}: {error}"
+                problems.append(f"frame {shot.number} of {topic}: {error}")
                 continue
-            good += 1
-            yield Frame(number, elapsed_ns / 1e9, image, now[0] or recorded_ns)
-        if not good and (bad or last is None):
-            raise InputError(f"{bag.path}, {problem or f'{topic}: no message is readable.'}")
-        if bad:
-            bag.lose(f"{bad} frames cannot be decoded, and are left out. The first is {problem}")
+            is_any_good = True
+            yield Frame(shot.number, elapsed_ns / 1e9, image, shot.stamp_ns or shot.received_ns)
+        if not is_any_good and (problems or last is None):
+            cause = problems[0] if problems else f"{topic}: no message is readable."
+            raise InputError(f"{bag.path}, {cause}")
+        if problems:
+            bag.lose(
+                f"{len(problems)} frames cannot be decoded, and are left out. "
+                f"The first is {problems[0]}"
+            )
 
     times = [frame.time_s for frame in islice(frames(), 26)]
     span_s = times[-1] - times[0]

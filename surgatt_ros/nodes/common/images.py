@@ -1,6 +1,8 @@
 """A node's camera input, and image messages."""
 
 import array
+import ctypes
+import importlib
 import math
 import time
 from collections.abc import Callable
@@ -8,36 +10,61 @@ from typing import Any, Literal
 
 import numpy as np
 from builtin_interfaces.msg import Time
+from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from surgatt_ros.data.frames.framing import Framing, Picture, read_picture
+from surgatt_ros.data.frames.framing import Framing, Picture, cut_picture
 from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.messages import TRANSPORTS, camera_types, header_of
+from surgatt_ros.data.frames.streams import FrameDecoder, is_packet, stands_alone
 from surgatt_ros.data.topics import NO_CAMERAS
-from surgatt_ros.errors import InputError
+from surgatt_ros.errors import InputError, SettingError
 from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE
 
 _SILENCE_S = 3.0
-_TRANSPORTS = {"sensor_msgs/msg/Image": "raw", "sensor_msgs/msg/CompressedImage": "compressed"}
+_MAX_PACKETS = 120
+_PACKETS = QoSProfile(depth=_MAX_PACKETS, reliability=ReliabilityPolicy.BEST_EFFORT)
+# Subscribing anew costs less than receiving frames of this size for this long.
+_LARGE_BYTES, _LONG_PAUSE_S = 10**6, 0.25
+_POLL_S = 0.02
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
 class ImageSettings(Framing):
-    image_transport: Literal["raw", "compressed"] = "raw"
-    """Whether to read `image` or `image/compressed`."""
+    image_transport: Literal["raw", "compressed", "ffmpeg", "foxglove"] = "raw"
+    """Whether to read `image`, `image/compressed`, `image/ffmpeg` or `image/foxglove`."""
+
+    @property
+    def qos(self) -> QoSProfile:
+        """A compressed camera may send a video stream, which needs every packet."""
+        return NEWEST if self.image_transport == "raw" else _PACKETS
 
     def topic(self, image: str) -> tuple[Any, str]:
         """The type and the name of the topic to read, for a camera whose raw topic is `image`."""
-        if self.image_transport == "compressed":
-            return CompressedImage, image.removesuffix("/compressed") + "/compressed"
-        return Image, image
+        transport = self.image_transport
+        package, _, name = TRANSPORTS[transport].split("/")
+        try:
+            kind = getattr(importlib.import_module(f"{package}.msg"), name)
+        except (ImportError, AttributeError) as error:
+            raise SettingError(
+                f"image_transport is {transport}, so install the ROS package {package}."
+            ) from error
+        is_whole = transport == "raw" or image.endswith((f"/{transport}", f"_{transport}"))
+        return kind, image if is_whole else f"{image}/{transport}"
 
 
 class ImageInput:
-    """Hands on the newest frame. One that cannot be read is dropped and counted."""
+    """Hands on the newest frame. One that cannot be read is dropped and counted.
+
+    DDS copies every frame to every subscriber, taken or not. So where large raw frames are seldom
+    wanted, the subscription exists only while one is.
+    """
 
     def __init__(
         self,
@@ -49,55 +76,146 @@ class ImageInput:
         self._node, self._settings = node, settings
         self._on_frame, self._is_wanted = on_frame, is_wanted
         # Resolved first, so that remapping `image` moves its compressed topic too.
-        kind, self._topic = settings.topic(node.resolve_topic_name("image"))
-        self._type = f"sensor_msgs/msg/{kind.__name__}"
-        # rosbags leaves the pixels in the received bytes, where rclpy would copy them twice.
-        self._deserialise: Any = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr
+        self._kind, self._topic = settings.topic(node.resolve_topic_name("image"))
+        self._decoder = FrameDecoder(settings.significant_bits)
+        self._waiting: list[Any] = []
         self.taken_s = time.monotonic()
         """When the last message was taken."""
         self._frames = self._unreadable = 0
         self._problem, self._problem_s = "", -math.inf
-        node.create_subscription(kind, self._topic, self._on_message, NEWEST, raw=True)
+        self._wanted_s, self._pause_s = self.taken_s, 0.0
+        # A simulation must not depend on how long discovery takes.
+        self._may_pause = not node.get_parameter("use_sim_time").value
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._poll = node.create_timer(_POLL_S, self._resume_if_wanted, clock=steady)
+        self._types = camera_types()
+        keep_freed_memory()
+        self._subscribe()
 
     def health(self, **figures: Any) -> Health:
         figures |= {"frames": self._frames, "unreadable_frames": self._unreadable}
-        problem = self._problem if time.monotonic() - self._problem_s < _SILENCE_S else ""
-        if time.monotonic() - self.taken_s > _SILENCE_S:
+        now_s = time.monotonic()
+        problem = self._problem if now_s - self._problem_s < _SILENCE_S else ""
+        if self._subscription and now_s - max(self.taken_s, self._subscribed_s) > _SILENCE_S:
             cause = why_no_images(self._node, self._topic, self._settings)
             problem = f"Waiting for images on {self._topic}. {cause}"
         return WARN if problem else OK, problem, figures
 
+    def _subscribe(self) -> None:
+        self._poll.cancel()
+        self._subscribed_s = time.monotonic()
+        events = SubscriptionEventCallbacks(
+            message_lost=None if self._kind is Image else self._on_loss
+        )
+        # rosbags leaves the pixels in the received bytes, where rclpy would copy them twice.
+        self._subscription: Any = self._node.create_subscription(
+            self._kind,
+            self._topic,
+            self._on_message,
+            self._settings.qos,
+            event_callbacks=events,
+            raw=True,
+        )
+
     def _on_message(self, serialised: bytes) -> None:
         self.taken_s = time.monotonic()
-        if not self._is_wanted():
+        try:
+            kind = TRANSPORTS[self._settings.image_transport]
+            message = self._types.deserialize_cdr(memoryview(serialised), kind)
+        except SerdeError as error:
+            self._drop(error)
+            return
+        self._queue(message)
+        is_wanted = self._is_wanted()
+        if not is_wanted:
+            self._pause_s = self.taken_s - self._wanted_s
+        is_raw = self._kind is Image
+        may_pause = self._may_pause and is_raw and len(serialised) > _LARGE_BYTES
+        if may_pause and self._pause_s > _LONG_PAUSE_S and self._subscription:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
+            self._poll_in(0.9 * min(self._pause_s, 1.0))  # It will last about as long as the last.
+        if is_raw and self._subscription:
+            self._hand_on()
+        elif is_wanted or len(self._waiting) > _MAX_PACKETS:
+            # The executor first delivers whatever else is queued, and closes the subscription.
+            self._node.executor.create_task(self._hand_on)
+
+    def _queue(self, message: Any) -> None:
+        """Keep the messages that the newest frame needs."""
+        if self._waiting and stands_alone(message):
+            self._waiting.clear()
+            self._decoder.restart()
+        self._waiting.append(message)
+
+    def _on_loss(self, _: Any) -> None:
+        """A decoder that went on would show a smear of older pictures."""
+        if self._waiting and is_packet(self._waiting[-1]):
+            self._waiting.clear()
+        self._decoder.restart()
+
+    def _hand_on(self) -> None:
+        is_wanted = self._is_wanted()
+        if not is_wanted and len(self._waiting) <= _MAX_PACKETS:
+            return
+        waiting, self._waiting, shots = self._waiting, [], []
+        for message in waiting:
+            try:
+                shots = self._decoder.add(message) or shots
+            except InputError as error:
+                self._drop(error)
+        if not (shots and is_wanted):
             return
         try:
-            message = self._deserialise(memoryview(serialised), self._type)
-            picture = read_picture(message, self._settings)
-        except (InputError, SerdeError) as error:
-            self._unreadable += 1
-            self._problem = f"Dropping frames from {self._topic}. {error}"
-            self._problem_s = self.taken_s
+            picture = cut_picture(shots[-1].pixels(), self._settings)
+        except InputError as error:
+            self._drop(error)
             return
-        self._frames += 1
-        stamp = Time(sec=message.header.stamp.sec, nanosec=message.header.stamp.nanosec)
-        self._on_frame(picture, Header(stamp=stamp, frame_id=message.header.frame_id))
+        self._frames, self._wanted_s = self._frames + 1, self.taken_s
+        sec, nanosec = divmod(shots[-1].stamp_ns, 10**9)
+        frame_id = header_of(waiting[-1]).frame_id
+        self._on_frame(picture, Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id=frame_id))
+
+    def _drop(self, error: Exception) -> None:
+        self._unreadable += 1
+        self._problem = f"Dropping frames from {self._topic}. {error}"
+        self._problem_s = self.taken_s
+
+    def _poll_in(self, delay_s: float) -> None:
+        self._poll.timer_period_ns = round(delay_s * 1e9)
+        self._poll.reset()
+
+    def _resume_if_wanted(self) -> None:
+        if self._subscription is None and self._is_wanted():
+            self._pause_s = time.monotonic() - self._wanted_s
+            self._subscribe()
+        elif self._subscription is None:
+            self._poll_in(_POLL_S)
+
+
+def keep_freed_memory() -> None:
+    """Otherwise glibc returns each frame's memory, and the next pays a fault for every page."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # The most that it accepts.
+        mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 def why_no_images(node: Node, topic: str, settings: ImageSettings) -> str:
     """The likely cause of silence on a camera's topic, with its remedy."""
+    transports = {kind: name for name, kind in TRANSPORTS.items()}
     cameras = {
-        name: _TRANSPORTS[publisher.topic_type]
+        name: transports[publisher.topic_type]
         for name, _ in node.get_topic_names_and_types()
         for publisher in node.get_publishers_info_by_topic(name)
-        if publisher.topic_type in _TRANSPORTS and not name.endswith(NO_CAMERAS)
+        if publisher.topic_type in transports and not name.endswith(NO_CAMERAS)
     }
     if cameras.get(topic) == settings.image_transport:
         return (
             f"Its publisher is silent, or its frames are being lost: start the camera with "
             f"{DDS_PROFILE} set to one of config/fastdds_*.xml."
         )
-    for name in (topic, f"{topic}/compressed", topic.removesuffix("/compressed")):
+    raw = topic.removesuffix(f"/{settings.image_transport}")
+    for name in (topic, raw, *(f"{raw}/{transport}" for transport in TRANSPORTS)):
         if name in cameras:
             return f"{name} has {cameras[name]} images: set image_transport to {cameras[name]}."
     if cameras:
