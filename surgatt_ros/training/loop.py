@@ -1,6 +1,5 @@
 """The one training loop: seeded, resumable, and distributed when started by torchrun."""
 
-import copy
 import itertools
 import os
 import time
@@ -14,9 +13,11 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, distributed, nn
+from torch.optim.swa_utils import AveragedModel
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
+from surgatt_ros.data.files.outputs import replacing
 from surgatt_ros.data.files.tables import table_writer
 from surgatt_ros.drawing.plots import training_curves
 from surgatt_ros.errors import ModelError, SettingError
@@ -68,7 +69,11 @@ def is_resuming(out: Path) -> bool:
 
 @contextmanager
 def process_group(device_name: str) -> Iterator[torch.device]:
-    """Join torchrun's other processes, if there are any, and yield this one's device."""
+    """Join torchrun's other processes, if there are any, and yield this one's device.
+
+    Accelerate would do this too, but it fixes the device and the precision for a process's life,
+    and refuses a second run with others.
+    """
     device = torch.device(choose_device(device_name))
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
@@ -93,10 +98,11 @@ def fit(
         raise SettingError("Give --epochs or --minutes.")
     rank, world = rank_and_world()
     task.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    average = copy.deepcopy(task)
+    average = AveragedModel(task, avg_fn=_follow, use_buffers=True)
     optimisers = _optimisers(task, schedule)
-    parts: list[Any] = [task, average, *optimisers]
+    parts: list[Any] = [task, average.module, *optimisers]
     progress = _restore(out / CHECKPOINT, parts)
+    average.n_averaged.fill_(progress.steps)
     model = task
     if distributed.is_initialized():
         model = nn.parallel.DistributedDataParallel(task)
@@ -119,7 +125,7 @@ def fit(
         progress.steps += 1
         progress.samples += schedule.batch_size * world
         progress.seconds = time.monotonic() - started
-        _follow(average, task, max(0.005, 10 / (progress.steps + 9)))
+        average.update_parameters(task)
         if done * _CURVE_POINTS >= len(progress.curve):
             means = {name: float(np.mean([step[name] for step in recent])) for name in recent[0]}
             progress.curve.append({"epoch": progress.samples / samples.epoch_size, **means})
@@ -133,7 +139,7 @@ def fit(
     bar.close()
     if rank == 0:
         _save(out, parts, progress)
-    task.load_state_dict(average.state_dict())
+    task.load_state_dict(average.module.state_dict())
     task.eval()
     keep = ("batch_size", "learning_rate", "weight_decay", "optimiser", "seed")
     return {
@@ -195,28 +201,22 @@ def _agree(done: float) -> float:
     return shared[0]
 
 
-@torch.no_grad()
-def _follow(average: nn.Module, task: nn.Module, weight: float) -> None:
-    for old, new in zip(average.state_dict().values(), task.state_dict().values(), strict=True):
-        old.copy_(old.lerp(new, weight) if old.is_floating_point() else new)
-
-
-def save_atomically(state: Any, path: Path) -> None:
-    """A kill while writing leaves the file as it was."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    torch.save(state, partial)
-    partial.replace(path)
+def _follow(old: Tensor, new: Tensor, steps: Tensor | int) -> Tensor:
+    """The average spans the last tenth of the steps, and at most 200."""
+    weight = torch.as_tensor(10 / (steps + 10)).clamp(min=0.005)
+    return old.lerp(new, weight) if old.is_floating_point() else new
 
 
 def _save(out: Path, parts: list[Any], progress: Progress) -> None:
     state = {"parts": [part.state_dict() for part in parts], "progress": asdict(progress)}
-    save_atomically(state, out / CHECKPOINT)
+    with replacing(out / CHECKPOINT) as partial:
+        torch.save(state, partial)
     if progress.curve:
         with table_writer(out / "curves.csv", list(progress.curve[0])) as write:
             for point in progress.curve:
                 write(round(value, 5) for value in point.values())
-        training_curves(progress.curve).savefig(out / "curves.png")
+        with replacing(out / "curves.png") as partial:
+            training_curves(progress.curve).savefig(partial)
 
 
 def _restore(path: Path, parts: list[Any]) -> Progress:

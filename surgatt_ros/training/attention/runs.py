@@ -12,6 +12,7 @@ from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.attention.network.ultralytics_import import yaml_model_load
 from surgatt_ros.attention.spec import AttentionSpec, trained_videos
 from surgatt_ros.data.files.models import ModelFolder, save_model
+from surgatt_ros.data.files.outputs import replacing
 from surgatt_ros.data.frames.images import read_image
 from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.labels.attention import TrainingSet
@@ -27,14 +28,7 @@ from surgatt_ros.training.attention.detector import (
 )
 from surgatt_ros.training.attention.pairs import FramePairs, detect_pairs
 from surgatt_ros.training.attention.tracker import DetectedPairs, TrackerTask
-from surgatt_ros.training.loop import (
-    fit,
-    is_leader,
-    is_resuming,
-    process_group,
-    rank_and_world,
-    save_atomically,
-)
+from surgatt_ros.training.loop import fit, is_leader, is_resuming, process_group, rank_and_world
 from surgatt_ros.training.presets import Preset, TrackerRecipe
 from surgatt_ros.training.pretrained import load_imagenet
 from surgatt_ros.training.schedule import Schedule
@@ -106,15 +100,14 @@ def train_tracker(
     with process_group(schedule.device) as device:
         rank, world = rank_and_world()
         share = range(rank, max(pairs, world), world)
-        cache = (
-            out / f"pairs_{start.digest()[:8]}_{recipe.gaps}_{schedule.seed}_{rank}_{len(share)}.pt"
-        )
-        if not cache.exists():
-            save_atomically(
-                detect_pairs(network.to(device), source, share, recipe.width, schedule.workers),
-                cache,
-            )
-        detected = torch.load(cache, weights_only=True)
+        key = f"{start.digest()[:8]}_{recipe.gaps}_{schedule.seed}_{rank}_{len(share)}"
+        if (cache := out / f"pairs_{key}.pt").exists():
+            detected = torch.load(cache, weights_only=True)
+        else:
+            network.to(device)
+            detected = detect_pairs(network, source, share, recipe.width, schedule.workers)
+            with replacing(cache) as partial:
+                torch.save(detected, partial)
         samples = DetectedPairs(detected, pairs, schedule.seed)
         record = fit(TrackerTask(network.head, recipe), samples, schedule, device, out)
     record |= asdict(recipe) | {
