@@ -2,11 +2,12 @@
 
 import multiprocessing
 import shutil
-import signal
 from collections.abc import Iterator, Mapping, Sequence
-from multiprocessing.connection import Connection, wait
+from concurrent.futures import as_completed
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
+
+from pebble import ProcessExpired, ProcessPool
 
 from surgatt_ros.data.files.tables import table_writer
 from surgatt_ros.errors import SurgattError
@@ -16,42 +17,29 @@ from surgatt_ros.evaluation.runs.report import PARTS, figure_table
 
 def evaluate_all(jobs: Sequence[Job], folder: Path, processes: int) -> Iterator[dict[str, Any]]:
     """Each job's results, or its `name` and `error`, as it ends. It writes to `folder/<name>`."""
-    context = multiprocessing.get_context("spawn")  # The inference libraries' threads do not fork.
-    waiting = list(jobs)
-    running: dict[Connection, tuple[Job, Any]] = {}
+    context: Any = multiprocessing.get_context("spawn")  # Inference threads do not survive a fork.
+    pool = ProcessPool(processes, max_tasks=1, context=context)
     try:
-        while waiting or running:
-            while waiting and len(running) < processes:
-                job, (answers, sender) = waiting.pop(0), context.Pipe(duplex=False)
-                process = context.Process(target=_work, args=(job, folder / job.name, sender))
-                process.start()
-                sender.close()
-                running[answers] = (job, process)
-            for ready in cast(list[Connection], wait(running)):
-                job, process = running.pop(ready)
-                with ready:
-                    try:
-                        result = ready.recv()
-                    except EOFError:
-                        result = None
-                process.join()
-                result = result or {"error": f"Its process ended with status {process.exitcode}."}
-                if "error" in result:
-                    shutil.rmtree(folder / job.name, ignore_errors=True)
-                yield {"name": job.name, **result}
+        names = {pool.schedule(_evaluate, [job, folder / job.name]): job.name for job in jobs}
+        for ended in as_completed(names):
+            try:
+                result = ended.result()
+            except ProcessExpired as error:
+                result = {"error": f"Its process ended with status {error.exitcode}."}
+            if "error" in result:
+                shutil.rmtree(folder / names[ended], ignore_errors=True)
+            yield {"name": names[ended], **result}
     finally:
-        for _, process in running.values():
-            process.kill()
-            process.join()
+        pool.stop()
+        pool.join()
 
 
-def _work(job: Job, folder: Path, answer: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends this.
+def _evaluate(job: Job, folder: Path) -> dict[str, Any]:
     try:
-        answer.send(Evaluation(job).write(folder, show_progress=False))
+        return Evaluation(job).write(folder, show_progress=False)
     except Exception as error:
         is_known = isinstance(error, SurgattError | OSError)
-        answer.send({"error": str(error) if is_known else f"{type(error).__name__}: {error}"})
+        return {"error": str(error) if is_known else f"{type(error).__name__}: {error}"}
 
 
 def write_trials(path: Path, trials: Sequence[Mapping[str, Any]]) -> None:
