@@ -2,6 +2,8 @@
 
 import glob
 from argparse import ArgumentParser, Namespace
+from bisect import bisect
+from itertools import groupby, islice
 from pathlib import Path
 
 from surgatt_ros.cli.common import options
@@ -10,6 +12,8 @@ from surgatt_ros.errors import InputError
 from surgatt_ros.networks.devices import DEVICES
 
 SPLITS = ("train", "val", "test")
+_SEGMENT_COLUMNS = ("video", "fold", "intention", "start_s", "end_s")
+_FRAME_COLUMNS = ("image", "video", "fold", "second", "intention")
 _UNRELATED_FRAMES = 100  # Training never pairs frames that are this far apart.
 
 
@@ -58,9 +62,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def mine(arguments: Namespace) -> None:
     """Cut a long video into the clips in which something moves."""
-    from bisect import bisect
-    from itertools import groupby
-
     from tqdm import tqdm
 
     from surgatt_ros.data.files.tables import table_writer
@@ -81,8 +82,8 @@ def mine(arguments: Namespace) -> None:
     spans = mining.active_spans(
         steps, arguments.min_speed, arguments.min_seconds, arguments.max_seconds
     )
-    folder, edges = output.create(), [edge for span in spans for edge in span]
-    with table_writer(folder / "clips.csv", ("clip", "start_s", "end_s")) as write:
+    edges, columns = [edge for span in spans for edge in span], ("clip", "start_s", "end_s")
+    with output.writing() as folder, table_writer(folder / "clips.csv", columns) as write:
         frames = tqdm(source.frames(), "Cutting", source.count, disable=None)
         for place, clip in groupby(frames, lambda frame: bisect(edges, frame.time_s)):
             if place % 2:  # Past a start, and not yet past its end.
@@ -91,10 +92,8 @@ def mine(arguments: Namespace) -> None:
                     for frame in clip:
                         video.write(frame.image)
                 write([name, *(round(edge, 3) for edge in spans[place // 2])])
-    kept_s = sum(end - start for start, end in spans)
-    print(
-        f"{len(spans)} clips, {kept_s:.0f} of {source.count / source.fps:.0f} s, are in {folder}."
-    )
+    kept_s, whole_s = sum(end - start for start, end in spans), source.count / source.fps
+    print(f"{len(spans)} clips, {kept_s:.0f} of {whole_s:.0f} s, are in {output.path}.")
 
 
 def extract(arguments: Namespace) -> None:
@@ -112,31 +111,25 @@ def extract(arguments: Namespace) -> None:
     if Path(video).name != video or video.startswith("."):
         raise InputError(f"{video!r} cannot name a folder. Give another with --video.")
     check_new_video(arguments.out, split, video, arguments.patient)
-    images, labels, archive = (
-        f"images/{split}/{video}",
-        f"labels/{split}/{video}",
-        f"cvat/{video}.zip",
-    )
-    output = options.output_folder(
-        arguments, map(glob.escape, (images, labels, archive)), arguments.input
-    )
+    images, labels = f"images/{split}/{video}", f"labels/{split}/{video}"
+    archive = f"cvat/{video}.zip"
+    results = map(glob.escape, (images, labels, archive))
+    output = options.output_folder(arguments, results, arguments.input)
     tracker = Tracker(TrackerSettings.parse(options.engine_settings(arguments, arguments.model)))
-    root, written = output.create(), {}
-    for index, frame in enumerate(tqdm(source.frames(), "Extracting", source.count, disable=None)):
-        if index % arguments.every == 0:
-            seen, stem = (
-                tracker.update(frame.image, frame.time_s),
-                f"{video}_frame_{frame.number:06d}",
-            )
+    frames, written = tqdm(source.frames(), "Extracting", source.count, disable=None), {}
+    with output.writing() as root:
+        for frame in islice(frames, 0, None, arguments.every):
+            seen = tracker.update(frame.image, frame.time_s)
+            stem = f"{video}_frame_{frame.number:06d}"
             written[f"{stem}.jpg"] = label = root / labels / f"{stem}.txt"
             write_image(root / images / f"{stem}.jpg", frame.image)
             write_box(label, seen.box if seen.valid else None)
-    write_cvat_archive(root / archive, written)
+        write_cvat_archive(root / archive, written)
     if arguments.patient:
-        record_patient(root, video, arguments.patient)
+        record_patient(output.path, video, arguments.patient)
     print(
-        f"{len(written)} frames are in {root / images}. "
-        f"Their labels are model-made: correct them from {root / archive}."
+        f"{len(written)} frames are in {output.path / images}. "
+        f"Their labels are model-made: correct them from {output.path / archive}."
     )
 
 
@@ -151,20 +144,21 @@ def render(arguments: Namespace) -> None:
     video = f"rendered_{arguments.engine}"
     check_new_video(arguments.out, "train", video, None)
     images, labels = f"images/train/{video}", f"labels/train/{video}"
-    root, tools = options.output_folder(arguments, (images, labels)).create(), {}
+    output, tools = options.output_folder(arguments, (images, labels)), {}
     samples = (
         sample
         for seed in range(arguments.seed, arguments.seed + arguments.scenes)
         for sample in render_samples(arguments.engine, seed, arguments.frames)
     )
     total = arguments.scenes * arguments.frames
-    for index, sample in enumerate(tqdm(samples, "Rendering", total, disable=None)):
-        stem = f"{video}_frame_{index * _UNRELATED_FRAMES:07d}"
-        write_image(root / images / f"{stem}.jpg", sample.image)
-        write_box(root / labels / f"{stem}.txt", sample.boxes.get("hook"))
-        tools[f"{images}/{stem}.jpg"] = sample.boxes
-    record_tools(root, images, tools)
-    print(f"{total} frames are in {root / images}.")
+    with output.writing() as root:
+        for index, sample in enumerate(tqdm(samples, "Rendering", total, disable=None)):
+            stem = f"{video}_frame_{index * _UNRELATED_FRAMES:07d}"
+            write_image(root / images / f"{stem}.jpg", sample.image)
+            write_box(root / labels / f"{stem}.txt", sample.boxes.get("hook"))
+            tools[f"{images}/{stem}.jpg"] = sample.boxes
+    record_tools(output.path, images, tools)
+    print(f"{total} frames are in {output.path / images}.")
 
 
 def heatmaps(arguments: Namespace) -> None:
@@ -177,12 +171,12 @@ def heatmaps(arguments: Namespace) -> None:
 
     frames = read_split(arguments.data, arguments.split)
     videos = {glob.escape(frame.video) for frame in frames}
-    folder = options.output_folder(arguments, videos, *(frame.image for frame in frames)).create()
-    for frame, heatmap in zip(
-        tqdm(frames, disable=None), label_heatmaps(frames, arguments.fps), strict=True
-    ):
-        write_image(folder / frame.video / f"{frame.image.stem}.png", to_grey_levels(heatmap))
-    print(f"{len(frames)} heatmaps are in {folder}.")
+    output = options.output_folder(arguments, videos, *(frame.image for frame in frames))
+    maps = label_heatmaps(frames, arguments.fps)
+    with output.writing() as folder:
+        for frame, heatmap in zip(tqdm(frames, disable=None), maps, strict=True):
+            write_image(folder / frame.video / f"{frame.image.stem}.png", to_grey_levels(heatmap))
+    print(f"{len(frames)} heatmaps are in {output.path}.")
 
 
 def cholecpi(arguments: Namespace) -> None:
@@ -191,15 +185,12 @@ def cholecpi(arguments: Namespace) -> None:
     from surgatt_ros.data.labels.cholecpi import read_cholect50
 
     videos = read_cholect50(arguments.cholect50)
-    folder = options.output_folder(arguments, ("segments.csv", "frames.csv")).create()
+    output = options.output_folder(arguments, ("segments.csv", "frames.csv"))
     images = missing = 0
     with (
-        table_writer(
-            folder / "segments.csv", ("video", "fold", "intention", "start_s", "end_s")
-        ) as segments,
-        table_writer(
-            folder / "frames.csv", ("image", "video", "fold", "second", "intention")
-        ) as frames,
+        output.writing() as folder,
+        table_writer(folder / "segments.csv", _SEGMENT_COLUMNS) as segments,
+        table_writer(folder / "frames.csv", _FRAME_COLUMNS) as frames,
     ):
         for video in videos:
             for segment in video.segments():
@@ -210,6 +201,6 @@ def cholecpi(arguments: Namespace) -> None:
                     frames([str(image), video.name, video.fold, second, label])
                 images, missing = images + image.is_file(), missing + (not image.is_file())
     print(
-        f"{len(videos)} surgeries and {images} frames are in {folder}. "
+        f"{len(videos)} surgeries and {images} frames are in {output.path}. "
         f"{missing} more frames have no image."
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from surgatt_ros.cli.common import options, playing
+from surgatt_ros.data.files.outputs import OutputFolder
 from surgatt_ros.errors import InputError, SettingError, SurgattError
 
 if TYPE_CHECKING:
@@ -55,11 +56,12 @@ def bag(arguments: Namespace) -> None:
     inputs = (arguments.labels, arguments.segments, *(job.path for job in jobs))
     output = options.output_folder(arguments, _RESULTS, *inputs)
     if len(jobs) > 1:
-        _study(jobs, output.create, arguments.jobs)
+        _study(jobs, output, arguments.jobs)
         return
     evaluation = Evaluation(jobs[0])
-    results = evaluation.write(output.create())
-    write_trials(output.path / "trials.csv", [results])
+    with output.writing() as folder:
+        results = evaluation.write(folder)
+        write_trials(folder / "trials.csv", [results])
     for part in filter(results.get, PARTS):
         options.print_table(side_by_side([results[part]], [part]))
         print()
@@ -77,7 +79,7 @@ def compare(arguments: Namespace) -> None:
         if name != run.results["name"]:
             run.results["name"] = f"{name} ({run.results['name']})"
     output = options.output_folder(arguments, ["report.html"])
-    write_report(output.create() / "report.html", runs)
+    write_report(output.path / "report.html", runs)
     print(f"A: {runs[0].results['name']}\nB: {runs[1].results['name']}")
     for part in PARTS:
         if rows := side_by_side([run.results[part] for run in runs], "AB"):
@@ -86,7 +88,7 @@ def compare(arguments: Namespace) -> None:
     print(f"The report is {output.path / 'report.html'}")
 
 
-def _study(jobs: Sequence["Job"], create: Callable[[], Path], processes: int | None) -> None:
+def _study(jobs: Sequence["Job"], output: OutputFolder, processes: int | None) -> None:
     from dataclasses import replace
 
     from tqdm import tqdm
@@ -103,18 +105,18 @@ def _study(jobs: Sequence["Job"], create: Callable[[], Path], processes: int | N
         perception = {"threads": max(1, cores // processes), **setup.parameters["perception"]}
         setup = replace(setup, parameters={**setup.parameters, "perception": perception})
         jobs = [replace(job, setup=setup) for job in jobs]
-    folder = create()
-    ended = tqdm(evaluate_all(jobs, folder / "trials", processes), total=len(jobs), disable=None)
-    by_name = {trial["name"]: trial for trial in ended}
-    trials = [by_name[job.name] for job in jobs]
-    failed = [trial for trial in trials if "error" in trial]
-    write_trials(folder / "trials.csv", trials)
-    write_json(folder / report.RESULTS, {"trials": trials})
-    if len(trials) == 2 and not failed:
-        runs = [report.read_run(folder / "trials" / job.name) for job in jobs]
-        report.write_report(folder / "report.html", runs)
-    else:
-        report.write_study_report(folder / "report.html", trials)
+    with output.writing(keep_unfinished=True) as folder:
+        ended = evaluate_all(jobs, folder / "trials", processes)
+        by_name = {trial["name"]: trial for trial in tqdm(ended, total=len(jobs), disable=None)}
+        trials = [by_name[job.name] for job in jobs]
+        failed = [trial for trial in trials if "error" in trial]
+        write_trials(folder / "trials.csv", trials)
+        write_json(folder / report.RESULTS, {"trials": trials})
+        if len(trials) == 2 and not failed:
+            runs = [report.read_run(folder / "trials" / job.name) for job in jobs]
+            report.write_report(folder / "report.html", runs)
+        else:
+            report.write_study_report(folder / "report.html", trials)
     for part in report.PARTS:
         if rows := report.headlines(trials, part):
             print(part)
@@ -122,7 +124,8 @@ def _study(jobs: Sequence["Job"], create: Callable[[], Path], processes: int | N
             print()
     for trial in failed:
         print(f"{trial['name']} failed: {trial['error']}")
-    print(f"The table is {folder / 'trials.csv'}, and the report is {folder / 'report.html'}")
+    out = output.path
+    print(f"The table is {out / 'trials.csv'}, and the report is {out / 'report.html'}")
     if failed:
         raise SurgattError(f"{len(failed)} of {len(trials)} bags could not be evaluated.")
 

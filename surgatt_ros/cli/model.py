@@ -44,7 +44,8 @@ def export(arguments: Namespace) -> None:
 
     folder = ModelFolder.open(arguments.model or bundled_model("attention"), "attention")
     output = options.output_folder(arguments, ("trunk.onnx", "tail.onnx"))
-    error = export_onnx(folder, output.create())
+    with output.writing() as out:
+        error = export_onnx(folder, out)
     print(f"trunk.onnx and tail.onnx are in {output.path}. They match PyTorch within {error:.1g}.")
 
 
@@ -57,9 +58,8 @@ def import_weights(arguments: Namespace) -> None:
     network = import_detector(
         arguments.weights, tuple(arguments.input_size), arguments.attention_classes
     )
-    save_model(
-        output.create(), network.spec.manifest() | {"terms": arguments.terms}, network.state_dict()
-    )
+    with output.writing() as out:
+        save_model(out, network.spec.manifest() | {"terms": arguments.terms}, network.state_dict())
     print(
         f"{output.path} follows its top box of {', '.join(network.spec.attention_classes)}. "
         "`surgatt train tracker --from` adds the tracker."

@@ -12,6 +12,7 @@ import cv2
 import jinja2
 from matplotlib.figure import Figure
 
+from surgatt_ros.data.files.text import write_text
 from surgatt_ros.data.frames.images import Pixels
 
 Illustration = tuple[str, Figure | Pixels | None]
@@ -35,7 +36,7 @@ def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
     )
     environment.filters.update(cell=_cell, embedded=_embedded)
     page = environment.get_template("page.html").render(title=title, sections=sections)
-    path.write_text(page, encoding="utf-8")
+    write_text(path, page)
 
 
 def _cell(value: Any) -> str:
