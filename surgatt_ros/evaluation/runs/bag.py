@@ -14,7 +14,7 @@ from surgatt_ros.data.frames.sources import Source, bag_source, open_source
 from surgatt_ros.data.labels.frame_labels import FrameLabels
 from surgatt_ros.data.labels.intentions import Surgery
 from surgatt_ros.errors import InputError
-from surgatt_ros.evaluation.attention.label_scores import LabelScores
+from surgatt_ros.evaluation.runs.label_scores import LabelScores
 from surgatt_ros.evaluation.runs.report import DETAILS, RESULTS, read_run, write_report
 from surgatt_ros.evaluation.runs.rerun import OfflineRun, Setup
 from surgatt_ros.evaluation.runs.tally import Tally
