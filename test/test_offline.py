@@ -33,4 +33,4 @@ def test_first_run_converts_the_model_and_contacts_nothing(video, tmp_path):
     printed = subprocess.check_output(command, env=os.environ | fresh, text=True)
     assert "50 frames on openvino" in printed
     assert "NETWORK" not in printed
-    assert list(tmp_path.glob("surgatt_ros/openvino/*/trunk.xml"))
+    assert list(tmp_path.glob("surgatt_ros/openvino/*.trunk"))

@@ -10,7 +10,8 @@ from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.frames.images import Pixels
-from surgatt_ros.networks.engines import EngineSettings, Floats, start_engine
+from surgatt_ros.networks.engines import start_engine
+from surgatt_ros.networks.interface import EngineSettings, Floats
 
 if TYPE_CHECKING:
     from surgatt_ros.networks.graphs import Graphs

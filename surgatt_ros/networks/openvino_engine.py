@@ -1,45 +1,61 @@
-"""A model in OpenVINO, converted once and then loaded from a cache, without torch."""
+"""A model in OpenVINO, compiled once and then loaded from a cache, without torch."""
 
-import contextlib
-import hashlib
-import tempfile
 import warnings
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from surgatt_ros.data.files.models import ModelFolder
-from surgatt_ros.data.files.resources import cache_folder
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.resizing import resize
-from surgatt_ros.networks.engines import EngineSettings, Example, Floats
+from surgatt_ros.networks.cache import cache_key, cached
+from surgatt_ros.networks.interface import EngineSettings, Example, Floats
 from surgatt_ros.networks.openvino_import import openvino
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
-
     from surgatt_ros.networks.graphs import Graphs
     from surgatt_ros.networks.int8 import Ranges
 
 # Pinned threads would fight the other nodes for the same cores.
 _SHARED = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
-TAIL_OPTIONS = {**_SHARED, "INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
+_FLOATS = "INFERENCE_PRECISION_HINT"
+TAIL_OPTIONS = {**_SHARED, "INFERENCE_NUM_THREADS": 1, _FLOATS: "f32"}
 
 
 class OpenVinoEngine:
     name = "openvino"
 
-    def __init__(self, folder: Path, settings: EngineSettings, int8: bool) -> None:
+    def __init__(
+        self,
+        folder: ModelFolder,
+        load: "Callable[[], Graphs]",
+        example: Example,
+        ranges: "Ranges | None",
+        settings: EngineSettings,
+    ) -> None:
         core = openvino.Core()
-        core.set_property({"CACHE_DIR": str(folder / "compiled")})
-        options = {**_SHARED, "INFERENCE_NUM_THREADS": settings.threads}
-        if int8 or settings.precision == "float32":
-            options["INFERENCE_PRECISION_HINT"] = "f32"
-        compiled = core.compile_model(folder / "trunk.xml", "CPU", options)
-        floats = compiled.get_property("INFERENCE_PRECISION_HINT").to_string()
-        self.precision = "int8" if int8 else floats.replace("f", "float")
-        trunk = compiled.create_infer_request()
-        tail = core.compile_model(folder / "tail.xml", "CPU", TAIL_OPTIONS).create_infer_request()
+        is_exact = bool(ranges) or settings.precision == "float32"
+        floats = "f32" if is_exact else core.get_property("CPU", _FLOATS).to_string()
+        self.precision = "int8" if ranges else floats.replace("f", "float")
+        processor = [
+            core.get_property("CPU", name)
+            for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+        ]
+        facts = (folder.digest(), self.precision, openvino.__version__, processor)
+        key = cache_key([load.__module__, __name__], *facts)
+        models = cache(lambda: _converted(folder, load(), example, ranges))
+
+        def start(stage: str, options: dict[str, Any]) -> Any:
+            def build() -> bytes:
+                return core.compile_model(models()[stage], "CPU", options).export_model().getvalue()
+
+            compiled = core.import_model(cached(f"{key}.{stage}", build), "CPU", options)
+            return compiled.create_infer_request()
+
+        trunk = start(
+            "trunk", {**_SHARED, "INFERENCE_NUM_THREADS": settings.threads, _FLOATS: floats}
+        )
+        tail = start("tail", TAIL_OPTIONS)
         # The tensors are bound once: the tail reads the trunk's own memory.
         features = trunk.output_tensors
         for index, tensor in enumerate(features):
@@ -63,37 +79,21 @@ def _runner(request: Any) -> Callable[[], object]:
     return lambda: request.infer(share_outputs=True)
 
 
-def converted(
-    folder: ModelFolder, load: "Callable[[], Graphs]", example: Example, ranges: "Ranges | None"
-) -> Path:
-    """The cache folder with this model's OpenVINO graphs, which is filled on first use."""
-    key = hashlib.sha256(f"{folder.digest()} {openvino.__version__} {bool(ranges)}".encode())
-    for part in ("networks", folder.manifest["kind"]):  # The code defines the graphs too.
-        for source in sorted((Path(__file__).parents[1] / part).rglob("*.py")):
-            key.update(source.read_bytes())
-    cached = cache_folder("openvino") / key.hexdigest()[:24]
-    if not cached.exists():
-        with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
-            staged = Path(scratch, "graphs")
-            staged.mkdir()
-            graphs = load()
-            if ranges:
-                from surgatt_ros.networks.int8 import quantise
-
-                with folder.interpreting():
-                    quantise(graphs.network, ranges)
-            for name, (stage, inputs) in graphs.stages(*example).items():
-                model = convert(stage, inputs)
-                openvino.save_model(model, staged / f"{name}.xml", compress_to_fp16=False)
-            with contextlib.suppress(OSError):  # Another process has just done the same.
-                staged.rename(cached)
-    return cached
-
-
-def convert(stage: "nn.Module", inputs: "Sequence[Tensor]") -> Any:
+def _converted(
+    folder: ModelFolder, graphs: "Graphs", example: Example, ranges: "Ranges | None"
+) -> dict[str, Any]:
+    """The trunk and the tail as OpenVINO's models."""
     import torch
 
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        traced = torch.jit.trace(stage, tuple(inputs), check_trace=False)
-        shapes = [list(tensor.shape) for tensor in inputs]
-        return openvino.convert_model(traced, example_input=tuple(inputs), input=shapes)
+    from surgatt_ros.networks.int8 import quantise
+
+    if ranges:
+        with folder.interpreting():
+            quantise(graphs.network, ranges)
+    models = {}
+    for name, (stage, inputs) in graphs.stages(*example).items():
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+            traced = torch.jit.trace(stage, inputs, check_trace=False)
+            shapes = [list(tensor.shape) for tensor in inputs]
+            models[name] = openvino.convert_model(traced, example_input=inputs, input=shapes)
+    return models

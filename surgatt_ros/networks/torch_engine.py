@@ -1,5 +1,6 @@
 """A model in PyTorch: as it is on a CPU, and as one recorded graph on a GPU."""
 
+import logging
 import math
 from collections.abc import Callable
 
@@ -9,9 +10,8 @@ from torch import Tensor, nn
 
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.resizing import resize, resize_steps
-from surgatt_ros.errors import SettingError
-from surgatt_ros.networks.engines import EngineSettings, Example, Floats
 from surgatt_ros.networks.graphs import Graphs
+from surgatt_ros.networks.interface import EngineSettings, Example, Floats
 
 
 class EagerEngine:
@@ -68,7 +68,15 @@ class DeviceEngine(EagerEngine):
         self._outputs = [self._on_host(output.cpu()) for output in self._compute()]
         self._run: Callable[[], None] = self._compute_and_fetch
         if self._is_recorded:
-            self._run = _recorded(self._compute_and_fetch)
+            try:
+                self._run = _recorded(self._compute_and_fetch)
+            except RuntimeError as error:
+                self._is_recorded = False
+                logging.getLogger(__name__).warning(
+                    "warning: This model cannot run as a CUDA graph, so it runs more slowly, kernel"
+                    " by kernel. Set cuda_graph to false to skip the attempt. (%s)",
+                    str(error).partition("\n")[0],
+                )
 
     def _on_host(self, values: Tensor) -> Tensor:
         """Only pinned memory can be copied without waiting."""
@@ -97,14 +105,10 @@ def _recorded(run: Callable[[], None]) -> Callable[[], None]:
     """`run` as a CUDA graph. cuDNN and cuBLAS must first have set themselves up on its stream."""
     stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
     stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
+    with torch.cuda.stream(stream):  # A capture that fails would leave its stream the current one.
         for _ in range(3):
             run()
-    try:
-        with torch.cuda.graph(graph, stream=stream):
+        # By default, another thread's work on the GPU would make the capture fail.
+        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
             run()
-    except RuntimeError as error:
-        raise SettingError(
-            f"This model cannot run as a CUDA graph. Set cuda_graph to false. ({error})"
-        ) from error
     return graph.replay

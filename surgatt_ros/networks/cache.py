@@ -1,0 +1,73 @@
+"""The cache of compiled models: what an entry depends on, and how it is kept."""
+
+import ast
+import hashlib
+import importlib.metadata
+import logging
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from surgatt_ros.data.files.outputs import replacing
+from surgatt_ros.data.files.resources import cache_folder
+
+_ROOT = Path(__file__).parents[2]
+_LIBRARIES = ("torch", "torchvision", "ultralytics")
+
+
+def source_files(modules: Iterable[str]) -> list[Path]:
+    """The files of these modules, and of all that they import from this package, at any depth."""
+    found: set[Path] = set()
+    waiting = set(modules)
+    while waiting:
+        name = waiting.pop()
+        if not name.startswith("surgatt_ros"):
+            continue
+        place = _ROOT.joinpath(*name.split("."))
+        for path in {place.with_suffix(".py"), place / "__init__.py"} - found:
+            if path.is_file():
+                found.add(path)
+                waiting |= {name.rpartition(".")[0], *_imports(path)}
+    return sorted(found)
+
+
+def _imports(path: Path) -> Iterable[str]:
+    """Those inside functions too. What follows `from x import` may be a module itself."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names))
+
+
+def cache_key(modules: Iterable[str], *facts: object) -> str:
+    """It changes with `facts`, and with any code that these modules may build a graph from."""
+    key = hashlib.sha256(repr([*facts, *map(importlib.metadata.version, _LIBRARIES)]).encode())
+    for path in source_files(modules):
+        key.update(path.read_bytes())
+    return key.hexdigest()[:24]
+
+
+def cached(name: str, build: Callable[[], bytes]) -> bytes:
+    """The entry with this name. One that is missing or damaged is built, and kept if it can be."""
+    with suppress(OSError), (cache_folder("openvino") / name).open("rb") as file:
+        checksum, content = file.read(4), file.read()
+        if content and checksum == _checksum(content):
+            return content
+    content = build()
+    try:
+        with replacing(cache_folder("openvino") / name) as partial:
+            partial.write_bytes(_checksum(content) + content)
+    except OSError as error:
+        logging.getLogger(__name__).warning(
+            "warning: The converted model cannot be kept, so the next start will be slow too. "
+            "Free some space, or set XDG_CACHE_HOME to another folder. (%s)",
+            error,
+        )
+    return content
+
+
+def _checksum(content: bytes) -> bytes:
+    """OpenVINO would run damaged weights without a word."""
+    return zlib.crc32(content).to_bytes(4)
