@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from typing import cast
 
 import torch
 from torch import Tensor, nn
+
+from surgatt_ros.networks.resnet import PixelInput, ResNet18
 
 # Seven bits: processors without VNNI add pairs of products in 16 bits, which eight would overflow.
 _WEIGHT_LEVELS = 63
@@ -59,29 +62,82 @@ def round_kernels(weights: Tensor) -> Tensor:
     return rounded - (excess.sign() * (rank < excess.abs())).view_as(weights)
 
 
+class _Rounding(nn.Module):
+    """The marker at which OpenVINO keeps a feature map in eight bits."""
+
+    def __init__(self, low: float, high: float) -> None:
+        super().__init__()
+        self.step = (high - low) / 255
+        self.zero = round(-low / self.step)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.fake_quantize_per_tensor_affine(features, self.step, self.zero, 0, 255)
+
+
 class _Quantised(nn.Module):
     """A convolution between the markers that OpenVINO turns into integer arithmetic."""
 
-    def __init__(self, convolution: nn.Conv2d, low: float, high: float) -> None:
+    def __init__(self, convolution: nn.Conv2d, rounding: nn.Module) -> None:
         super().__init__()
-        self.convolution = convolution
-        self.step = (high - low) / 255
-        self.zero = round(-low / self.step)
+        self.convolution, self.rounding = convolution, rounding
         steps = convolution.weight.detach().abs().amax((1, 2, 3)).clamp(min=1e-8) / _WEIGHT_LEVELS
         scale = steps.view(-1, 1, 1, 1)
-        convolution.weight.data = round_kernels(convolution.weight.detach() / scale) * scale
+        self.weight = nn.Buffer(round_kernels(convolution.weight.detach() / scale) * scale)
         self.weight_steps = nn.Buffer(steps)
         self.weight_zeros = nn.Buffer(torch.zeros(len(steps), dtype=torch.int32))
 
     def forward(self, features: Tensor) -> Tensor:
-        features = torch.fake_quantize_per_tensor_affine(features, self.step, self.zero, 0, 255)
         weight = torch.fake_quantize_per_channel_affine(
-            self.convolution.weight, self.weight_steps, self.weight_zeros, 0, -127, 127
+            self.weight, self.weight_steps, self.weight_zeros, 0, -127, 127
         )
-        return self.convolution._conv_forward(features, weight, None)
+        return self.convolution._conv_forward(self.rounding(features), weight, None)
+
+
+class _Bytes(nn.Module):
+    """A frame's own bytes, less a whole mean, which OpenVINO reads without converting them."""
+
+    def __init__(self, mean: Tensor) -> None:
+        super().__init__()
+        self.rounding, self.mean = _Rounding(0, 255), nn.Buffer(mean.round())
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.rounding(pixels.permute(0, 3, 1, 2).float()) - self.mean
+
+
+class _IntegerResNet(nn.Module):
+    """A quantised ResNet18 that stays in eight bits, from BGR (N, H, W, 3) to its last block.
+
+    Its first kernels take over the pixels' order and scale. Each map is rounded as soon as it is
+    made, so that the pooling and the shortcuts move a quarter of the memory.
+    """
+
+    def __init__(self, resnet: ResNet18) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(resnet.blocks())
+        self.roundings = nn.ModuleList(block.conv1.rounding for block in resnet.blocks())
+        first = resnet.conv1.convolution
+        first.weight.data = (first.weight.detach() / (255 * resnet.deviation)).flip(1)
+        self.stem = nn.Sequential(
+            _Quantised(first, _Bytes(255 * resnet.mean.flip(1))),
+            resnet.bn1,
+            nn.ReLU(),
+            self.roundings[0],
+            nn.MaxPool2d(3, stride=2, padding=1),
+        )
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        maps = [self.stem(pixels)]
+        for rounding, block in zip(self.roundings, self.blocks, strict=True):
+            maps.append(block(rounding(maps[-1])))
+        return maps[2::2]
 
 
 def quantise(network: nn.Module, ranges: Ranges) -> None:
     convolutions = _convolutions(network)
-    for name, (low, high) in ranges.items():
-        network.set_submodule(name, _Quantised(convolutions[name], low, high))
+    for name, bounds in ranges.items():
+        network.set_submodule(name, _Quantised(convolutions[name], _Rounding(*bounds)))
+    names = {type(module): name for name, module in network.named_modules()}
+    if ResNet18 in names and PixelInput in names:
+        resnet = cast(ResNet18, network.get_submodule(names[ResNet18]))
+        network.set_submodule(names[ResNet18], _IntegerResNet(resnet))
+        network.set_submodule(names[PixelInput], nn.Identity())

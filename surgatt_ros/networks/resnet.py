@@ -49,3 +49,10 @@ def to_network_input(pixels: Tensor) -> Tensor:
     """(N, H, W, 3) 8-bit BGR to (N, 3, H, W) RGB in 0..1."""
     planes = (pixels.permute(0, 3, 1, 2).float() / 255).split(1, 1)
     return torch.cat(planes[::-1], 1)  # OpenVINO's `flip` is several times slower.
+
+
+class PixelInput(nn.Module):
+    """`to_network_input` as a layer, which quantising can fold into a ResNet's first kernels."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return to_network_input(pixels)

@@ -10,8 +10,8 @@ from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.frames.resizing import resize
-from surgatt_ros.networks.engines import EngineSettings
-from surgatt_ros.networks.int8 import round_kernels
+from surgatt_ros.networks.engines import INT8_RANGES, EngineSettings
+from surgatt_ros.networks.int8 import quantise, round_kernels
 from surgatt_ros.networks.torch_engine import DeviceEngine, EagerEngine
 
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="It needs a CUDA GPU.")
@@ -61,6 +61,20 @@ def test_int8_rounding_keeps_each_kernels_sum():
     assert torch.equal(rounded, rounded.round())
     assert (rounded - weights).abs().max() < 1
     assert (rounded - weights).sum((2, 3)).abs().max() <= 0.5001
+
+
+@torch.no_grad()
+def test_quantised_network_keeps_its_features():
+    folder = ModelFolder.open(bundled_model("attention"), "attention")
+    network, pixels = AttentionNetwork.load(folder), torch.from_numpy(FRAMES[3][None])
+    exact = network.detect(pixels)
+    quantise(network, folder.manifest[INT8_RANGES])
+
+    def error(pixels):
+        pairs = zip(network.detect(pixels), exact, strict=True)
+        return max((found - wanted).norm() / wanted.norm() for found, wanted in pairs)
+
+    assert 0 < error(pixels) < 0.2 < error(pixels.flip(3))
 
 
 def test_exported_graphs_run_in_onnx_runtime(surgatt, reference, expected, tmp_path):

@@ -15,7 +15,7 @@ from surgatt_ros.attention.network.roi import RoiDecoder, pool
 from surgatt_ros.attention.spec import PROPOSALS, AttentionSpec
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.networks.graphs import Graphs
-from surgatt_ros.networks.resnet import to_network_input
+from surgatt_ros.networks.resnet import PixelInput
 
 
 class Choice(NamedTuple):
@@ -50,6 +50,7 @@ class AttentionNetwork(nn.Module):
     def __init__(self, spec: AttentionSpec) -> None:
         super().__init__()
         self.spec = spec
+        self.to_input = PixelInput()
         self.detector = build_detector(spec.detector, len(spec.classes))
         self.head = TrackerHead(self.detector.channels, **spec.tracker) if spec.tracker else None
         flags = [float(name in spec.attention_classes) for name in spec.classes]
@@ -68,7 +69,7 @@ class AttentionNetwork(nn.Module):
 
     def detect(self, pixels: Tensor) -> tuple[Tensor, ...]:
         """The heavy part: BGR (N, H, W, 3) to raw boxes, raw scores and the feature levels."""
-        raw, levels = self.detector(to_network_input(pixels))
+        raw, levels = self.detector(self.to_input(pixels))
         return raw["boxes"], raw["scores"], *levels
 
     def propose(self, detected: Sequence[Tensor]) -> Proposals:
