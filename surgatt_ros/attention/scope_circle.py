@@ -1,5 +1,7 @@
 """The scope's circle: the part of the image that holds the picture."""
 
+import math
+from statistics import median
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +14,8 @@ _WIDTH = 240
 _TOLERANCE_PX = 1.2
 _TRIPLES = np.random.default_rng(0).random((96, 3))
 _REFIT_S = 0.5
+_STEADY_REFIT_S = 2.0
+_STEADY = 0.01  # Of the image, between a fit and the median.
 
 
 class Content(NamedTuple):
@@ -29,7 +33,7 @@ def find_circle(image: Pixels) -> Content | None:
     blue, green, red = cv2.split(cv2.resize(image, (_WIDTH, height)))
     light = cv2.medianBlur(cv2.max(cv2.max(blue, green), red), 3)
     corners = light[np.ix_([2, 5, -6, -3], [2, 5, -6, -3])]
-    lit = (light > min(float(np.median(corners)), 40) + 7).astype(np.uint8)
+    lit = (light > min(median(corners.ravel().tolist()), 40) + 7).astype(np.uint8)
     outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not outlines:
         return None
@@ -39,8 +43,9 @@ def find_circle(image: Pixels) -> Content | None:
     if len(points) < height / 2:
         return None
     circles = _fit(points[(_TRIPLES * len(points)).astype(int)])
-    across, down = points[:, 0] - circles[:, :1], points[:, 1] - circles[:, 1:2]
-    beyond = cv2.magnitude(across, down) - circles[:, 2:]
+    centre_x, centre_y, radii = circles.T.astype(np.float32)[..., None]
+    across, down = points.T.astype(np.float32, order="C")
+    beyond = cv2.magnitude(across - centre_x, down - centre_y) - radii
     # Dark tissue pulls the outline inwards, but nothing is lit outside the true circle.
     on_edge = np.abs(beyond) < _TOLERANCE_PX
     edge = points[on_edge[np.argmax(on_edge.sum(1) - 3 * (beyond > 2 * _TOLERANCE_PX).sum(1))]]
@@ -64,17 +69,22 @@ def _fit(points: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 class ContentFinder:
-    """The median of the last few fits. The circle is the optics', so it hardly moves."""
+    """The median of the last few fits. The circle is the optics', so it hardly moves.
+
+    A fit delays its frame, so fits are rare for as long as they agree.
+    """
 
     def __init__(self) -> None:
         self._fits: list[Content] = []
-        self._fitted_s = -np.inf
+        self._due_s = -np.inf
         self._content = Content()
 
     def update(self, image: Pixels, time_s: float) -> Content:
-        if time_s - self._fitted_s >= _REFIT_S:
-            self._fitted_s = time_s
+        if time_s >= self._due_s:
+            self._due_s = time_s + _REFIT_S
             if circle := find_circle(image):
                 self._fits = [*self._fits[-6:], circle]
-                self._content = Content(*np.median(self._fits, axis=0).tolist())
+                self._content = Content(*map(median, zip(*self._fits, strict=True)))
+                if len(self._fits) > 2 and math.dist(circle, self._content) < _STEADY:
+                    self._due_s = time_s + _STEADY_REFIT_S
         return self._content

@@ -1,4 +1,5 @@
 from itertools import islice
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -7,7 +8,7 @@ from rendering import render
 from scipy.special import expit, logit
 
 from surgatt_ros.attention.observer import Observation
-from surgatt_ros.attention.scope_circle import find_circle
+from surgatt_ros.attention.scope_circle import ContentFinder, find_circle
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
 from surgatt_ros.attention.view_check import scene_problem
 from surgatt_ros.data.boxes import Box
@@ -147,3 +148,13 @@ def test_flash_is_ignored_and_a_lasting_shift_is_followed(tracker, real_data):
     xs = np.array([tracker.update(frame, n / 25).box.x for n, frame in enumerate(frames)])
     assert np.ptp(xs[:12]) < 0.03
     assert xs[-1] == pytest.approx(xs[0] - 0.25, abs=0.03)
+
+
+def test_circle_is_fitted_rarely_until_it_changes(monkeypatch):
+    wide, zoomed = (render(size=(480, 270), circle=(0.5, 0.5, r)) for r in (0.3, 0.4))
+    fit, finder = Mock(wraps=find_circle), ContentFinder()
+    monkeypatch.setattr("surgatt_ros.attention.scope_circle.find_circle", fit)
+    before = [finder.update(wide, n / 25) for n in range(500)]
+    assert fit.call_count < 0.03 * len(before)
+    after = [finder.update(zoomed, 20 + n / 25) for n in range(100)]
+    assert (before[0].radius_x, after[-1].radius_x) == pytest.approx((0.3, 0.4), abs=0.01)

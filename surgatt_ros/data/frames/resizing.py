@@ -17,6 +17,10 @@ def resize(image: Pixels, size: tuple[int, int]) -> Pixels:
 
 def resize_steps(shape: Sequence[int], size: tuple[int, int]) -> list[tuple[int, int]]:
     """The bilinear resizings that `resize` makes of an image with this shape."""
-    double = (2 * size[0], 2 * size[1])
-    # OpenCV averages exact halvings on a fast path, and other ratios on a slow one.
-    return [double, size] if shape[1] > double[0] and shape[0] > double[1] else [size]
+    height, width = shape[:2]
+    if width <= 2 * size[0] or height <= 2 * size[1]:
+        return [size]
+    # OpenCV averages an exact halving on a fast path. Any other step costs what its output does.
+    if width <= 4 * size[0] and height <= 4 * size[1]:
+        return [(width // 2, height // 2), size]
+    return [(2 * size[0], 2 * size[1]), size]
