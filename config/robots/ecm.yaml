@@ -1,4 +1,5 @@
-# The dVRK's endoscope manipulator. Its mechanism fixes the trocar at the base frame's origin.
+# The dVRK's Classic endoscope manipulator, under dVRK 2.3 or later. Its mechanism fixes the trocar
+# at the base frame's origin.
 format_version: 1
 urdf: ../../urdf/ecm.urdf
 tip_frame: scope_tip

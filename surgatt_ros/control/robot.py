@@ -1,5 +1,6 @@
 """An arm: a URDF, and a YAML file that names its joints and the scope's tip."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,29 +9,37 @@ import pinocchio as pin
 from numpy.typing import NDArray
 from pydantic import Field
 
+from surgatt_ros.control.description import Chain, Description
 from surgatt_ros.data.files.resources import bundled_configs, find_config
-from surgatt_ros.data.files.text import read_text, read_yaml
+from surgatt_ros.data.files.text import read_yaml
 from surgatt_ros.errors import InputError, SettingError
 from surgatt_ros.settings import Settings, Vector3
 
 Array = NDArray[np.float64]
-_MAX_FILE_BYTES = 8 * 2**20
 
 
 class JointEntry(Settings):
     max_speed: float = Field(gt=0)
-    """In rad/s or m/s. The URDF's limit holds if it is lower."""
+    """In rad/s or m/s. The URDF's limit holds if it is lower, unless it is zero."""
     max_acceleration: float = Field(gt=0)
     """In rad/s² or m/s²."""
     home: float = 0.0
     """Where a virtual arm starts. A real one is never sent there."""
+    range: tuple[float, float] | None = None
+    """The least and the greatest position, in place of the URDF's."""
+    urdf_joint: str | None = None
+    """Its name in the URDF, if the driver gives it another."""
 
 
 class RobotFile(Settings):
     format_version: int
     """1."""
     urdf: Path
-    """Relative to this file."""
+    """A URDF or xacro file, relative to this file."""
+    xacro_arguments: dict[str, str | bool | int | float] = {}
+    """For a xacro file, such as `{ur_type: ur5e}`. Give a file by its absolute path."""
+    ur_calibration: Path | None = None
+    """The kinematics that `ur_calibration` read from a Universal Robot, relative to this file."""
     tip_frame: str
     """A link of the URDF. With the offset below: z along the shaft, y to the image's bottom."""
     tip_offset_m: Vector3 = (0, 0, 0)
@@ -40,7 +49,7 @@ class RobotFile(Settings):
     mechanical_rcm_m: Vector3 | None = None
     """The point in the base frame about which the mechanism pivots, if it has one."""
     joints: dict[str, JointEntry] = Field(min_length=4)
-    """Those that move the tip, by their names in the URDF and in `joint_states`."""
+    """Those that move the tip, by their names in `joint_states`. Leave out mimic joints."""
 
 
 @dataclass(frozen=True)
@@ -74,66 +83,89 @@ class Robot:
         path = find_config("robot", name)
         try:
             spec = RobotFile.parse(read_yaml(path), f"{path}:")
+            self.urdf = (path.parent / spec.urdf).resolve()
+            arguments = {key: str(value) for key, value in spec.xacro_arguments.items()}
+            description = Description(self.urdf, arguments)
+            if spec.ur_calibration:
+                description.calibrate_ur(path.parent / spec.ur_calibration)
         except InputError as error:
             raise SettingError(str(error)) from error
-        self.urdf = (path.parent / spec.urdf).resolve()
-        self._model = model = _build(self.urdf)
-        if not model.existFrame(spec.tip_frame):
-            raise SettingError(f"{path}: tip_frame {spec.tip_frame} is not in {self.urdf.name}.")
-        link = model.getFrameId(spec.tip_frame)
-        parent = model.frames[link]
-        # Pinocchio 2, the newest for NumPy 1.26, has the older name.
-        last = parent.parentJoint if hasattr(parent, "parentJoint") else parent.parent
-        chain = [model.names[index] for index in list(model.supports[last])[1:]]
-        if set(chain) != set(spec.joints):
-            raise SettingError(
-                f"{path}: joints must be those that move the tip: {', '.join(chain)}."
-            )
-        offset = pin.SE3(pin.rpy.rpyToMatrix(*spec.tip_offset_rpy_rad), np.array(spec.tip_offset_m))
-        placement = parent.placement * offset
-        tip = pin.Frame("surgatt_tip", last, link, placement, pin.FrameType.OP_FRAME)
-        self._frame = model.addFrame(tip)
-        self._data = model.createData()
-
+        self.chain: Chain = description.chain(spec.tip_frame)
+        self.base_frame: str = self.chain.links[0].get("name", "")
+        self.mechanical_rcm = spec.mechanical_rcm_m
         self.joint_names = list(spec.joints)
-        joints = [model.joints[model.getJointId(joint)] for joint in self.joint_names]
-        for joint_name, joint in zip(self.joint_names, joints, strict=True):
-            if joint.nq != 1:
-                raise SettingError(
-                    f"{self.urdf}: make {joint_name} revolute or prismatic, with limits."
-                )
-        self._chain = [model.getJointId(joint) for joint in chain]
-        self._q_index = np.array([joint.idx_q for joint in joints])
-        self._v_index = np.array([joint.idx_v for joint in joints])
-        self._q = pin.neutral(model)
         entries = spec.joints.values()
-        self.lower: Array = model.lowerPositionLimit[self._q_index]
-        self.upper: Array = model.upperPositionLimit[self._q_index]
+        drivers = [entry.urdf_joint or joint for joint, entry in spec.joints.items()]
+        if sorted(drivers) != sorted(self.chain.drivers):
+            raise SettingError(
+                f"{path}: joints must be those that move the tip: {', '.join(self.chain.drivers)}."
+            )
+        limits = [self.chain.drivers[joint] for joint in drivers]
+        ranges = [entry.range or limit[:2] for entry, limit in zip(entries, limits, strict=True)]
+        self.lower: Array = np.array([lower for lower, _ in ranges])
+        self.upper: Array = np.array([upper for _, upper in ranges])
+        if stuck := ", ".join(np.array(drivers)[self.lower >= self.upper]):
+            raise SettingError(
+                f"The limits of {stuck} in {self.urdf} leave no room to move. "
+                "Give them there, or as each joint's range in the robot's file."
+            )
         self.max_speed: Array = np.minimum(
-            [entry.max_speed for entry in entries], model.velocityLimit[self._v_index]
+            [entry.max_speed for entry in entries], [limit.speed for limit in limits]
         )
         self.max_acceleration: Array = np.array([entry.max_acceleration for entry in entries])
         self.home: Array = np.array([entry.home for entry in entries])
-        self.mechanical_rcm = spec.mechanical_rcm_m
-        self.base_frame: str = next(f.name for f in model.frames if f.type == pin.FrameType.BODY)
+        self.slides = np.array([limit.slides for limit in limits])
+        """Which joints are prismatic."""
+
+        couplings = self.chain.couplings.values()
+        self._factors = np.array([[c.factor * (c.driver == d) for d in drivers] for c in couplings])
+        self._offsets = np.array([coupling.offset for coupling in couplings])
+        self._inverse = np.linalg.pinv(self._factors)
+        self._is_direct = list(self.chain.couplings) == drivers
+        self.tip_offset = pin.SE3(
+            pin.rpy.rpyToMatrix(*spec.tip_offset_rpy_rad), np.array(spec.tip_offset_m, float)
+        )
+        """The tip in the chain's last link."""
+        self._model = model = description.model(self.chain)
+        link = model.nframes - 1
+        placement = model.frames[link].placement * self.tip_offset
+        tip = pin.Frame("tip", model.njoints - 1, link, placement, pin.FrameType.OP_FRAME)
+        self._frame = model.addFrame(tip)
+        self._data = model.createData()
+
+    def in_chain(self, joints: Array) -> Array:
+        """The position of each joint of the chain that moves, mimic joints among them."""
+        if self._is_direct:
+            return np.asarray(joints, float)
+        return self._factors @ joints + self._offsets
+
+    def from_chain(self, positions: Array) -> Array:
+        return self._inverse @ (positions - self._offsets)
 
     def tip(self, joints: Array) -> Tip:
-        self._q[self._q_index] = joints
-        pin.forwardKinematics(self._model, self._data, self._q)
+        pin.forwardKinematics(self._model, self._data, self.in_chain(joints))
         pose = pin.updateFramePlacement(self._model, self._data, self._frame).homogeneous
         return Tip(pose[:3, 3], pose[:3, :3])
 
     def skeleton(self, joints: Array) -> Array:
         """The base's origin, each joint's, and the tip, as rows."""
         tip = self.tip(joints)
-        origins = (self._data.oMi[index].translation for index in self._chain)
-        return np.array([np.zeros(3), *origins, tip.position])
+        return np.array([*(pose.translation for pose in self._data.oMi), tip.position])
 
     def jacobian(self, joints: Array) -> Array:
         """From joint velocities to the tip's linear, then angular, velocity in its own frame."""
-        self._q[self._q_index] = joints
-        full = pin.computeFrameJacobian(self._model, self._data, self._q, self._frame, pin.LOCAL)
-        return full[:, self._v_index]
+        chain = self.in_chain(joints)
+        full = pin.computeFrameJacobian(self._model, self._data, chain, self._frame, pin.LOCAL)
+        return full if self._is_direct else full @ self._factors
+
+    def pivot_speed(self, joints: Array, insertion_m: float) -> float:
+        """How fast, in rad/s, the joints can pivot the scope in its slowest direction."""
+        pivots = np.array([[0, -insertion_m, 0, 1, 0, 0], [insertion_m, 0, 0, 0, 1, 0]]).T
+        scaled = self.jacobian(joints) * self.max_speed
+        shares = scaled.T @ np.linalg.solve(scaled @ scaled.T + 1e-9 * np.eye(6), pivots)
+        # Exactly at a singularity no joint tries, so what is left undone tells instead.
+        is_stuck = np.abs(scaled @ shares - pivots).max() > 0.01
+        return 0.0 if is_stuck else float(1 / np.hypot(*shares.T).max())
 
     def in_order(self, names: list[str], values: list[float]) -> Array:
         """This robot's entries of a message's lists. Raises KeyError with a missing name."""
@@ -145,8 +177,7 @@ def bundled_robots() -> list[str]:
     return bundled_configs("robot")
 
 
-def _build(urdf: Path) -> pin.Model:
-    try:
-        return pin.buildModelFromXML(read_text(urdf, _MAX_FILE_BYTES))
-    except ValueError as error:
-        raise SettingError(f"{urdf} is not a valid URDF. Expand a xacro file first.") from error
+def topic_token(joint: str) -> str:
+    """A joint's name as part of a topic's, in which ROS allows fewer characters than a URDF."""
+    token = re.sub(r"[^A-Za-z0-9_/]", "_", joint)
+    return re.sub(r"(^|/)(\d)", r"\1joint_\2", token)

@@ -4,12 +4,12 @@ import pinocchio as pin
 import pytest
 
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.robot import Robot, bundled_robots
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.errors import SettingError
 
 
-@pytest.mark.parametrize("name", ["lbr_med7", "ecm"])
+@pytest.mark.parametrize("name", bundled_robots())
 def test_jacobian_by_finite_differences(name):
     robot = Robot(name)
     joints = robot.home + np.random.default_rng(0).uniform(0, 0.1, len(robot.home))
@@ -35,8 +35,68 @@ def test_base_frame_is_the_urdfs_root_link():
     assert [Robot(name).base_frame for name in ("lbr_med7", "ecm")] == ["lbr_link_0", "ecm_mount"]
 
 
-def test_ecm_pivots_about_its_origin():
-    robot = Robot("ecm")
+def standard_dh(joints, d, a, alpha):
+    pose = pin.SE3(pin.rpy.rpyToMatrix(0, 0, np.pi), np.zeros(3))  # ROS's base faces the other way.
+    for row in zip(joints, d, a, alpha, strict=True):
+        pose *= pin.SE3(pin.rpy.rpyToMatrix(0, 0, row[0]), np.array([0, 0, row[1]], float))
+        pose *= pin.SE3(pin.rpy.rpyToMatrix(row[3], 0, 0), np.array([row[2], 0, 0], float))
+    return pose
+
+
+def modified_dh(joints, d, a, alpha):
+    pose = pin.SE3.Identity()
+    for row in zip([*joints, 0.0], d, a, alpha, strict=True):
+        pose *= pin.SE3(pin.rpy.rpyToMatrix(row[3], 0, 0), np.array([row[2], 0, 0], float))
+        pose *= pin.SE3(pin.rpy.rpyToMatrix(0, 0, row[0]), np.array([0, 0, row[1]], float))
+    return pose
+
+
+UR_TWISTS = np.radians([90, 0, 0, 90, -90, 0])
+TABLES = {
+    "ur5e": (
+        standard_dh,
+        [0.1625, 0, 0, 0.1333, 0.0997, 0.0996],
+        [0, -0.425, -0.3922, 0, 0, 0],
+        UR_TWISTS,
+    ),
+    "ur3e": (
+        standard_dh,
+        [0.15185, 0, 0, 0.13105, 0.08535, 0.0921],
+        [0, -0.24355, -0.2132, 0, 0, 0],
+        UR_TWISTS,
+    ),
+    "fr3": (
+        modified_dh,
+        [0.333, 0, 0.316, 0, 0.384, 0, 0, 0.107],
+        [0, 0, 0, 0.0825, -0.0825, 0, 0.088, 0],
+        np.radians([0, -90, 90, 90, -90, 90, 90, 0]),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_arm_matches_its_makers_dh_table(name):
+    robot, (forward, *table) = Robot(name), TABLES[name]
+    for joints in np.random.default_rng(0).uniform(robot.lower, robot.upper, (50, len(robot.home))):
+        flange, tip = forward(joints, *table), robot.tip(joints)
+        assert tip.position == pytest.approx(flange.act(np.array([0, 0, 0.35])), abs=1e-7)
+        assert tip.rotation == pytest.approx(flange.rotation, abs=1e-7)
+
+
+def test_ecm_variants():
+    classic, old, si = Robot("ecm"), Robot("ecm_dvrk22"), Robot("ecm_si")
+    assert old.joint_names == ["outer_yaw", "outer_pitch", "insertion", "outer_roll"]
+    joints = np.array([0.1, 0.2, 0.1, 0.4])
+    assert old.tip(joints).position == pytest.approx(classic.tip(joints).position)
+    assert si.upper[1] == 1.04
+    assert [np.degrees(np.arccos(-r.tip(r.home).shaft[2])) for r in (classic, si)] == pytest.approx(
+        [45, 70]
+    )
+
+
+@pytest.mark.parametrize("name", ["ecm", "ecm_si"])
+def test_ecm_pivots_about_its_origin(name):
+    robot = Robot(name)
     for joints in np.random.default_rng(0).uniform(robot.lower, robot.upper, (20, 4)):
         tip = robot.tip(joints)
         assert tip.position == pytest.approx(tip.shaft * (joints[2] + 0.0007), abs=1e-8)

@@ -14,10 +14,10 @@ import numpy as np
 import pinocchio as pin
 import yaml
 
-from surgatt_ros.control.robot import Array
+from surgatt_ros.control.robot import Array, topic_token
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.data.frames.images import Pixels
-from surgatt_ros.errors import SurgattError
+from surgatt_ros.errors import SettingError, SurgattError
 from surgatt_ros.sim.scene.world import OUTSIDE_FRAME_S, STEP_S, Scene, State
 
 RAW_IMAGE_TOPIC = "gazebo/image"
@@ -37,29 +37,41 @@ def find_gazebo() -> Path:
     )
 
 
-def write_world(scene: Scene, folder: Path, real_time_factor: float = 1.0) -> Path:
-    """Write `world.sdf`, what it refers to, and `bridge.yaml` for ros_gz_bridge."""
+def _write_sdf(scene: Scene, folder: Path, real_time_factor: float, names: list[str]) -> Path:
+    """`names` are what Gazebo calls the arm's servos. Their topics are the same under any."""
     folder = folder.resolve()
     scene.write_meshes(folder)
-    first = dict(zip(scene.joint_names, scene.first_setpoints().tolist(), strict=True))
-    arm = scene.arm_urdf()
-    arm.extend(ElementTree.fromstring(scene.fill("gazebo.urdf", first=first)))
+    servos = scene.arm_servos + scene.tool_joints
+    first = dict(zip(servos, scene.to_servos(scene.first_setpoints()).tolist(), strict=True))
+    arm, renamed = scene.arm_urdf(), dict(zip(scene.arm_servos, names, strict=True))
+    for joint in arm.findall("joint[limit]"):
+        joint.set("name", renamed[joint.attrib["name"]])
+    arm.extend(ElementTree.fromstring(scene.fill("gazebo.urdf", first=first, names=renamed)))
     ElementTree.ElementTree(arm).write(folder / "arm.urdf", "utf-8")
     world = scene.fill(
         "laparoscopy.sdf", folder=folder, first=first, real_time_factor=real_time_factor
     )
     (folder / "world.sdf").write_text(world, "utf-8")
+    return folder / "world.sdf"
 
+
+def write_world(scene: Scene, folder: Path, real_time_factor: float = 1.0) -> Path:
+    """Write `world.sdf`, what it refers to, and `bridge.yaml` for ros_gz_bridge."""
+    robot = scene.robot
+    if list(robot.chain.couplings) != list(robot.chain.drivers):
+        raise SettingError("ros_gz_bridge cannot drive mimic joints: launch with ros_gz:=false.")
+    order = robot.in_chain(np.arange(len(robot.home), dtype=float)).astype(int)
+    names = [robot.joint_names[index] for index in order]
+    world = _write_sdf(scene, folder, real_time_factor, names)
     bridges = [
         ("/clock", "/clock", "rosgraph_msgs/msg/Clock", "Clock"),
         (RAW_IMAGE_TOPIC, "/surgatt/scope/image", "sensor_msgs/msg/Image", "Image"),
         ("joint_states", "/surgatt/joint_states", "sensor_msgs/msg/JointState", "Model"),
     ]
-    for joint in scene.joint_names:
-        topic = TOOL_TOPIC if joint in scene.tool_joints else "holder/joints"
-        bridges += [
-            (f"{topic}/{joint}", f"/surgatt/joints/{joint}", "std_msgs/msg/Float64", "Double")
-        ]
+    sources = [f"holder/joints/{topic_token(joint)}" for joint in names]
+    sources += [f"{TOOL_TOPIC}/{joint}" for joint in scene.tool_joints]
+    for source, servo in zip(sources, scene.arm_servos + scene.tool_joints, strict=True):
+        bridges.append((source, f"/surgatt/joints/{servo}", "std_msgs/msg/Float64", "Double"))
     entries = [
         {
             "ros_topic_name": ros_topic,
@@ -71,7 +83,7 @@ def write_world(scene: Scene, folder: Path, real_time_factor: float = 1.0) -> Pa
         for ros_topic, gz_topic, ros_type, gz_type in bridges
     ]
     (folder / "bridge.yaml").write_text(yaml.safe_dump(entries), "utf-8")
-    return folder / "world.sdf"
+    return world
 
 
 class GazeboEngine:
@@ -81,7 +93,7 @@ class GazeboEngine:
         prefix = find_gazebo()
         self._folder = tempfile.TemporaryDirectory(prefix="surgatt")
         folder = Path(self._folder.name)
-        world = write_world(scene, folder, real_time_factor=0)
+        self._scene, world = scene, _write_sdf(scene, folder, 0, scene.arm_servos)
         self._log = folder / "gazebo.log"
         self._pipe, theirs = Pipe()
         # Nothing of a sourced ROS or of the ROS wheels may reach Gazebo's libraries.
@@ -107,11 +119,13 @@ class GazeboEngine:
             )
         tools = [tool.name for tool in scene.instruments]
         period = round(OUTSIDE_FRAME_S / STEP_S)
-        self._ask(str(world), scene.robot.joint_names, scene.tool_joints, tools, period)
+        self._ask(str(world), scene.arm_servos, scene.tool_joints, tools, period)
 
     def advance(self, setpoints: Array, steps: int) -> State:
-        joints, camera, tips = self._ask("advance", setpoints.tolist(), steps)
-        return State(np.array(joints), pin.XYZQUATToSE3(camera), np.array(tips))
+        scene = self._scene
+        servos, camera, tips = self._ask("advance", scene.to_servos(setpoints).tolist(), steps)
+        joints = scene.robot.from_chain(np.array(servos))
+        return State(joints, pin.XYZQUATToSE3(camera), np.array(tips))
 
     def render(self, camera: str) -> Pixels:
         height, width, pixels = self._ask("image", camera)

@@ -84,7 +84,7 @@ class Server:
         world = World(world_entity(ecm))
         arm, *tools = (Model(world.model_by_name(ecm, name)) for name in ["arm", *self._tools])
         self._joints = [Joint(arm.joint_by_name(ecm, name)) for name in self._arm_joints]
-        self._links = [Link(arm.link_by_name(ecm, "camera"))]
+        self._links = [Link(arm.link_by_name(ecm, "surgatt_camera"))]
         self._links += [Link(tool.link_by_name(ecm, "roll")) for tool in tools]
 
     def _read_state(self, info: Any, ecm: Any) -> None:

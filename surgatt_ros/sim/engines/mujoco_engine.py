@@ -42,7 +42,7 @@ def start_rendering(size: tuple[int, int]) -> tuple[Any, Any]:
 class MujocoEngine:
     def __init__(self, scene: Scene) -> None:
         self._mujoco, self._gl = mujoco, _ = start_rendering((1, 1))
-        arm = scene.arm_urdf()
+        self._scene, arm = scene, scene.arm_urdf()
         options = ElementTree.SubElement(arm, "mujoco")
         ElementTree.SubElement(options, "compiler", discardvisual="false", fusestatic="false")
         with tempfile.TemporaryDirectory(prefix="surgatt") as folder:
@@ -57,23 +57,24 @@ class MujocoEngine:
                 raise SettingError(f"MuJoCo cannot load {scene.robot.urdf}: {error}") from error
         self._data = mujoco.MjData(model)
         self._joints = model.jnt_qposadr[model.actuator_trnid[:, 0]]
-        self._arm_joints = self._joints[: len(scene.start)]
+        self._arm_joints = self._joints[: len(scene.arm_servos)]
         self._tips = [model.body(tool.joint_names[-1]).id for tool in scene.instruments]
         self._view = mujoco.MjvScene(model, 500)
         for effect in ("SHADOW", "REFLECTION", "SKYBOX"):
             self._view.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{effect}")] = False
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        self._data.qpos[self._joints] = scene.first_setpoints()
+        self._data.qpos[self._joints] = scene.to_servos(scene.first_setpoints())
 
     def advance(self, setpoints: Array, steps: int) -> State:
         data = self._data
-        data.ctrl[:] = setpoints
+        data.ctrl[:] = self._scene.to_servos(setpoints)
         self._mujoco.mj_step(self._model, data, steps)
         self._mujoco.mj_forward(self._model, data)  # A step leaves the poses one step old.
-        camera = data.body(f"{_ARM}camera")
+        camera = data.body(f"{_ARM}surgatt_camera")
         pose = pin.SE3(camera.xmat.reshape(3, 3), camera.xpos)
-        return State(data.qpos[self._arm_joints], pose, data.xpos[self._tips])
+        joints = self._scene.robot.from_chain(data.qpos[self._arm_joints])
+        return State(joints, pose, data.xpos[self._tips])
 
     def render(self, camera: str) -> Pixels:
         mujoco, model = self._mujoco, self._model
@@ -99,7 +100,7 @@ class MujocoEngine:
     def _equip(self, world: Any, scene: Scene) -> None:
         """Move the template's camera and light onto the scope, and drive every joint."""
         scope = self._mujoco.MjSpec.from_string(scene.fill("scope.xml"))
-        world.attach(scope, prefix="scope/", frame=world.body(f"{_ARM}camera").add_frame())
-        for name in [_ARM + name for name in scene.robot.joint_names] + scene.tool_joints:
+        world.attach(scope, prefix="scope/", frame=world.body(f"{_ARM}surgatt_camera").add_frame())
+        for name in [_ARM + name for name in scene.arm_servos] + scene.tool_joints:
             actuator = world.add_actuator(target=name, trntype=self._mujoco.mjtTrn.mjTRN_JOINT)
             actuator.set_to_position(STIFFNESS)

@@ -13,11 +13,11 @@ import pinocchio as pin
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.virtual_arm import trocar_for
 from surgatt_ros.data.files.resources import share
-from surgatt_ros.data.files.text import read_text
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import SettingError
 from surgatt_ros.sim.rig import FIELD_OF_VIEW_DEG
 from surgatt_ros.sim.scene import instruments, optics
+from surgatt_ros.sim.scene.arm import dressed
 from surgatt_ros.sim.scene.meshes import Part, tube, unit
 from surgatt_ros.sim.scene.scenario import Motion, Scenario
 from surgatt_ros.sim.scene.tissue import Tissue
@@ -79,6 +79,9 @@ class Scene:
         ]
         self.tool_joints = [name for tool in self.instruments for name in tool.joint_names]
         self.joint_names = robot.joint_names + self.tool_joints
+        moving = robot.chain.urdf().findall("joint[limit]")
+        self.arm_servos = [joint.attrib["name"] for joint in moving]
+        """The engines' names for the joints that move, mimic joints among them."""
 
     def tool_setpoints(self, time_s: float) -> Array:
         setpoints = []
@@ -94,23 +97,16 @@ class Scene:
     def first_setpoints(self) -> Array:
         return np.append(self.start, self.tool_setpoints(0.0))
 
+    def to_servos(self, setpoints: Array) -> Array:
+        """From the order of `joint_names` to that of `arm_servos`, then `tool_joints`."""
+        count = len(self.start)
+        return np.append(self.robot.in_chain(setpoints[:count]), setpoints[count:])
+
     def arm_urdf(self) -> ElementTree.Element:
-        """The robot's URDF with servos, and with a link named `camera` on its last one."""
-        root = ElementTree.fromstring(read_text(self.robot.urdf))
-        model = pin.buildModelFromXML(read_text(self.robot.urdf))
-        data, last = model.createData(), max(map(model.getJointId, self.robot.joint_names))
-        pin.forwardKinematics(model, data, pin.neutral(model))
-        tip = self.robot.tip(np.zeros_like(self.start))
-        camera = data.oMi[last].inverse() * pin.SE3(tip.rotation, tip.position) * self.mount
-        for joint in root.findall("joint"):
-            if joint.get("name") in self.robot.joint_names:
-                for old in joint.findall("dynamics"):
-                    joint.remove(old)
-                ElementTree.SubElement(joint, "dynamics", damping=str(DAMPING))
-                for limit in joint.findall("limit"):  # An engine must not hide a violation.
-                    limit.attrib.update(effort="1e9", velocity="1e9")
-            if joint.get("name") == model.names[last]:
-                parent = joint.findall("child")[0].get("link")
+        """The arm with servos, and with a link named `surgatt_camera` on its last one."""
+        root = dressed(self.robot, DAMPING)
+        parent = root.findall("link")[-1].get("name")
+        camera = self.robot.tip_offset * self.mount
         root.extend(ElementTree.fromstring(self.fill("camera.urdf", parent=parent, camera=camera)))
         return root
 
