@@ -7,6 +7,9 @@ from pydantic import Field
 
 from surgatt_ros.settings import Settings, Vector3
 
+_SETTLED_S = 1.0
+_FULL = 0.95
+
 
 class JoySettings(Settings):
     enable_button: int = Field(0, ge=0, le=255)
@@ -15,10 +18,10 @@ class JoySettings(Settings):
     """Left turns the view left. -1, or an axis that the device lacks, is none."""
     tilt_axis: int = Field(1, ge=-1, le=63)
     """Up turns the view up."""
-    roll_axis: int = Field(2, ge=-1, le=63)
-    """Left rolls the camera anticlockwise."""
-    insert_axis: int = Field(3, ge=-1, le=63)
-    """Up inserts, and down retracts."""
+    roll_axis: int | None = Field(None, ge=-1, le=63)
+    """Left rolls the camera anticlockwise. If unset, the right stick: 2, or 3 under `joy_node`."""
+    insert_axis: int | None = Field(None, ge=-1, le=63)
+    """Up inserts, and down retracts. If unset, the right stick: 3, or 4 under `joy_node`."""
     pan_rad_s: float = Field(0.2, ge=-1, le=1)
     """At full deflection. A negative speed reverses its axis."""
     tilt_rad_s: float = Field(0.2, ge=-1, le=1)
@@ -34,10 +37,10 @@ class JoySettings(Settings):
 
 
 class Joystick:
-    """At the start and after a silence, a control counts only once it has been seen at rest.
+    """A control counts only once it has been seen at rest.
 
-    So a device that comes back with its button held makes no press, and a trigger that rests at
-    full deflection is no jog.
+    So a device that comes back with its button held makes no press. An axis jogs only if it was
+    centred before the press, and is no trigger: `joy_node` has those rest at full deflection.
     """
 
     def __init__(self, settings: JoySettings) -> None:
@@ -47,19 +50,22 @@ class Joystick:
         self._was_up = False
         self._axes: list[float] = []
         self._were_centred: set[int] = set()
+        self._triggers: dict[int, float] = {}
+        """The axes that stood at an end with the button up, and since when each has rested."""
 
     def on_joy(self, axes: Sequence[float], buttons: Sequence[int], time_s: float) -> None:
         if self.is_silent(time_s):
-            self._was_up, self._were_centred = False, set()
+            self._was_up, self._were_centred, self._triggers = False, set(), {}
         self._heard_s, index = time_s, self._settings.enable_button
         self._button = bool(buttons[index]) if index < len(buttons) else None
         self._axes = list(axes)
         if not all(map(math.isfinite, axes)):
             self._button, self._axes = None, []
         self._was_up = self._button is not None and (self._was_up or not self._button)
-        self._were_centred |= {
-            axis for axis, value in enumerate(self._axes) if abs(value) <= self._settings.dead_zone
-        }
+        if self._button is False:
+            self._note_rest(time_s)
+        else:
+            self._triggers = dict.fromkeys(self._triggers, time_s)
 
     def is_silent(self, time_s: float) -> bool:
         return not 0 <= time_s - self._heard_s <= self._settings.joy_timeout_s
@@ -72,12 +78,10 @@ class Joystick:
         if not self.is_pressed(time_s):
             return (0.0, 0.0, 0.0), 0.0
         settings = self._settings
+        pan, tilt, roll, insert = map(self._deflection, self._layout().values())
         # Joy counts left and up as positive. The optical frame has x right and y down.
-        return (
-            self._deflection(settings.tilt_axis) * settings.tilt_rad_s,
-            -self._deflection(settings.pan_axis) * settings.pan_rad_s,
-            -self._deflection(settings.roll_axis) * settings.roll_rad_s,
-        ), self._deflection(settings.insert_axis) * settings.insert_m_s
+        turn = tilt * settings.tilt_rad_s, -pan * settings.pan_rad_s, -roll * settings.roll_rad_s
+        return turn, insert * settings.insert_m_s
 
     def problem(self) -> str:
         """Why the last message does less than the user may expect."""
@@ -89,11 +93,39 @@ class Joystick:
             )
         if not self._was_up:
             return "Release the button, then press it."
-        for name in ("pan_axis", "tilt_axis", "roll_axis", "insert_axis"):
-            axis = getattr(settings, name)
+        for name, axis in self._layout().items():
             if 0 <= axis < len(self._axes) and axis not in self._were_centred:
-                return f"Axis {axis} is ignored until it is centred. If a trigger, change {name}."
+                return (
+                    f"Axis {axis} is ignored until it rests in the centre with the button up. "
+                    f"If it is a trigger, change {name}."
+                )
         return ""
+
+    def _note_rest(self, time_s: float) -> None:
+        centred = {
+            a for a, value in enumerate(self._axes) if abs(value) <= self._settings.dead_zone
+        }
+        for axis, value in enumerate(self._axes):
+            if value > _FULL or (axis in self._triggers and axis not in centred):
+                self._triggers[axis] = time_s
+        # A stick stays in the centre, and a trigger only passes through it.
+        self._triggers = {a: s for a, s in self._triggers.items() if time_s - s < _SETTLED_S}
+        self._were_centred = centred - self._triggers.keys()
+
+    def _layout(self) -> dict[str, int]:
+        """`game_controller_node` has six axes, with the right stick on 2 and 3.
+
+        `joy_node` has the device's own order. Most pads have eight there, and a trigger on 2.
+        """
+        settings, triggers = self._settings, self._triggers.keys()
+        has_eight = len(self._axes) == 8 and not {4, 5} <= triggers
+        right = 3 if has_eight or {2, 5} <= triggers else 2
+        return {
+            "pan_axis": settings.pan_axis,
+            "tilt_axis": settings.tilt_axis,
+            "roll_axis": right if settings.roll_axis is None else settings.roll_axis,
+            "insert_axis": right + 1 if settings.insert_axis is None else settings.insert_axis,
+        }
 
     def _deflection(self, axis: int) -> float:
         if axis not in self._were_centred or axis >= len(self._axes):
