@@ -56,6 +56,7 @@ def test_the_markers_are_those_of_the_rviz_layout(latest, planner):
     markers = drawn(latest, planner)
     assert markers.keys() == listed["Namespaces"].keys()
     assert markers["state"].text.startswith("DISABLED")
+    assert 0 < markers["state"].scale.x < markers["state"].scale.z  # A space, and a letter.
 
 
 def test_the_cone_opens_along_the_shaft(latest, planner):

@@ -90,7 +90,8 @@ def _to_marker(shape: markers.Shape, header: Header) -> Marker:
         text=shape.text,
     )
     if shape.kind == "text":
-        marker.pose.position, marker.scale.z = points[0], size
+        # RViz reads x as the width of a space, which is otherwise fit for letters a metre high.
+        marker.pose.position, marker.scale = points[0], Vector3(x=size / 2, z=size)
         return marker
     # RViz reads an arrow's scale as its shaft, its head and the head's length; a line's as a width.
     x, y, z = {"arrow": (size, 2 * size, 0.0), "lines": (size, 0.0, 0.0)}.get(

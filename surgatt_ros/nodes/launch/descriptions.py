@@ -6,6 +6,7 @@ them, and leaves the work that needs them to `staging`.
 
 import atexit
 import os
+import posixpath
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -32,7 +33,7 @@ COMMON = {
     "use_sim_time": ("false", "Follow /clock."),
     "image": ("image", "The camera's image topic."),
     "image_transport": ("", "raw, or compressed for <image>/compressed. Empty: as params_file."),
-    "camera_info": ("camera_info", "The camera's calibration topic."),
+    "camera_info": ("", "The camera's calibration topic. Empty: camera_info beside the image."),
     "mode": ("", f"A study's condition: {', '.join(MODES)}. Empty leaves it to params_file."),
     "record": ("false", "Write a bag, with the parameters and the models' hashes."),
     "record_folder": ("", "Where bags go. Empty leaves it to the recorder: ./bags."),
@@ -44,7 +45,7 @@ OPTIONAL = {
     "perception": ("true", "false if perception.launch.py runs on another computer."),
     "input": (None, "A video, frame folder or bag."),
     "loop": ("false", "Play the input again and again."),
-    "robot": ("lbr_med7", "lbr_med7, ecm, or the path of a robot's YAML file."),
+    "robot": ("lbr_med7", "A bundled robot, or the path of a robot's YAML file."),
     "scenario": ("dissection", "A bundled scenario, or the path of its YAML file."),
     "seed": ("0", "For the scenario's motion and textures."),
     "engine": ("gazebo", "gazebo, or mujoco for the same scene with nothing more to install."),
@@ -130,11 +131,13 @@ class Graph:
 
     def foreign(self, package: str, executable: str, **options: Any) -> Node:
         """Any package's node, in our namespace and on our topics."""
+        image = self.given["image"]
+        info = self.given["camera_info"] or posixpath.join(posixpath.dirname(image), "camera_info")
         return Node(
             package=package,
             executable=executable,
             namespace=self.given["namespace"],
-            remappings=[(topic, self.given[topic]) for topic in ("image", "camera_info")],
+            remappings=[("image", image), ("camera_info", info)],
             output="screen",
             **options,
         )
