@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.labels.attention import read_boxes, read_split
+from surgatt_ros.data.labels.attention import read_split
+from surgatt_ros.data.labels.yolo import read_boxes
 from surgatt_ros.errors import InputError
 
 
@@ -18,11 +19,22 @@ def test_label_is_read(tmp_path, text):
     assert read_boxes(tmp_path / "a.txt") == [Box(0.5, 0.25, 0.1, 0.2)]
 
 
+@pytest.mark.parametrize("more", ["", " 7", " 0.93", " 0.93 7"])
+@pytest.mark.parametrize(
+    "shape", ["0.5 0.75 1.000001 0.5", "-0.000001 0.5 1.0 0.5 0.9 0.8 0.4 1.000001"]
+)
+def test_boxes_and_polygons_with_a_track_or_a_confidence(tmp_path, shape, more):
+    (tmp_path / "a.txt").write_text(f"0 {shape}{more}")
+    assert read_boxes(tmp_path / "a.txt") == [Box(0.5, 0.75, 1, 0.5)]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
         ("0 0.5 0.5 412 0.1", "width 412 is not in 0..1"),
         ("0 0.5 0.5 0.1", "expected the five numbers"),
+        ("0 10 10 90 10 50 40.0", "x1 10 is not in 0..1"),
+        ("0 .1 .1 .3 .1 .2 .4 .9 1", "the last 1 may be a track id"),
         ("0 nan 0.5 0.1 0.1", "x nan"),
         ("0 0.5 0.5 0 0.1", "the box has no area"),
     ],
@@ -43,6 +55,27 @@ def test_missing_label_is_not_taken_for_an_empty_one(copy):
     (copy / "labels/train/a/a_frame_000025.txt").unlink()
     with pytest.raises(InputError, match=r"a_frame_000025\.txt is missing"):
         read_split(copy, "train")
+
+
+@pytest.mark.parametrize("name", ["frame_000025.txt", "obj_train_data/a_frame_000025.txt"])
+def test_cvats_names_are_taken_but_never_chosen_between(copy, name):
+    (corrected := copy / "labels/train/a" / name).parent.mkdir(exist_ok=True)
+    corrected.write_text("0 0.3 0.6 0.2 0.2")
+    with pytest.raises(InputError, match=f"{name} differ"):
+        read_split(copy, "train")
+    (copy / "labels/train/a/a_frame_000025.txt").unlink()
+    assert read_split(copy, "train")[1].box == Box(0.3, 0.6, 0.2, 0.2)
+
+
+def test_labels_without_an_image_are_reported(copy, caplog):
+    (copy / "labels/train/a/classes.txt").write_text("attention")
+    read_split(copy, "train")
+    assert not caplog.text
+    (copy / "labels/train/a/a_frame_000026.txt").touch()
+    shutil.copytree(copy / "labels/train/b", copy / "labels/train/z")
+    read_split(copy, "train")
+    assert "17 label files match no image" in caplog.text
+    assert "a_frame_000026.txt" in caplog.text
 
 
 @pytest.mark.parametrize("leak", ["name", "copy", "patient"])

@@ -5,11 +5,13 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 from surgatt_ros.data.files.outputs import OutputFolder, replacing
 from surgatt_ros.data.files.tables import table_writer
 from surgatt_ros.data.files.text import write_json, write_text
+from surgatt_ros.data.frames.video import VideoWriter
 
 
 def contents(folder):
@@ -33,13 +35,19 @@ def files_limited_to(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
+def write_video(path, _):
+    with VideoWriter(path, 25) as video:
+        video.write(np.zeros((16, 16, 3), np.uint8))
+
+
 def write_table(path, text):
     with table_writer(path, ["a"]) as write:
         write([text])
 
 
 @pytest.mark.parametrize(
-    "write", [write_text, write_table, lambda path, text: write_json(path, {"a": text})]
+    "write",
+    [write_text, write_table, write_video, lambda path, text: write_json(path, {"a": text})],
 )
 def test_a_failed_write_keeps_the_old_file_and_names_it(tmp_path, write):
     fill(tmp_path, {"result": "old"})

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from surgatt_ros.data.files.outputs import replacing
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import InputError
 from surgatt_ros.settings import Settings
@@ -90,4 +91,5 @@ class Board(Settings):
         )
         place = (round(_MARGIN_MM * px_mm), round(page.shape[0] - 6 * px_mm))
         cv2.putText(page, caption, place, cv2.FONT_HERSHEY_SIMPLEX, 3, (0,), 6)
-        Image.fromarray(page > 127).save(path, "PDF", resolution=25.4 * px_mm)
+        with replacing(path) as partial:
+            Image.fromarray(page > 127).save(partial, "PDF", resolution=25.4 * px_mm)

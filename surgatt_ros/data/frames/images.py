@@ -1,6 +1,5 @@
 """Image files and folders of numbered frames. Pixels are 8-bit BGR throughout the package."""
 
-import re
 from pathlib import Path
 from typing import cast
 
@@ -8,9 +7,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from surgatt_ros.data.files.outputs import replacing
+from surgatt_ros.data.frames.names import Named, in_order
 from surgatt_ros.errors import InputError
 
 Pixels = NDArray[np.uint8]
+_FRAME_NS = 40_000_000
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
@@ -24,27 +26,23 @@ def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Pixels:
 
 
 def write_image(path: Path, image: Pixels) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not cv2.imwrite(str(path), image):
-        raise InputError(f"{path} could not be written.")
+    with replacing(path) as partial:
+        partial.write_bytes(cv2.imencode(path.suffix, image)[1].data)
 
 
-def numbered_files(folder: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> dict[int, Path]:
-    """A folder's files in the order of their frame number: the last number in the name."""
-    files: dict[int, Path] = {}
-    for path in sorted(folder.iterdir()):
-        if path.suffix.lower() not in suffixes or path.name.startswith("."):
-            continue
-        numbers = re.findall(r"\d+", path.stem)
-        if not numbers:
-            raise InputError(f"{path} has no frame number in its name.")
-        if files.setdefault(int(numbers[-1]), path) != path:
-            first = files[int(numbers[-1])].name
-            raise InputError(
-                f"{folder}: {first} and {path.name} have the same frame number. "
-                "Keep one video in each folder."
-            )
-    return dict(sorted(files.items()))
+def frame_files(folder: Path) -> list[Named]:
+    """A folder's images in the order of playing. Raises InputError if their names give none."""
+    paths = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
+    return in_order([path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES])
+
+
+def numbered_files(folder: Path) -> dict[int, Path]:
+    """The same by frame number. A time in a name counts as 25 frames a second."""
+    files, last = {}, -1
+    for number, stamp_ns, path in frame_files(folder):
+        last = number if stamp_ns is None else max(round(stamp_ns / _FRAME_NS), last + 1)
+        files[last] = path
+    return files
 
 
 def to_grey_levels(fractions: NDArray[np.float32]) -> Pixels:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple, Protocol
 
 from surgatt_ros.data.bags.reader import BagReader, is_bag
-from surgatt_ros.data.frames.images import Pixels, numbered_files, read_image
+from surgatt_ros.data.frames.images import Pixels, frame_files, read_image
 from surgatt_ros.data.frames.streams import FrameDecoder, Shot
 from surgatt_ros.data.frames.video import VideoReader
 from surgatt_ros.errors import InputError
@@ -22,7 +23,7 @@ class Frame(NamedTuple):
     time_s: float
     image: Pixels
     stamp_ns: int = 0
-    """In a bag, the header's stamp, or without one the time of recording."""
+    """In a bag, the header's stamp, or else the time of recording. In a folder, the name's."""
 
 
 class Frames(Protocol):
@@ -40,23 +41,28 @@ class Source:
 def open_source(
     path: Path, fps: float = DEFAULT_FPS, topic: str | None = None, significant_bits: int = 16
 ) -> Source:
-    """`fps` times a folder's frames, and `topic` picks a bag's camera. Raises InputError."""
+    """`fps` is for frames without times, and `topic` picks a bag's camera. Raises InputError."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if is_bag(path):
         bag = BagReader(path)
         return bag_source(bag, bag.image_topic(topic), significant_bits)
-    return _folder(path, fps) if path.is_dir() else _video(VideoReader(path))
+    return _folder(path, fps) if path.is_dir() else _video(VideoReader(path, fps))
 
 
 def _folder(path: Path, fps: float) -> Source:
-    files = numbered_files(path)
+    files = frame_files(path)
     if not files:
         raise InputError(f"{path} holds neither image files nor a bag.")
+    times_s = [number / fps for number, _, _ in files]
+    if stamps_ns := [file.stamp_ns for file in files if file.stamp_ns is not None]:
+        times_s = [(stamp_ns - stamps_ns[0]) / 1e9 for stamp_ns in stamps_ns]
+        fps = 1 / median(after - before for before, after in pairwise(times_s))
 
     def frames(start_s: float = 0.0) -> Iterator[Frame]:
-        first = min(files) + start_s * fps - _TOLERANCE_S
-        return (Frame(n, n / fps, read_image(file)) for n, file in files.items() if n >= first)
+        for file, time_s in zip(files, times_s, strict=True):
+            if time_s - times_s[0] >= start_s - _TOLERANCE_S:
+                yield Frame(file.number, time_s, read_image(file.path), file.stamp_ns or 0)
 
     return Source(len(files), fps, frames)
 

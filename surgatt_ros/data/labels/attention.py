@@ -1,6 +1,7 @@
 """Attention data sets: `images/<split>/<video>/*_<n>.jpg`, mirrored by YOLO files in `labels/`."""
 
 import hashlib
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,11 +10,12 @@ from pathlib import Path
 
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import name_key, read_table, table_writer
-from surgatt_ros.data.files.text import read_text
+from surgatt_ros.data.files.text import write_text
 from surgatt_ros.data.frames.images import numbered_files
+from surgatt_ros.data.labels.yolo import as_fraction, read_boxes
 from surgatt_ros.errors import InputError
 
-_MAX_LABEL_BYTES = 2**20
+_NO_LABELS = ("classes.txt", "train.txt", "labels.txt")  # Lists that annotation tools add.
 _TOOL_COLUMNS = ("image", "tool", "x1", "y1", "x2", "y2")
 
 
@@ -45,35 +47,8 @@ def read_training_set(root: Path, fps: float) -> TrainingSet:
     return TrainingSet(train, val, tools, fps)
 
 
-def read_boxes(path: Path) -> list[Box]:
-    """Read a YOLO label file: `class x y width height` on each line. The class is ignored."""
-    boxes = []
-    for number, line in enumerate(read_text(path, _MAX_LABEL_BYTES).splitlines(), start=1):
-        if not (words := line.partition("#")[0].split()):
-            continue
-        place = f"{path}, line {number}"
-        try:
-            _, x, y, width, height = (float(word.replace(",", ".")) for word in words)
-        except ValueError as error:
-            raise InputError(
-                f"{place}: expected the five numbers `class x y width height`, not {line[:60]!r}."
-            ) from error
-        box = Box(x, y, width, height)
-        for name, value in box._asdict().items():
-            if not 0 <= value <= 1:
-                raise InputError(
-                    f"{place}: {name} {value:g} is not in 0..1. "
-                    "YOLO labels are fractions of the image."
-                )
-        if width == 0 or height == 0:
-            raise InputError(f"{place}: the box has no area. Delete the line.")
-        boxes.append(box)
-    return boxes
-
-
 def write_box(path: Path, box: Box | None) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("" if box is None else "0 " + " ".join(f"{v:.5f}" for v in box) + "\n")
+    write_text(path, "" if box is None else "0 " + " ".join(f"{v:.5f}" for v in box) + "\n")
 
 
 def read_split(root: Path, split: str) -> list[LabelledFrame]:
@@ -82,11 +57,20 @@ def read_split(root: Path, split: str) -> list[LabelledFrame]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. The layout is images/<split>/<video>/.")
     _refuse_leaks(root)
-    frames = [
-        LabelledFrame(image, video.name, number, _label_of(root, image))
-        for video in _subfolders(folder)
-        for number, image in numbered_files(video).items()
-    ]
+    labels = root / "labels" / split
+    files = (path for place in (labels, *labels.glob("*/")) for path in place.rglob("[!.]*.txt"))
+    unused = {path for path in files if path.name not in _NO_LABELS}
+    frames = []
+    for video in _subfolders(folder):
+        for number, image in numbered_files(video).items():
+            names = _label_names(labels / video.name, image, number)
+            frames.append(LabelledFrame(image, video.name, number, _label_in(names)))
+            unused -= set(names)
+    if unused:
+        logging.getLogger(__name__).warning(
+            "warning: %d label files match no image in %s, and are not used. The first is %s.",
+            *(len(unused), folder, min(unused)),
+        )
     if not frames:
         raise InputError(f"{folder} holds no frames. The layout is images/<split>/<video>/.")
     return frames
@@ -96,10 +80,10 @@ def read_tools(path: Path) -> dict[Path, list[tuple[str, Box]]]:
     """Every instrument's name and box in each image, by the image's resolved path."""
     tools = defaultdict(list)
     for row in read_table(path, _TOOL_COLUMNS).rows:
-        left, top, right, bottom = map(row.number, _TOOL_COLUMNS[2:])
-        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+        edges = [e for c in _TOOL_COLUMNS[2:] if (e := as_fraction(row.number(c))) is not None]
+        if len(edges) < 4 or edges[0] >= edges[2] or edges[1] >= edges[3]:
             raise row.error("the corners must be fractions of the image, with x1<x2 and y1<y2.")
-        box = Box.from_corners(left, top, right, bottom)
+        box = Box.from_corners(*edges)
         tools[row.file("image")].append((row.text("tool").casefold(), box))
     return dict(tools)
 
@@ -156,11 +140,22 @@ def _subfolders(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.is_dir())
 
 
-def _label_of(root: Path, image: Path) -> Box | None:
-    path = (root / "labels" / image.relative_to(root / "images")).with_suffix(".txt")
-    if not path.exists():
-        raise InputError(f"{path} is missing. A frame with no attention box needs an empty file.")
-    boxes = read_boxes(path)
+def _label_names(folder: Path, image: Path, number: int) -> list[Path]:
+    """The image's own name, and CVAT's for a video's frame; also as its archive unpacks."""
+    names = (f"{image.stem}.txt", f"frame_{number:06d}.txt")
+    return [place / name for place in (folder, folder / "obj_train_data") for name in names]
+
+
+def _label_in(names: Sequence[Path]) -> Box | None:
+    found = {path: read_boxes(path) for path in names if path.exists()}
+    if not found:
+        raise InputError(
+            f"{names[0]} is missing. A frame with no attention box needs an empty file."
+        )
+    (path, boxes), *others = found.items()
+    for other, its_boxes in others:
+        if its_boxes != boxes:
+            raise InputError(f"{path} and {other} differ, and label one frame. Delete the older.")
     if len(boxes) > 1:
         raise InputError(f"{path} has {len(boxes)} boxes. Keep the one of the primary action.")
     return boxes[0] if boxes else None

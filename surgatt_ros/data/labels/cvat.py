@@ -4,11 +4,12 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from surgatt_ros.data.files.outputs import replacing
+
 
 def write_cvat_archive(path: Path, labels: Mapping[str, Path]) -> None:
     """`labels` has each image's file name, and its YOLO label file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("obj.names", "attention\n")
         archive.writestr("obj.data", "classes = 1\nnames = obj.names\ntrain = train.txt\n")
         archive.writestr("train.txt", "".join(f"obj_train_data/{name}\n" for name in labels))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import Row, name_key, read_table
 from surgatt_ros.data.frames.sources import Frame
+from surgatt_ros.data.labels.yolo import as_fraction
 from surgatt_ros.errors import InputError
 
 _KEYS = ("stamp", "stamp_ns", "frame", "time_s")  # The first that a table has is used.
@@ -70,9 +71,10 @@ def read_frame_labels(path: Path) -> dict[str, FrameLabels]:
 def _box(row: Row) -> Box | None:
     if not any(map(row.has, _BOX)):
         return None
-    box = Box(*map(row.number, _BOX))
-    if not all(0 <= value <= 1 for value in box):
+    values = [value for name in _BOX if (value := as_fraction(row.number(name))) is not None]
+    if len(values) < len(_BOX):
         raise row.error("the box must be in fractions of the image, not in pixels.")
+    box = Box(*values)
     if not (box.width and box.height):
         raise row.error("the box has no area. Leave its cells blank if there is no instrument.")
     return box

@@ -1,0 +1,71 @@
+"""YOLO label files, as detectors, trackers and annotation tools write them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.files.text import read_text
+from surgatt_ros.errors import InputError
+
+_MAX_BYTES = 2**20
+_ROUNDING = 0.01
+
+
+def as_fraction(value: float) -> float | None:
+    """In 0..1, or None if it is further outside than rounding explains."""
+    return min(max(value, 0.0), 1.0) if -_ROUNDING <= value <= 1 + _ROUNDING else None
+
+
+def read_boxes(path: Path) -> list[Box]:
+    """Each line is a class, then a box or a polygon, then perhaps a confidence and a track id.
+
+    A polygon gives the box around it. The rest is ignored.
+    """
+    boxes = []
+    for number, line in enumerate(read_text(path, _MAX_BYTES).splitlines(), start=1):
+        if words := line.partition("#")[0].split():
+            try:
+                boxes.append(_box(words))
+            except InputError as error:
+                raise InputError(f"{path}, line {number}: {error}") from error
+    return boxes
+
+
+def _box(words: list[str]) -> Box:
+    try:
+        _, *values = (float(word.replace(",", ".")) for word in words)
+    except ValueError:
+        values = []
+    if len(values) < 4:
+        line = " ".join(words)[:60]
+        raise InputError(f"expected the five numbers `class x y width height`, not {line!r}.")
+    if len(values) % 2:
+        values.pop()
+    elif len(values) > 4 and words[-1].isdigit():  # A track id, or a corner on the image's edge.
+        if len(values) == 6 or values[-1] > 1:
+            del values[-2:]
+        elif values[-1] not in values[1:-2:2]:
+            raise InputError(
+                f"the last {words[-1]} may be a track id or the polygon's last y. "
+                f"Remove the id and the confidence, or write {words[-1]}.0."
+            )
+    if len(values) == 4:
+        box = Box(*_fractions(dict(zip(Box._fields, values, strict=True))))
+    else:
+        corners = _fractions({f"{'xy'[i % 2]}{i // 2 + 1}": v for i, v in enumerate(values)})
+        xs, ys = corners[::2], corners[1::2]
+        box = Box.from_corners(min(xs), min(ys), max(xs), max(ys))
+    if box.width == 0 or box.height == 0:
+        raise InputError("the box has no area. Delete the line.")
+    return box
+
+
+def _fractions(values: Mapping[str, float]) -> list[float]:
+    found = []
+    for name, value in values.items():
+        if (fraction := as_fraction(value)) is None:
+            raise InputError(
+                f"{name} {value:g} is not in 0..1. YOLO labels are fractions of the image."
+            )
+        found.append(fraction)
+    return found
