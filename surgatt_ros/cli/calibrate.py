@@ -1,6 +1,7 @@
 """Measure the trocar and the scope of a real set-up, and write them as parameters."""
 
 import math
+import posixpath
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Generator, Mapping
@@ -30,6 +31,12 @@ def configure(parser: ArgumentParser) -> None:
     _add_measurement(command, duration_s=300, camera=True)
     command.add_argument(
         "--views", type=options.positive_count, default=16, help="to wait for, if live" + DEFAULT
+    )
+    command.add_argument(
+        "--intrinsics",
+        type=Path,
+        metavar="FILE",
+        help="keep those of a camera_calibration or OpenCV file, and fit the rest",
     )
     _add_board(command)
     command = add("board", board)
@@ -96,11 +103,13 @@ def scope(arguments: Namespace) -> None:
     import pinocchio as pin
 
     from surgatt_ros.control.calibration.capture import MAX_VIEWS, Capture
+    from surgatt_ros.control.calibration.intrinsics import read_intrinsics
     from surgatt_ros.control.calibration.scope import MIN_VIEWS, fit_scope
     from surgatt_ros.data.frames.framing import WHOLE, Framing
 
     if not MIN_VIEWS <= arguments.views <= MAX_VIEWS:
         raise SettingError(f"--views is {arguments.views}: give {MIN_VIEWS} to {MAX_VIEWS}.")
+    known = read_intrinsics(arguments.intrinsics) if arguments.intrinsics else None
     session = _Session(arguments, "camera_intrinsics_px")
     given = session.lab["perception"]
     framing = Framing.parse({name: given[name] for name in Framing.model_fields if name in given})
@@ -108,7 +117,7 @@ def scope(arguments: Namespace) -> None:
     session.take(
         "Show the scope the fixed board from all sides. Rest a second in each pose.", capture
     )
-    fit = fit_scope(capture)
+    fit = fit_scope(capture, known)
     options.print_table(
         {
             f"view {number + 1}": {
@@ -166,7 +175,7 @@ class _Session:
         if out.suffix not in (".yaml", ".yml"):
             raise SettingError(f"--out is {out}: give a file whose name ends in .yaml.")
         self._file = ParameterFile(out if out.exists() else None)
-        if result in self._file.get("planner") and not arguments.overwrite:
+        if result in self._file.get("planner", arguments.namespace) and not arguments.overwrite:
             raise InputError(f"{out} already holds {result}. Add --overwrite to replace it.")
         self.lab = read_lab(arguments, [] if self._file.is_empty else [out])
         planner = self.lab["planner"]
@@ -197,7 +206,8 @@ class _Session:
     def write(self, results: Mapping[str, Mapping[str, Any]]) -> None:
         for node, values in results.items():
             robot = self.lab["planner"]["robot"]
-            self._file.set(node, {"format_version": 1, "robot": robot, **values})
+            values = {"format_version": 1, "robot": robot, **values}
+            self._file.set(node, values, self._arguments.namespace)
         self._file.write(self._arguments.out)
         print(f"Wrote to {self._arguments.out}:")
         print(*(f"  {name}: {value}" for name, value in results["planner"].items()), sep="\n")
@@ -207,12 +217,15 @@ class _Session:
 
         bag = BagReader(self._arguments.bag)
         found = [t for t, kind in bag.types.items() if kind == _JOINT_STATE and bag.counts[t]]
-        wanted = {self._joint_topic, f"{self._arguments.namespace}/{self._joint_topic}"}
-        topics = [t for t in found if t.strip("/") in {name.strip("/") for name in wanted}] or found
+        space = self._arguments.namespace.strip("/")
+        wanted = posixpath.join("/", space, self._joint_topic)
+        topics = [t for t in found if f"/{t.lstrip('/')}" == wanted]
+        # Another namespace's joints would calibrate this arm by the motion of another.
+        topics = topics or [t for t in found if not space or t.strip("/") == self._joint_topic]
         if len(topics) != 1:
             raise InputError(
                 f"{bag.path} has joint states on {', '.join(found) or 'no topic'}, and none on "
-                f"{self._joint_topic}. Set the planner's joint_states_topic, or --holder."
+                f"{wanted}. Set the planner's joint_states_topic, --holder or --namespace."
             )
         if capture:
             try:

@@ -12,7 +12,7 @@ from surgatt_ros.errors import SurgattError
 
 COMMANDS = (
     *("demo", "sim", "replay", "track", "train", "model"),
-    *("eval", "grammar", "data", "calibrate", "doctor"),
+    *("eval", "grammar", "data", "calibrate", "robot", "doctor"),
 )
 _INTERRUPTED = 130
 _SYSTEM_LIBRARIES = "libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0"

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from surgatt_ros.cli.common import options
+from surgatt_ros.cli.common import options, playing
 
 COLUMNS = (
     *(
@@ -27,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_input(parser)
     options.add_out(parser)
     options.add_engine(parser)
+    playing.add_params(parser, "perception")
     parser.add_argument("--no-overlay", action="store_true", help="write attention.csv alone")
     parser.set_defaults(run=run)
 
@@ -36,16 +37,20 @@ def run(arguments: Namespace) -> None:
 
     from tqdm import tqdm
 
-    from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+    from surgatt_ros.attention.tracker import PerceptionOptions, Tracker
     from surgatt_ros.data.files.tables import table_writer
+    from surgatt_ros.data.frames.framing import cut_picture
     from surgatt_ros.data.frames.images import to_grey_levels
     from surgatt_ros.data.frames.sources import open_source
     from surgatt_ros.data.frames.video import VideoWriter
     from surgatt_ros.drawing.overlay import TargetView, draw_overlay
+    from surgatt_ros.settings import nest
 
-    source = open_source(arguments.input, arguments.fps, arguments.topic)
+    tuned = playing.tune(arguments, perception=options.engine_settings(arguments, arguments.model))
+    settings = PerceptionOptions.parse(nest(tuned["perception"]), "perception: Parameter")
+    source = open_source(arguments.input, arguments.fps, arguments.topic, settings.significant_bits)
     output = options.output_folder(arguments, RESULTS, arguments.input)
-    tracker = Tracker(TrackerSettings.parse(options.engine_settings(arguments, arguments.model)))
+    tracker = Tracker(settings)
     frames = valid = 0
     with output.writing() as folder, ExitStack() as stack:
         write = stack.enter_context(table_writer(folder / "attention.csv", COLUMNS))
@@ -55,7 +60,8 @@ def run(arguments: Namespace) -> None:
             else stack.enter_context(VideoWriter(folder / "overlay.mp4", source.fps))
         )
         for frame in tqdm(source.frames(), "Tracking", source.count, unit="frame", disable=None):
-            seen = tracker.update(frame.image, frame.time_s)
+            picture = cut_picture(frame.image, settings)
+            seen = tracker.update(picture.pixels, frame.time_s).in_whole(picture)
             values = [round(value, 5) for value in (seen.x, seen.y, *seen.box, seen.confidence)]
             content = [round(value, 5) for value in seen.content]
             write(
@@ -70,7 +76,7 @@ def run(arguments: Namespace) -> None:
             )
             frames, valid = frames + 1, valid + seen.valid
             if video:
-                heatmap = to_grey_levels(seen.heatmap)
+                heatmap = picture.spread(to_grey_levels(seen.heatmap))
                 view = TargetView(
                     seen.reason,
                     seen.confidence,
@@ -79,7 +85,7 @@ def run(arguments: Namespace) -> None:
                     seen.content[:2],
                     heatmap,
                 )
-                video.write(draw_overlay(frame.image, view))
+                video.write(draw_overlay(frame.image, view), frame.time_s)
     print(
         f"{frames} frames on {tracker.backend}, {valid} of them valid. "
         f"The results are in {output.path}."

@@ -16,6 +16,7 @@ from surgatt_ros.settings import Settings
 _UNDISTORT_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-9)
 _MAX_TANGENT = 3.0
 _SAME_ASPECT = 0.02
+_MAX_OFF_CENTRE = 0.15  # Intrinsics for 1280 pixels in an image of 1920 are off by 0.17.
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,25 @@ class CameraSettings(Settings):
             aspect *= self.crop[2] / self.crop[3]
             return Camera.from_field_of_view(self.field_of_view_deg, aspect)
         return camera
+
+    def misfit(self, info: Camera | None, aspect: float) -> str:
+        """Why that model seems to be for another image, with the remedy. Empty if it fits."""
+        camera = self.camera(info, aspect)
+        source = "camera_intrinsics_px" if self.camera_intrinsics_px else "camera_info"
+        if camera and not camera.fits(aspect * self.crop[2] / self.crop[3]):
+            return (
+                f"{source} is for an image of another shape. "
+                "Check the planner's crop, or calibrate again in this video mode."
+            )
+        if not (camera and info) or self.camera_intrinsics_px:
+            return ""
+        if any(all(abs(c - 0.5) <= _MAX_OFF_CENTRE for c in m.centre) for m in (camera, info)):
+            return ""
+        return (
+            f"camera_info has its principal point at {camera.centre[0]:.2f} of the image's width "
+            f"and {camera.centre[1]:.2f} of its height, so k seems to be for another size. Check "
+            "its width, height, binning and roi, or run `surgatt calibrate scope`."
+        )
 
 
 def _undistort(points: Array, distortion: Array) -> Array:

@@ -3,6 +3,7 @@
 import math
 import re
 
+import cv2
 import numpy as np
 import pinocchio as pin
 import pytest
@@ -11,6 +12,7 @@ from calibrating import POSE_S, camera_error_deg, records, tour
 
 from surgatt_ros.control.calibration.board import Board
 from surgatt_ros.control.calibration.capture import Capture, JointLog
+from surgatt_ros.control.calibration.intrinsics import read_intrinsics
 from surgatt_ros.control.calibration.scope import fit_scope
 from surgatt_ros.control.calibration.trocar import fit_trocar
 from surgatt_ros.control.planning.planner import PlannerSettings
@@ -93,6 +95,46 @@ def views():
     for topic, time_ns, message in tour(rig, 10):
         (capture.add_joints if "joint" in topic else capture.add_image)(message, time_ns / 1e9)
     return rig, capture
+
+
+@pytest.mark.parametrize("name", ["ost.yaml", "opencv.yml", "opencv.xml", "opencv.json"])
+def test_another_tools_intrinsics_are_kept_at_this_size(views, tmp_path, name):
+    _, capture = views
+    own, path = fit_scope(capture), tmp_path / name
+    matrix, size = own.matrix * [[2], [2], [1]], np.multiply(capture.size, 2).tolist()
+
+    def write(matrix):
+        if name == "ost.yaml":
+            path.write_text(
+                f"image_width: {size[0]}\nimage_height: {size[1]}\ndistortion_model: plumb_bob\n"
+                f"camera_matrix: {{rows: 3, cols: 3, data: {matrix.ravel().tolist()}}}\n"
+                f"distortion_coefficients: {{rows: 1, cols: 5, data: {own.distortion.tolist()}}}\n"
+            )
+        else:
+            file = cv2.FileStorage(str(path), cv2.FILE_STORAGE_WRITE)
+            fields = {"image_width": size[0], "image_height": size[1], "cameraMatrix": matrix}
+            for key, value in (fields | {"dist_coeffs": own.distortion[None]}).items():
+                file.write(key, value)
+            file.release()
+        return read_intrinsics(path)
+
+    fit = fit_scope(capture, write(matrix))
+    assert fit.matrix == pytest.approx(own.matrix)
+    assert fit.distortion == pytest.approx(own.distortion)
+    assert fit.mount.isApprox(own.mount, 1e-4)
+    with pytest.raises(InputError, match=name):
+        fit_scope(capture, write(matrix * [[1.3], [1.3], [1]]))
+
+
+def test_one_arm_is_never_calibrated_by_anothers_joints(surgatt, refused, tmp_path):
+    rig, lab = CalibrationRig(CalibrationRigSettings()), tmp_path / "lab.yaml"
+    lab.write_text(right := "/right/planner:\n  ros__parameters:\n    trocar_m: [0.5, 0.3, 0.4]\n")
+    bag = write_bag(tmp_path / "bag", ((f"/left{t}", *rest) for t, *rest in records(rig, 15)))
+    command = ("calibrate", "trocar", bag, *ARM, "--out", lab, "--overwrite", "--namespace")
+    assert "none on /right/joint_states" in refused(*command, "right")
+    surgatt(*command, "left")
+    assert lab.read_text().startswith(right)
+    assert math.dist(read_parameters([lab], "holder", "left")["trocar_m"], rig.trocar) < 1e-3
 
 
 def rolled(number, tip):

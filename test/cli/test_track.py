@@ -81,6 +81,21 @@ def test_results_are_replaced_only_when_asked(surgatt, refused, video, tmp_path)
     assert (tmp_path / "notes.txt").read_text() == "old"
 
 
+def test_parameters_crop_the_picture_but_places_stay_in_the_whole_image(
+    surgatt, refused, video, tmp_path
+):
+    (lab := tmp_path / "lab.yaml").write_text(
+        "/left/perception: {ros__parameters: {crop: left}}\n"
+        "/right/perception: {ros__parameters: {crop: right, image_transport: raw, masks: null}}\n"
+        "/other/**: {ros__parameters: {robot: ecm}}"
+    )
+    command = ("track", video, "--out", tmp_path, "--params", lab, "--no-overlay", "--namespace")
+    assert "perception: Parameter robot is unknown" in refused(*command, "other")
+    surgatt(*command, "right")
+    rows = csv.DictReader((tmp_path / "attention.csv").read_text().splitlines())
+    assert all(float(row["content_x"]) > 0.55 and float(row["x"]) >= 0.5 for row in rows)
+
+
 def test_input_is_never_overwritten(refused, video, tmp_path):
     own = shutil.copy(video, tmp_path / "overlay.mp4")
     assert "is an input" in refused("track", own, "--out", tmp_path, "--overwrite")

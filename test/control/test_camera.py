@@ -5,10 +5,11 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from surgatt_ros.control.camera import Camera
+from surgatt_ros.control.camera import Camera, CameraSettings
 from surgatt_ros.control.messages import Target
 from surgatt_ros.control.planning.planner import Planner, PlannerSettings
 from surgatt_ros.control.status import Now
+from surgatt_ros.data.frames.framing import WHOLE
 from surgatt_ros.errors import SettingError
 
 POINT = np.array([0.02, -0.01, 0.06])
@@ -81,3 +82,22 @@ def test_hand_eye_transform_places_the_target():
 def test_wrong_parameter_is_named(values, cause):
     with pytest.raises(SettingError, match=cause):
         PlannerSettings.parse({"robot": "ecm", **values})
+
+
+@pytest.mark.parametrize(
+    ("centre_px", "size", "crop", "cause"),
+    [
+        ((1010, 500), (1920, 1080), WHOLE, ""),
+        ((480, 540), (1920, 1080), "left", ""),
+        ((960, 540), (1920, 1080), (0.4, 0.0, 0.6, 1.0), ""),
+        ((320, 180), (2560, 1440), WHOLE, "principal point at 0.12"),
+        ((640, 360), (1920, 1080), WHOLE, "principal point at 0.33"),
+        ((960, 540), (1280, 720), WHOLE, "principal point at 0.75"),
+        ((320, 240), (640, 480), WHOLE, "another shape"),
+    ],
+)
+def test_camera_info_for_another_image_is_noticed(centre_px, size, crop, cause):
+    k = (450, 0, centre_px[0], 0, 450, centre_px[1], 0, 0, 1)
+    found = CameraSettings(crop=crop).misfit(Camera.from_info(k, (), "", (0, 0, *size)), 16 / 9)
+    assert cause in found
+    assert bool(found) == bool(cause)

@@ -18,7 +18,15 @@ def staged(job, folder):
     own.write_text("planner: {ros__parameters: {mode: shadow, min_confidence: 0.25}}")
     files = [share() / "config/holders/kuka_lbr.yaml", own]
     stage(
-        Namespace(job=job, folder=folder, params=files, robot="lbr_med7", scenario="step", seed=1)
+        Namespace(
+            namespace="",
+            job=job,
+            folder=folder,
+            params=files,
+            robot="lbr_med7",
+            scenario="step",
+            seed=1,
+        )
     )
     return [
         kind.parse(nest(read_parameters([folder / "parameters" / f"{node}.yaml"], node)))

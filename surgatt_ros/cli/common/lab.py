@@ -20,7 +20,7 @@ def add_lab(parser: _ActionsContainer, camera: bool = True) -> None:
         help="a parameter file, as for params_file; of several, the last wins",
     )
     parser.add_argument("--holder", help="a preset of config/holders, by name")
-    parser.add_argument("--robot", help="lbr_med7, ecm or a robot's YAML file, if no file says")
+    parser.add_argument("--robot", help="a bundled robot or a robot's YAML file, if no file says")
     parser.add_argument("--namespace", default="", help="that of the nodes")
     if camera:
         parser.add_argument("--image", help="the camera's image topic")
@@ -28,11 +28,13 @@ def add_lab(parser: _ActionsContainer, camera: bool = True) -> None:
 
 def read_lab(arguments: Namespace, more: Iterable[Path] = ()) -> dict[str, dict[str, Any]]:
     """Each node's parameters, as a launch with the same arguments would give them."""
-    from surgatt_ros.data.files.parameters import read_parameters
+    from surgatt_ros.data.files.parameters import Parameters
     from surgatt_ros.data.files.resources import find_config
 
     preset = [find_config("holder", arguments.holder)] if arguments.holder else []
-    lab = {node: read_parameters([*preset, *arguments.params, *more], node) for node in NODES}
+    files = Parameters([*preset, *arguments.params, *more], arguments.namespace)
+    files.warn_of_unused()
+    lab = {node: files.get(node) for node in NODES}
     if robot := arguments.robot:
         robot = str(Path(robot).resolve()) if Path(robot).is_file() else robot
         for node in ("planner", "holder"):

@@ -54,7 +54,9 @@ def add_out(
 
 
 def add_fps(parser: ArgumentParser) -> None:
-    parser.add_argument("--fps", type=positive, default=25.0, help="of numbered frames" + DEFAULT)
+    parser.add_argument(
+        "--fps", type=positive, default=25.0, help="of frames without times" + DEFAULT
+    )
 
 
 def add_input(parser: ArgumentParser, optional: bool = False) -> None:

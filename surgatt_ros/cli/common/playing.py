@@ -1,12 +1,14 @@
 """The options that `replay`, `eval bag` and `sim` share."""
 
-from argparse import ArgumentParser, Namespace
+import sys
+from argparse import ArgumentError, ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from surgatt_ros.cli.common import options
 
-_OF_THE_WIRING = ("use_sim_time", "image_transport", "source")
+_OF_THE_WIRING = ("use_sim_time", "image_transport", "source", "start_type_description_service")
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -22,29 +24,46 @@ def add_node_options(parser: ArgumentParser) -> None:
     parser.add_argument("--intent-model", type=Path, help="an intent model folder")
     parser.add_argument("--grammar", type=Path, help="a grammar file")
     parser.add_argument("--robot", default="lbr_med7", help="the virtual arm" + options.DEFAULT)
+    add_params(parser, "perception, intent and the planner")
+
+
+def add_params(parser: ArgumentParser, nodes: str) -> None:
     parser.add_argument(
         "--params",
         type=Path,
         action="append",
         default=[],
-        help="a ROS parameter file for perception, intent and the planner",
+        help=f"a ROS parameter file for {nodes}",
     )
+    with suppress(ArgumentError):  # `eval bag` has its own, which chooses the bag's nodes too.
+        parser.add_argument(
+            "--namespace", help="whose parameters to use, if the files have several"
+        )
 
 
 def tuning(arguments: Namespace) -> dict[str, dict[str, Any]]:
     """Each node's parameters: the files', and over them the options that were given."""
-    from surgatt_ros.data.files.parameters import read_parameters
-
     grammar = {"grammar": str(arguments.grammar.absolute())} if arguments.grammar else {}
-    given = {
-        "perception": options.engine_settings(arguments, arguments.model),
-        "intent": options.engine_settings(arguments, arguments.intent_model) | grammar,
-        "planner": {},
-    }
+    return tune(
+        arguments,
+        perception=options.engine_settings(arguments, arguments.model),
+        intent=options.engine_settings(arguments, arguments.intent_model) | grammar,
+        planner={},
+    )
+
+
+def tune(arguments: Namespace, **given: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The same for the nodes that are named, each with its options."""
+    from surgatt_ros.data.files.parameters import Parameters
+
+    files = Parameters(arguments.params, arguments.namespace)
+    files.warn_of_unused()
+    if files.namespace and arguments.namespace is None:
+        print(f"The parameters are those of /{files.namespace}.", file=sys.stderr)
     return {
         node: {
             name: value
-            for name, value in read_parameters(arguments.params, node).items()
+            for name, value in files.get(node).items()
             if name not in _OF_THE_WIRING and not name.startswith("qos_overrides.")
         }
         | {name: value for name, value in values.items() if value != "auto"}

@@ -13,7 +13,9 @@ from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.safety.watchdog import read_joints
 from surgatt_ros.control.status import Cause
 from surgatt_ros.data.frames.encodings import seconds
-from surgatt_ros.data.frames.framing import Framing, read_picture
+from surgatt_ros.data.frames.framing import Framing, cut_picture
+from surgatt_ros.data.frames.messages import header_of
+from surgatt_ros.data.frames.streams import FrameDecoder, Shot
 from surgatt_ros.errors import InputError
 
 MAX_VIEWS = 60
@@ -77,12 +79,13 @@ class Capture:
     """Keeps one view of the board for each pose at which the arm rests, and some in motion."""
 
     def __init__(self, joints: JointLog, board: Board, framing: Framing) -> None:
-        self.joints, self.board, self._framing = joints, board, framing
+        self.joints, self.board, self.framing = joints, board, framing
         self.views: list[View] = []
         self.passing: list[tuple[Corners, float]] = []
         """Views in motion, with their stamps. They give the camera's delay."""
         self.size = (0, 0)
-        self._waiting: deque[tuple[Any, float]] = deque(maxlen=10)
+        self._waiting: deque[tuple[Shot, float]] = deque(maxlen=10)
+        self._decoder = FrameDecoder(framing.significant_bits)
         self._taken_s = -math.inf
         self._images = self._matched = self._rests = 0
         self._unreadable = ""
@@ -93,16 +96,23 @@ class Capture:
 
     def add_image(self, message: Any, time_s: float) -> None:
         self._images += 1
-        if not 0 <= time_s - self._taken_s < _IMAGE_PERIOD_S:
-            self._taken_s = time_s
-            self._waiting.append((message, time_s))
-            self._look()
+        try:
+            shots = self._decoder.add(message, round(time_s * 1e9))
+        except InputError as error:
+            shots, self._unreadable = [], str(error)
+        is_stamped = time_s == seconds(header_of(message).stamp)
+        for shot in shots:  # A video stream may give an earlier message's frame.
+            shot_s = (shot.stamp_ns if is_stamped else shot.received_ns) / 1e9
+            if not 0 <= shot_s - self._taken_s < _IMAGE_PERIOD_S:
+                self._taken_s = shot_s
+                self._waiting.append((shot, shot_s))
+                self._look()
 
     def why_few(self) -> str:
         """The likely cause of too few views."""
         if not self._images:
             return "No image came: check --image and image_transport."
-        if not self._matched:
+        if not self._matched and not self._unreadable:
             return (
                 "The images' and the joints' stamps disagree: set the planner's stamp_on_receipt."
             )
@@ -115,24 +125,24 @@ class Capture:
     def _look(self) -> None:
         times = self.joints.times_s
         while self._waiting and times and self._waiting[0][1] <= times[-1]:
-            message, time_s = self._waiting.popleft()
+            shot, time_s = self._waiting.popleft()
             if time_s - MAX_DELAY_S < times[0] or times[-1] - time_s > _MAX_STAMPS_APART_S:
                 continue
             self._matched += 1
             tip = self.joints.resting_tip(time_s)
             if tip is None:
-                if len(self.passing) < MAX_VIEWS and (corners := self._find(message)):
+                if len(self.passing) < MAX_VIEWS and (corners := self._find(shot)):
                     self.passing.append((corners, time_s))
             elif len(self.views) < MAX_VIEWS and not any(
                 _within(tip, view.tip, _NEW_POSE) for view in self.views
             ):
                 self._rests += 1
-                if corners := self._find(message):
+                if corners := self._find(shot):
                     self.views.append(View(corners, tip))
 
-    def _find(self, message: Any) -> Corners | None:
+    def _find(self, shot: Shot) -> Corners | None:
         try:
-            picture = read_picture(message, self._framing)
+            picture = cut_picture(shot.pixels(), self.framing)
         except InputError as error:
             self._unreadable = str(error)
             return None
@@ -145,7 +155,7 @@ class Capture:
 
 def stamp_or(message: Any, received_s: float, on_receipt: bool) -> float:
     """A message's time: its stamp, unless that is zero or not to be trusted."""
-    return received_s if on_receipt else seconds(message.header.stamp) or received_s
+    return received_s if on_receipt else seconds(header_of(message).stamp) or received_s
 
 
 def _within(one: Tip, other: Tip, limits: tuple[float, float]) -> bool:

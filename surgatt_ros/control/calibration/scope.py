@@ -10,6 +10,7 @@ import pinocchio as pin
 from scipy.optimize import least_squares
 
 from surgatt_ros.control.calibration.capture import MAX_DELAY_S, Capture, View
+from surgatt_ros.control.calibration.intrinsics import Intrinsics
 from surgatt_ros.control.planning.servo import MAX_CAMERA_OFFSET_M
 from surgatt_ros.control.robot import Array, Tip
 from surgatt_ros.errors import InputError
@@ -23,6 +24,14 @@ _LEAST_NOISE = np.repeat([5e-5, 5e-4], 3)
 _MAX_UNCERTAINTY_RAD = math.radians(0.5)
 _MAX_SCALE_ERROR = 0.05
 _MIN_PASSING = 10
+_ALL_FIXED = sum(
+    getattr(cv2, f"CALIB_{name}")
+    for name in (
+        *("USE_INTRINSIC_GUESS", "RATIONAL_MODEL", "THIN_PRISM_MODEL", "TILTED_MODEL"),
+        *("FIX_FOCAL_LENGTH", "FIX_PRINCIPAL_POINT", "FIX_TANGENT_DIST"),
+        *(*(f"FIX_K{n}" for n in range(1, 7)), "FIX_S1_S2_S3_S4", "FIX_TAUX_TAUY"),
+    )
+)
 _MORE = "Add poses that tilt the scope to every side by 20° to 30°, and roll it."
 
 
@@ -45,8 +54,11 @@ class ScopeFit:
     """One standard deviation of the camera's direction."""
 
 
-def fit_scope(capture: Capture) -> ScopeFit:
-    """Raises InputError if the views do not determine the answer, or contradict each other."""
+def fit_scope(capture: Capture, known: Intrinsics | None = None) -> ScopeFit:
+    """`known` intrinsics are checked against the views, and kept.
+
+    Raises InputError if the views do not determine the answer, or contradict each other.
+    """
     views = capture.views
     if len(views) < MIN_VIEWS:
         raise InputError(
@@ -56,19 +68,27 @@ def fit_scope(capture: Capture) -> ScopeFit:
     _check_turns(views)
     points, pixels = zip(*(view.corners for view in views), strict=True)
     calibrate: Any = cv2.calibrateCameraExtended
+    start: Any = (None, None)
+    flags = cv2.CALIB_FIX_K3
+    if known:
+        given = known.for_picture(capture.size, capture.framing.crop)
+        start, flags = (given[0], np.pad(given[1], (0, 14 - len(given[1])))), _ALL_FIXED
     try:
         rms, matrix, distortion, turns, shifts, deviations, _, errors = calibrate(
-            points, pixels, capture.size, None, None, flags=cv2.CALIB_FIX_K3
+            points, pixels, capture.size, *start, flags=flags
         )
     except cv2.error as error:
-        raise InputError(f"These views give no camera model. {_MORE}") from error
+        cause = f"{known.path} does not fit these views." if known else _MORE
+        raise InputError(f"These views give no camera model. {cause}") from error
     boards = [pin.SE3(pin.exp3(r.ravel()), t.ravel()) for r, t in zip(turns, shifts, strict=True)]
     if not rms < _MAX_REPROJECTION * matrix[0, 0]:
+        model = known.path if known else "the best camera model"
         raise InputError(
-            f"The corners miss the best camera model by {rms:.1f} px RMS. Keep the board flat, "
+            f"The corners miss {model} by {rms:.1f} px RMS. Keep the board flat, "
             "and the zoom and the focus fixed."
         )
-    if max(math.acos(min(1.0, abs(board.rotation[2, 2]))) for board in boards) < _MIN_SLANT_RAD:
+    slant = max(math.acos(min(1.0, abs(board.rotation[2, 2]))) for board in boards)
+    if slant < _MIN_SLANT_RAD and not known:
         raise InputError(f"Every view faces the board, which leaves the focal length open. {_MORE}")
 
     tips = [_pose(view.tip) for view in views]
@@ -97,7 +117,7 @@ def fit_scope(capture: Capture) -> ScopeFit:
             f"The camera is at {x:.3f}, {y:.3f}, {z:.3f} m from the robot file's tip, and belongs "
             "at it. Correct tip_offset_m there."
         )
-    distortion = distortion.ravel()
+    distortion = distortion.ravel()[: len(known.distortion) if known else None]
     delay_s = _delay_s(capture, matrix, distortion, mount, board, scale)
     return ScopeFit(
         capture.size,

@@ -12,8 +12,9 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
+from surgatt_ros.data.frames.streams import is_packet
 from surgatt_ros.errors import InputError, SettingError
-from surgatt_ros.nodes.common.base import NEWEST, choose_dds_profile
+from surgatt_ros.nodes.common.base import choose_dds_profile
 from surgatt_ros.nodes.common.hosting import spinning
 from surgatt_ros.nodes.common.images import ImageSettings, why_no_images
 
@@ -73,7 +74,7 @@ def listen(
     def on_message(message: Any) -> None:
         is_image = not isinstance(message, JointState)
         heard.add(is_image)
-        if not (is_image and messages.qsize() > _MAX_BACKLOG):
+        if not is_image or is_packet(message) or messages.qsize() <= _MAX_BACKLOG:
             messages.put((time.time(), message))
 
     with listener("calibrate", namespace) as node:
@@ -82,7 +83,7 @@ def listen(
         if camera:
             settings = ImageSettings.parse({"image_transport": camera[1]})
             kind, image_topic = settings.topic(resolved(node, camera[0]))
-            node.create_subscription(kind, image_topic, on_message, NEWEST)
+            node.create_subscription(kind, image_topic, on_message, settings.qos)
         start_s = time.monotonic()
         while True:
             elapsed_s = time.monotonic() - start_s

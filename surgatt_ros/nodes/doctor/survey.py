@@ -1,5 +1,6 @@
 """A few seconds of a running graph, for `doctor --live` to judge."""
 
+import posixpath
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,10 @@ from std_msgs.msg import Bool
 
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.frames.framing import Framing, Picture, cut_picture
+from surgatt_ros.data.frames.messages import TRANSPORTS, header_of
+from surgatt_ros.data.frames.streams import FrameDecoder, is_packet
+from surgatt_ros.errors import InputError
 from surgatt_ros.msg import FovTarget
 from surgatt_ros.nodes.common.base import HOST, NEWEST, is_ros_own
 from surgatt_ros.nodes.common.images import ImageSettings
@@ -36,6 +41,19 @@ class Stream:
     received_s: list[float] = field(default_factory=list)
     stamps_s: list[float] = field(default_factory=list)
     last: Any = None
+    packets: list[Any] = field(default_factory=list)
+    """Every message, of a camera that sends video."""
+
+    def picture(self, framing: Framing) -> Picture:
+        """What a camera showed. Raises InputError with the cause."""
+        decoder, problem = FrameDecoder(framing.significant_bits), InputError("No frame came.")
+        for message in self.packets or [self.last]:
+            try:
+                for shot in decoder.add(message):
+                    return cut_picture(shot.pixels(), framing)
+            except InputError as error:
+                problem = error
+        raise problem
 
     @property
     def rate_hz(self) -> float:
@@ -87,9 +105,12 @@ class Survey:
         self.framing = {name: self._framing(name) for name in ("perception", "intent")}
 
     def listen(self, image: str | None, camera_info: str | None, duration_s: float) -> None:
-        image = image or self._subscribed("perception", "Image") or topics.RAW_IMAGE
-        camera_info = camera_info or self._subscribed("planner", "CameraInfo") or topics.CAMERA_INFO
-        kind, image = self.framing["perception"].topic(resolved(self.node, image))
+        framing = self.framing["perception"]
+        raw = (image or topics.RAW_IMAGE).removesuffix(f"/{framing.image_transport}")
+        beside = posixpath.join(posixpath.dirname(raw), topics.CAMERA_INFO)
+        camera_info = camera_info or self._subscribed("planner", "CameraInfo") or beside
+        image = image or self._subscribed("perception", TRANSPORTS[framing.image_transport])
+        kind, image = framing.topic(resolved(self.node, image or topics.RAW_IMAGE))
         # Subscribing would pull every frame across the network.
         self.images = Stream(image) if self.camera_host != HOST else self._stream(kind, image)
         self.infos = self._stream(CameraInfo, camera_info)
@@ -123,17 +144,22 @@ class Survey:
         return next((topic for topic, kinds in found if kinds[0].endswith(kind)), None)
 
     def _stream(self, kind: Any, topic: str) -> Stream:
-        stream = Stream(resolved(self.node, topic))
+        stream, is_camera = (
+            Stream(resolved(self.node, topic)),
+            hasattr(kind, "data") and kind is not Bool,
+        )
 
         def on_message(message: Any) -> None:
             if self._is_listening:
                 now_s = self._clock_s if self.simulated and self._clock_s else time.time()
-                stream.stamps_s.append(now_s if kind is Bool else seconds(message.header.stamp))
+                stream.stamps_s.append(now_s if kind is Bool else seconds(header_of(message).stamp))
                 stream.received_s.append(now_s)
                 stream.last = message
+                if is_camera and is_packet(message):
+                    stream.packets.append(message)
 
-        is_large = kind.__name__.endswith("Image")
-        self.node.create_subscription(kind, stream.topic, on_message, NEWEST if is_large else EVERY)
+        qos = self.framing["perception"].qos if is_camera else EVERY
+        self.node.create_subscription(kind, stream.topic, on_message, qos)
         return stream
 
     def _on_clock(self, message: Clock) -> None:

@@ -18,16 +18,20 @@ Parameters = Mapping[str, Mapping[str, Any]]
 _ALWAYS_THE_USERS = ("mode", "use_sim_time")
 
 
+def _read(given: Namespace, node: str) -> dict[str, Any]:
+    return read_parameters(given.params, node, given.namespace)
+
+
 def _for_replay(given: Namespace) -> Parameters:
-    rate = read_parameters(given.params, "player").get("rate", 1.0)
-    return replay.arm_parameters(given.robot, rate, read_parameters(given.params, "planner"))
+    rate = _read(given, "player").get("rate", 1.0)
+    return replay.arm_parameters(given.robot, rate, _read(given, "planner"))
 
 
 def _for_simulation(given: Namespace) -> Parameters:
-    own = read_parameters(given.params, "simulator")
+    own = _read(given, "simulator")
     asked = {"robot": given.robot, "scenario": given.scenario, "seed": given.seed}
     settings = SceneSettings.parse({**asked, "texture": own.get("texture", "")}, "Argument")
-    scene, tuning = settings.scene(), {"planner": read_parameters(given.params, "planner")}
+    scene, tuning = settings.scene(), {"planner": _read(given, "planner")}
     tuned = simulation.loop_parameters(given.robot, scene, tuning, given.params)
     loose = simulation.arm_parameters(given.robot, scene, live=True)
     parameters = {node: values | tuned[node] for node, values in loose.items()}
@@ -44,7 +48,7 @@ _JOBS = {"replay": _for_replay, "simulator": _for_simulation, "ros_gz": _for_sim
 def stage(given: Namespace) -> None:
     """Some nodes get a file to read instead of the user's, which may be wired to a real arm."""
     for node, values in _JOBS[given.job](given).items():
-        own, file = read_parameters(given.params, node), ParameterFile()
+        own, file = _read(given, node), ParameterFile()
         file.set(node, {**values, **{name: own[name] for name in _ALWAYS_THE_USERS if name in own}})
         file.write(given.folder / "parameters" / f"{node}.yaml")
 
@@ -54,6 +58,7 @@ def main() -> None:
     parser.add_argument("job", choices=_JOBS)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--params", type=Path, action="append", default=[])
+    parser.add_argument("--namespace")
     for name in ("robot", "scenario", "seed"):
         parser.add_argument(f"--{name}", default=SceneSettings.model_fields[name].default)
     try:
