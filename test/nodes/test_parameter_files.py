@@ -69,13 +69,15 @@ def test_random_files_mean_what_they_mean_to_a_node(tmp_path):
                     )
                     text += f"{name}:\n  ros__parameters:\n    k:\n{''.join(lines)}"
                     text += f"      m: {{c: 1, d: {{e: {rng.random()}}}}}\n"
+                    for number in rng.sample(range(30), 10):
+                        text += f"    k.f{number}: {rng.choice(VALUES)}\n"
                 path.write_text(text, "utf-8")
             file = ParameterFile(paths[1])
             file.set("planner", {f"k.w{n}": text for n, text in enumerate(VALUES)}, "left")
             file.write(paths[1])
             ours = read_parameters(paths, "planner", "left")
             theirs = {f"k.{name}": value for name, value in by_ros(paths).items()}
-            assert repr(sorted(ours.items())) == repr(sorted(theirs.items()))
+            assert {*map(repr, ours.items())} == {*map(repr, theirs.items())}
 
 
 @pytest.mark.parametrize("text", REFUSED)

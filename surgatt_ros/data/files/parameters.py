@@ -130,8 +130,8 @@ def _merge(sections: Sequence[Section], node: str) -> dict[str, Any]:
     for section in sections:
         if _matches(section.name, node):
             values = joined.setdefault(section.name, {})
-            for name, value, *_ in section.entries:
-                if _rank(value) <= _rank(values.get(name)):
+            for name, value, key, _ in section.entries:
+                if key.value != name or _rank(value) <= _rank(values.get(name)):
                     values[name] = value
                 else:
                     _warn(
@@ -146,7 +146,7 @@ def _merge(sections: Sequence[Section], node: str) -> dict[str, Any]:
 
 
 def _rank(value: Any) -> int:
-    """ROS stores a value of each type for a name, and reads the first type that has one."""
+    """ROS stores a value of each type for a flat name, and reads the first type that has one."""
     if value is None or value == []:
         return 2 * len(_TYPES)
     if isinstance(value, list):
