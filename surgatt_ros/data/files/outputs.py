@@ -8,7 +8,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from surgatt_ros.errors import InputError
@@ -60,10 +60,18 @@ class OutputFolder:
         With `keep_unfinished` and no old results, it yields `path` itself. That is for a
         recording, of which a part is worth having.
         """
+        is_new, in_place = not self.path.exists(), keep_unfinished and not self._old
         self.path.mkdir(parents=True, exist_ok=True)
-        if keep_unfinished and not self._old:
-            yield self.path
-            return
+        try:
+            with nullcontext(self.path) if in_place else self._staged() as folder:
+                yield folder
+        except BaseException:
+            if is_new and not any(self.path.iterdir()):
+                self.path.rmdir()
+            raise
+
+    @contextmanager
+    def _staged(self) -> Iterator[Path]:
         with _beside(self.path / "results", shown=self.path) as partial:
             partial.mkdir()
             yield partial
