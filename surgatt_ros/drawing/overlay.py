@@ -12,13 +12,11 @@ from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.images import Pixels
 
 _WIDTHS = (640, 1280)  # Wide enough for the text, and no wider than is worth encoding.
-WHITE, GREEN, GREY, CYAN, AMBER = (
-    (255,) * 3,
-    (90, 255, 90),
-    (170,) * 3,
-    (255, 230, 60),
-    (40, 190, 255),
-)
+WHITE = (255, 255, 255)
+GREEN = (90, 255, 90)
+GREY = (170, 170, 170)
+CYAN = (255, 230, 60)
+AMBER = (40, 190, 255)
 Colour = tuple[int, ...]
 
 
@@ -44,24 +42,21 @@ def draw_overlay(
 ) -> Pixels:
     """`pan` is where the view is commanded to go, as a share of full speed, x right and y down."""
     width = min(max(image.shape[1], _WIDTHS[0]), _WIDTHS[1])
-    canvas = cast(
-        Pixels, cv2.resize(image, (width, max(2, width * image.shape[0] // image.shape[1])))
-    )
+    height = max(2, width * image.shape[0] // image.shape[1])
+    canvas = cast(Pixels, cv2.resize(image, (width, height)))
     verdict = ("Frame dropped", AMBER)
     if target is not None:
         verdict = (f"No target: {target.reason.replace('_', ' ')}", AMBER)
         if not target.reason:
-            canvas, verdict = (
-                _draw_target(canvas, target),
-                (f"Target {target.confidence:.0%}", GREEN),
-            )
+            canvas = _draw_target(canvas, target)
+            verdict = (f"Target {target.confidence:.0%}", GREEN)
         start = _pixel(canvas, *target.centre)
         cv2.circle(canvas, start, 4, WHITE, 1, cv2.LINE_AA)
         if (speed := math.hypot(*pan)) > 0.02:
-            x, y = (
-                (np.array(start) + np.array(pan) / max(speed, 1) * width / 10).astype(int).tolist()
+            end = np.array(start) + np.array(pan) / max(speed, 1) * width / 10
+            cv2.arrowedLine(
+                canvas, start, end.astype(int).tolist(), CYAN, 3, cv2.LINE_AA, tipLength=0.25
             )
-            cv2.arrowedLine(canvas, start, (x, y), CYAN, 3, cv2.LINE_AA, tipLength=0.25)
     for row, (text, colour) in enumerate([verdict, *((line, WHITE) for line in top)]):
         _write(canvas, text, row, colour)
     for row, text in enumerate(bottom, start=-len(bottom)):

@@ -61,11 +61,7 @@ class McapStorage(Storage):
                 for opcode, body in _walk(file):
                     if opcode in (Opcode.DATA_END, Opcode.FOOTER):
                         return
-                    try:
-                        yield from self._messages(opcode, body, topics)
-                    except Exception:  # Each decompressor and parser fails with its own types.
-                        if file.peek(1):  # type: ignore[attr-defined]
-                            self._damaged_inside()
+                    yield from self._up_to_damage(self._messages(opcode, body, topics), file)
         self._cut_short()
 
     def _messages(

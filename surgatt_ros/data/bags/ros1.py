@@ -46,11 +46,7 @@ class Ros1Storage(Storage):
         with self._open() as file, suppress(EOFError, ReaderError):
             file.read(len(_MAGIC))
             for header, body in _walk(file):
-                try:
-                    yield from self._messages(header, body, topics)
-                except Exception:  # Each decompressor and parser fails with its own types.
-                    if file.peek(1):  # type: ignore[attr-defined]
-                        self._damaged_inside()
+                yield from self._up_to_damage(self._messages(header, body, topics), file)
                 if 0 < self._index_at <= file.tell():
                     return
         self._cut_short()

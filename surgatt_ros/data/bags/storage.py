@@ -54,18 +54,21 @@ class Storage(ABC):
     def _cut_short(self) -> None:
         self._lost(f"{self.path.name} is cut short or damaged, and is read up to there.")
 
-    def _damaged_inside(self) -> None:
-        self._lost(f"{self.path.name} has damaged parts, which are left out.")
+    def _up_to_damage(self, records: Iterator[Record], file: IO[bytes]) -> Iterator[Record]:
+        """Of one chunk. Damage at the end of `file` is a cut, which the caller reports."""
+        try:
+            yield from records
+        except Exception:  # Each decompressor and parser fails with its own types.
+            if cast(io.BufferedReader, file).peek(1):
+                self._lost(f"{self.path.name} has damaged parts, which are left out.")
 
 
 def unpack(data: bytes, compression: str) -> bytes:
     """As much as can be had: `data` may end early."""
     if compression in ("", "none"):
         return data
-    unpacked, stream = (
-        io.BytesIO(),
-        cast(io.BufferedIOBase, _UNPACKERS[compression](io.BytesIO(data))),
-    )
+    unpacked = io.BytesIO()
+    stream = cast(io.BufferedIOBase, _UNPACKERS[compression](io.BytesIO(data)))
     with suppress(EOFError):
         while unpacked.tell() < MAX_RECORD_BYTES and (piece := stream.read1(2**20)):
             unpacked.write(piece)

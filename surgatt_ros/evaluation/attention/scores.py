@@ -1,7 +1,7 @@
 """Scores of attention methods on labelled frames. Every frame with a box counts, valid or not."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import cv2
@@ -9,6 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from surgatt_ros.attention.heatmap import PAPER_SIZE, Heatmap, Map
+from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.images import read_image
 from surgatt_ros.data.labels.attention import LabelledFrame
 from surgatt_ros.evaluation.attention import motion
@@ -33,9 +34,8 @@ def label_heatmaps(
     for _, video in groupby(frames, lambda frame: frame.video):
         heatmap, last = Heatmap(size), None
         for frame in video:
-            yield heatmap.update(
-                filter(None, [frame.box]), (1 if last is None else frame.frame - last) / fps
-            )
+            elapsed_s = (1 if last is None else frame.frame - last) / fps
+            yield heatmap.update(filter(None, [frame.box]), elapsed_s)
             last = frame.frame
 
 
@@ -47,53 +47,39 @@ def score_methods(
     heatmaps: bool = True,
 ) -> dict[str, Any]:
     """The results, as `results.json` holds them. `tracked` is the run that has the ablations."""
-    boxed = [index for index, frame in enumerate(frames) if frame.box]
+    has_box = np.array([bool(frame.box) for frame in frames])
     truths = [frame.box for frame in frames if frame.box]
-    times = np.array(timeline(frames, fps))[boxed]
-    videos = np.array([frames[index].video for index in boxed])
+    true_centres = np.array(truths)[:, :2] * PAPER_SIZE
+    times = np.array(timeline(frames, fps))[has_box]
+    videos = np.array([frame.video for frame in frames])[has_box]
     saliency, too_small = _saliency(frames, methods, fps) if heatmaps else ({}, None)
-    referenced = np.array([bool(tracked and tracked[index].had_reference) for index in boxed])
+    seen = list(compress(tracked or (), has_box))
+    referenced = np.flatnonzero([result.had_reference for result in seen])
     results = {}
     for name, predictions in methods.items():
-        pairs = [
-            (predictions[index].box, truth) for index, truth in zip(boxed, truths, strict=True)
-        ]
+        boxes = [prediction.box for prediction in compress(predictions, has_box)]
+        pairs = list(zip(boxes, truths, strict=True))
         errors = np.array([error_px(*pair) for pair in pairs])
-        values = {
-            "inside": np.array([truth.contains(*box[:2]) for box, truth in pairs]),
-            **saliency.get(name, {}),
-        }
+        values = {"inside": np.array([truth.contains(*box[:2]) for box, truth in pairs])}
+        values |= saliency.get(name, {})
         if not any(prediction.heatmap for prediction in predictions):
             values["iou"] = np.array([box.iou(truth) for box, truth in pairs])
-        centres, true_centres = (
-            np.array(boxes)[:, :2] * PAPER_SIZE for boxes in zip(*pairs, strict=True)
-        )
+        centres = np.array(boxes)[:, :2] * PAPER_SIZE
         results[name] = {
             **_summary(errors, values, np.ones(len(errors), bool)),
-            "error_with_reference_px": _rounded(
-                errors[referenced].mean() if referenced.any() else None
-            ),
+            "error_with_reference_px": _mean(errors[referenced].tolist()),
             "jitter_px": _rounded(motion.jitter_px(times, centres, true_centres, MAX_GAP_S)),
             "lag_s": _rounded(motion.lag_s(times, centres, true_centres)),
-            **_validity(frames, predictions),
-            "videos": {
-                video: _summary(errors, values, videos == video) for video in sorted(set(videos))
-            },
+            "valid_with_box": _mean([p.valid for p in compress(predictions, has_box)]),
+            "valid_when_empty": _mean([p.valid for p in compress(predictions, ~has_box)]),
+            "videos": {v: _summary(errors, values, videos == v) for v in sorted(set(videos))},
         }
-    recall = {}
-    for k in (1, 3, 5, 10) if tracked else ():
-        assert tracked
-        best = [
-            max(map(t.iou, tracked[i].observation.proposals[:k]))
-            for i, t in zip(boxed, truths, strict=True)
-        ]
-        recall[str(k)] = _rounded(np.mean(np.array(best) >= _HIT_IOU))
     return {
-        "frames_with_box": len(boxed),
-        "frames_empty": len(frames) - len(boxed),
-        "frames_with_reference": int(referenced.sum()),
+        "frames_with_box": len(truths),
+        "frames_empty": len(frames) - len(truths),
+        "frames_with_reference": len(referenced),
         "frames_too_small_for_nss": too_small,
-        "recall_at_k": recall,
+        "recall_at_k": {str(k): _recall(seen, truths, k) for k in (1, 3, 5, 10) if seen},
         "methods": results,
     }
 
@@ -111,6 +97,11 @@ def _rounded(value: Any) -> float | None:
     return None if value is None else round(float(value), 4)
 
 
+def _mean(values: list[Any]) -> float | None:
+    """None if there are no values, or if one is unknown."""
+    return _rounded(np.mean(values)) if values and None not in values else None
+
+
 def _summary(errors: motion.Array, values: Mapping[str, Any], chosen: Any) -> dict[str, Any]:
     return {
         "frames": int(chosen.sum()),
@@ -121,16 +112,10 @@ def _summary(errors: motion.Array, values: Mapping[str, Any], chosen: Any) -> di
     }
 
 
-def _validity(frames: Sequence[LabelledFrame], predictions: Sequence[Prediction]) -> dict[str, Any]:
-    shares = {}
-    for name, has_box in (("valid_with_box", True), ("valid_when_empty", False)):
-        flags = [
-            p.valid for f, p in zip(frames, predictions, strict=True) if bool(f.box) == has_box
-        ]
-        shares[name] = _rounded(
-            np.mean(np.array(flags, float)) if flags and None not in flags else None
-        )
-    return shares
+def _recall(tracked: Sequence[Tracked], truths: Sequence[Box], k: int) -> float | None:
+    tops = (result.observation.proposals[:k] for result in tracked)
+    best = (max(map(truth.iou, top)) for top, truth in zip(tops, truths, strict=True))
+    return _mean([overlap >= _HIT_IOU for overlap in best])
 
 
 def _saliency(
@@ -141,9 +126,8 @@ def _saliency(
     maps = {name: Heatmap() for name in methods}
     elapsed = np.diff(timeline(frames, fps), prepend=0).tolist()
     too_small = 0
-    for index, label in enumerate(
-        tqdm(label_heatmaps(frames, fps), "Scoring", len(frames), disable=None)
-    ):
+    labels = tqdm(label_heatmaps(frames, fps), "Scoring", len(frames), disable=None)
+    for index, label in enumerate(labels):
         truth = Truth(label) if frames[index].box else None
         too_small += bool(truth and truth.is_too_small)
         for name, predictions in methods.items():
@@ -152,9 +136,8 @@ def _saliency(
                 grey = cv2.resize(read_image(prediction.heatmap, cv2.IMREAD_GRAYSCALE), PAPER_SIZE)
                 heatmap = grey.astype(np.float32) / np.float32(255)
             else:
-                heatmap = maps[name].update(
-                    [prediction.box] if prediction.box.width else [], elapsed[index]
-                )
+                boxes = [prediction.box] if prediction.box.width else []
+                heatmap = maps[name].update(boxes, elapsed[index])
             if truth:
                 scores[name].append(truth.score(heatmap))
     columns = {

@@ -65,11 +65,9 @@ class LabelScores:
                 for label, match in matches
             ]
             predictions = {"": [match.prediction for _, match in matches]}
-            scores = score_methods(frames, predictions, None, _MILLISECONDS, heatmaps)["methods"][
-                ""
-            ]
+            scores = score_methods(frames, predictions, None, _MILLISECONDS, heatmaps)["methods"]
             dropped = ("videos", "error_with_reference_px")
-            results["attention"] = {k: v for k, v in scores.items() if k not in dropped}
+            results["attention"] = {k: v for k, v in scores[""].items() if k not in dropped}
         pairs = self._intentions or [(a.intention, b.intention) for a, b in matches if a.intention]
         if pairs:
             from surgatt_ros.evaluation.intent.metrics import edit_score, label_metrics
