@@ -6,13 +6,15 @@ GAZEBO := .venv/gazebo
 GAZEBO_PACKAGES := python=3.11 gz-sim9=9.5.0 gz-transport14-python=14.1.0 gz-msgs11-python=11.1.0 \
 	gz-math8-python sdformat15-python
 CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
+# Two workers of one thread each. More would make the live nodes' tests late on a small computer.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup
 
 # .venv has a ROS of its own, which a sourced one would shadow.
 ifdef ROS_DISTRO
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH RMW_IMPLEMENTATION
 endif
 
-.PHONY: install gazebo demo test lint bench reference
+.PHONY: install gazebo demo test quick lint bench reference
 
 install: $(INSTALLED)
 
@@ -36,14 +38,17 @@ $(GAZEBO)/bin/gz:
 	"$(CONDA)" create --yes --prefix "$(CURDIR)/$(GAZEBO)" --override-channels --channel conda-forge \
 		$(GAZEBO_PACKAGES)
 
-# The recipe reads these from the environment, so that any file name stays one word.
-demo: export SURGATT_INPUT := $(value INPUT)
+# The recipes read these from the environment, so that any file name stays one word.
+demo bench: export SURGATT_INPUT := $(value INPUT)
 demo: export SURGATT_OUT := $(value OUT)
 demo: $(INSTALLED)
 	$(BIN)/surgatt demo $${SURGATT_INPUT:+"$$SURGATT_INPUT"} $${SURGATT_OUT:+--out "$$SURGATT_OUT"}
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	$(PYTEST)
+
+quick: $(INSTALLED)
+	$(PYTEST) -m "not slow"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -51,9 +56,12 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# On INPUT, or else on the real clip if the data is there, or else on simulated frames.
 bench: $(INSTALLED)
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/live.py
+	@clip="$${SURGATT_DATA:-../shared/data}/clips/VID26_693.mp4"; test -f "$$clip" || clip=; \
+	clip="$${SURGATT_INPUT:-$$clip}"; set -ex; \
+	$(BIN)/python benchmarks/speed.py $${clip:+"$$clip"}; \
+	$(BIN)/python benchmarks/live.py $${clip:+"$$clip"}
 
 reference: $(INSTALLED)
 	$(BIN)/python scripts/reference.py > docs/reference.md

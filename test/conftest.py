@@ -10,6 +10,21 @@ from surgatt_ros.cli.main import main
 
 DATA = Path(os.environ.get("SURGATT_DATA") or Path(__file__).parents[2] / "shared" / "data")
 HAS_ROS = all(map(importlib.util.find_spec, ("rclpy", "surgatt_ros.msg")))
+SLOW = (
+    "nodes/",
+    "launch/",
+    "gazebo]",
+    "test_api.py",
+    "test_offline.py",
+    "attention/test_engines.py",
+    "cli/test_calibrate.py",
+    "cli/test_eval_bag.py",
+    "training/test_runs.py",
+    "test_hook_is_tracked",
+    "test_trocar_never_steers",
+    "test_decoders_meet_their_bars",
+)
+"""`make quick` leaves out a test that has one of these in its path or name, or the mark `slow`."""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -21,6 +36,21 @@ def pytest_report_header():
         f"real data: {DATA if DATA.is_dir() else 'absent, so its tests are skipped'}",
         f"ROS 2: {'present' if HAS_ROS else 'absent, so test/nodes is left out'}",
     ]
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` and pytest-xdist read the marks.
+def pytest_collection_modifyitems(config, items):
+    """A file whose tests share a fixture, such as a started graph, runs on one worker."""
+    sharing = {item.path for item in items if "module" in _fixture_scopes(item)}
+    for item in items:
+        if any(part in item.nodeid for part in SLOW):
+            item.add_marker("slow")
+        if item.path in sharing and config.pluginmanager.hasplugin("xdist"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
+def _fixture_scopes(item):
+    return {fixtures[-1].scope for fixtures in item._fixtureinfo.name2fixturedefs.values()}
 
 
 @pytest.fixture

@@ -61,6 +61,7 @@ def test_extract_builds_a_data_set_and_refuses_a_leak(surgatt, refused, video, t
     assert "cannot name a folder" in refused(*extract, "--video", "../up")
 
 
+@pytest.mark.slow
 def test_other_methods_are_scored_beside_ours(surgatt, refused, data_set, tmp_path):
     surgatt("data", "heatmaps", data_set, "--out", tmp_path / "maps")
     lines = [

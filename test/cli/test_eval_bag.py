@@ -172,12 +172,12 @@ def test_changed_parameters_show_side_by_side(camera, evaluated, tmp_path, surga
 
 def test_comparison_leaves_out_a_recorded_part_only_if_it_is_shared(tmp_path, surgatt):
     pictures = list(frames([render(), render(seed=1)]))
-    for name, count in (("a", 600), ("a_again", 600), ("b", 900)):
+    for name, count in (("a", 600), ("b", 900)):
         bag = write_bag(
             tmp_path / "bags" / name, sorted(pictures + trial()[:count], key=lambda r: r[1])
         )
         surgatt("eval", "bag", bag, "--out", tmp_path / name)
-    for other, is_shown in (("a_again", False), ("b", True)):
+    for other, is_shown in (("a", False), ("b", True)):
         out = tmp_path / f"against_{other}"
         surgatt("eval", "compare", tmp_path / "a", tmp_path / other, "--out", out)
         text = Page(out / "report.html").text

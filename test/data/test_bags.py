@@ -198,6 +198,7 @@ def test_folder_of_bags_is_not_taken_for_a_split_bag(tmp_path):
         open_source(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3", "ros1"])
 def test_memory_does_not_grow_with_the_length(tmp_path, storage):
     def peak(laps):

@@ -47,6 +47,7 @@ def drive(times_s):
     return arm, plan, tally.summary()
 
 
+@pytest.mark.slow
 def test_arm_that_drifts_to_its_limit_starts_again():
     arm, _, figures = drive(np.arange(0, 40, 0.04))
     assert arm.restarts >= 1

@@ -2,11 +2,14 @@ import os
 from functools import partial
 from types import SimpleNamespace
 
+import pytest
+
 from surgatt_ros.data.frames.playback import Playback
 from surgatt_ros.evaluation.runs.bag import Job
 from surgatt_ros.evaluation.runs.study import evaluate_all
 
 
+@pytest.mark.slow
 def test_process_that_dies_costs_only_its_own_job(tmp_path):
     fatal = SimpleNamespace(is_dir=partial(os._exit, 3))
     jobs = [Job("a", fatal, None, Playback()), Job("b", tmp_path / "absent", None, Playback())]

@@ -53,16 +53,16 @@ class Regression(torch.nn.Sequential):
 
 
 def test_resumed_run_equals_an_unbroken_one(tmp_path):
-    def train(out, dies_at=None, seed=0):
+    def train(out, dies_at=None, seed=0, **changes):
         torch.manual_seed(0)
         task, samples = Regression(torch.nn.Dropout(0.1), torch.nn.Linear(3, 1)), Noise(40, seed)
         samples.dies_at = dies_at
-        schedule = Schedule(epochs=4, batch_size=4, learning_rate=0.1, checkpoint_every_s=0)
+        schedule = Schedule(epochs=4, batch_size=4, learning_rate=0.1, **changes)
         fit(task, samples, schedule, torch.device("cpu"), tmp_path / out)
         return task[1].weight
 
     with pytest.raises(KeyboardInterrupt):
-        train("broken", dies_at=50)
+        train("broken", dies_at=18, checkpoint_every_s=0)
     whole = train("whole")
     assert torch.equal(train("broken", dies_at=3), whole)  # It must not start again from sample 0.
     assert not torch.equal(train("other", seed=1), whole)
