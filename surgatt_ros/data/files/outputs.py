@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from surgatt_ros.errors import InputError
+from surgatt_ros.errors import InputError, SurgattError
 
 
 @contextmanager
@@ -102,6 +102,9 @@ def _beside(place: Path, shown: Path) -> Iterator[Path]:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         if partial.name in str(error.filename) or (is_full and not error.filename):
             raise OSError(error.errno, error.strerror, str(shown)) from error
+        raise
+    except SurgattError as error:
+        error.args = (str(error).replace(str(partial), str(shown)),)
         raise
     finally:
         _remove(partial)
