@@ -11,6 +11,7 @@ from surgatt_ros.sim.scene.world import Scene
 from surgatt_ros.sim.simulation import open_engine
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ENGINES)
 def test_engine_moves_a_makers_description_as_the_kinematics_do(name, tmp_path):
     require(name)
