@@ -3,17 +3,21 @@
 import sys
 from collections.abc import Mapping
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from geometry_msgs.msg import TransformStamped, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, Image, JointState
+from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from surgatt_ros.control.camera import CameraSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data import topics
-from surgatt_ros.data.frames.encodings import decode_image
+from surgatt_ros.data.frames.messages import header_of
+from surgatt_ros.data.frames.streams import FrameDecoder
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.evaluation.runs.recording import draw_results
 from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus, PrimaryIntention
@@ -105,12 +109,31 @@ class VizNode(BaseNode):
     def _subscribe(self, role: str, kind: type, topic: str) -> list[Any]:
         if role != topics.IMAGE:
             return [self.create_subscription(kind, topic, partial(self._keep, role), NEWEST)]
-        sources = [
+        frames, decoder = (
+            message_filters.SimpleFilter(),
+            FrameDecoder(self._images.significant_bits),
+        )
+
+        def on_image(message: Any) -> None:
+            """Before the synchroniser, because a video stream needs every packet decoded."""
+            try:
+                shots = decoder.add(message)
+            except SurgattError as error:
+                self._problem = f"There is no overlay. {error}"
+                return
+            for shot in shots:
+                stamp = Time(nanoseconds=shot.stamp_ns).to_msg()
+                header = Header(stamp=stamp, frame_id=header_of(message).frame_id)
+                frames.signalMessage(SimpleNamespace(header=header, pixels=shot.pixels))
+
+        results = [
             message_filters.Subscriber(self, *source, qos_profile=_FRAMES)
-            for source in ((kind, topic), (FovTarget, topics.TARGET), (Image, topics.HEATMAP))
+            for source in ((FovTarget, topics.TARGET), (Image, topics.HEATMAP))
         ]
-        message_filters.TimeSynchronizer(sources, _WAITING_FRAMES).registerCallback(self._draw)
-        return [source.sub for source in sources]
+        together = message_filters.TimeSynchronizer([frames, *results], _WAITING_FRAMES)
+        together.registerCallback(self._draw)
+        quality = _FRAMES if kind is Image else self._images.qos
+        return [self.create_subscription(kind, topic, on_image, quality), *(r.sub for r in results)]
 
     def _keep(self, role: str, message: Any) -> None:
         self._heard[role] = (self.now().steady_s, message)
@@ -129,7 +152,7 @@ class VizNode(BaseNode):
     def _draw(self, frame: Any, target: FovTarget, heatmap: Image) -> None:
         try:
             # Perception's decoder, because cv_bridge lacks some of the cameras that it reads.
-            image, self._problem = decode_image(frame, self._images.significant_bits), ""
+            image, self._problem = frame.pixels(), ""
         except SurgattError as error:
             self._problem = f"There is no overlay. {error}"
             return

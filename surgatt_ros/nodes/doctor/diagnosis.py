@@ -1,6 +1,7 @@
 """What `doctor --live` makes of a survey. Each finding that is not `ok` has its remedy."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSCompatibility, qos_check_compatible
@@ -8,7 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSCompatibility, qos_check_compatible
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.safety.watchdog import ArmSettings, read_joints
 from surgatt_ros.data import topics
-from surgatt_ros.data.frames.framing import read_picture
+from surgatt_ros.data.frames.encodings import format_of
 from surgatt_ros.errors import InputError, SettingError
 from surgatt_ros.nodes.common import base
 from surgatt_ros.nodes.common.control_node import JointSettings
@@ -146,9 +147,8 @@ def _image(survey: Survey) -> Findings:
         yield verdict, f"Nothing comes on {stream.topic}. {cause}"
         return
     try:
-        width, height = read_picture(stream.last, framing).size
-        encoding = getattr(stream.last, "encoding", None) or stream.last.format
-        yield OK, f"It is {width}x{height}, {encoding}."
+        width, height = stream.picture(framing).size
+        yield OK, f"It is {width}x{height}, {format_of(stream.last)}."
     except InputError as error:
         yield PROBLEM, f"{error} Change the driver's pixel format."
     lost = f"If frames are lost, start the camera with {DDS_PROFILE} set to a config/fastdds_*.xml."
@@ -165,8 +165,9 @@ def _camera_model(survey: Survey) -> Findings:
     settings, infos, size = survey.planner, survey.infos, (0, 0)
     if target := survey.targets.last:
         size = (target.image_width, target.image_height)
-    elif hasattr(image := survey.images.last, "width"):
-        size = (image.width, image.height)
+    elif survey.images.last is not None:
+        with suppress(InputError):  # The finding on the image tells of it.
+            size = survey.images.picture(survey.framing["perception"]).size
     aspect = size[0] / size[1] if all(size) else None
     info = infos.last and from_camera_info(infos.last)
     camera = settings.camera(info, aspect or 1.0)
@@ -181,9 +182,8 @@ def _camera_model(survey: Survey) -> Findings:
         yield WARNING if settings.mode == "manual" else PROBLEM, f"{infos.topic} {state}. {advice}"
         return
     source = "camera_intrinsics_px" if settings.camera_intrinsics_px else info and infos.topic
-    if aspect and not camera.fits(aspect * settings.crop[2] / settings.crop[3]):
-        advice = "Check the planner's crop, or calibrate again in this video mode."
-        yield WARNING, f"{source} is for an image of another shape. {advice}"
+    if aspect and (misfit := settings.misfit(info, aspect)):
+        yield WARNING, misfit
     else:
         yield OK, f"It comes from {source or 'field_of_view_deg'}."
 

@@ -27,12 +27,13 @@ from surgatt_ros.nodes.launch.domains import private_domain
 
 PACKAGE = "surgatt_ros"
 MODES = ("manual", "top1", "attention", "shadow")
+TRANSPORTS = ("raw", "compressed", "ffmpeg", "foxglove")
 COMMON = {
     "namespace": ("", "For every node, and every relative topic."),
     "params_file": ("", "Files like config/example.yaml, with commas between. The last wins."),
     "use_sim_time": ("false", "Follow /clock."),
     "image": ("image", "The camera's image topic."),
-    "image_transport": ("", "raw, or compressed for <image>/compressed. Empty: as params_file."),
+    "image_transport": ("", f"One of {', '.join(TRANSPORTS)}. Empty: as params_file."),
     "camera_info": ("", "The camera's calibration topic. Empty: camera_info beside the image."),
     "mode": ("", f"A study's condition: {', '.join(MODES)}. Empty leaves it to params_file."),
     "record": ("false", "Write a bag, with the parameters and the models' hashes."),
@@ -67,8 +68,8 @@ class Graph:
         self.given: Mapping[str, str] = context.launch_configurations
         if self.given["mode"] not in ("", *MODES):
             raise SettingError(f"mode is {self.given['mode']!r}: give {', '.join(MODES)}.")
-        if (transport := self.given["image_transport"]) not in ("", "raw", "compressed"):
-            raise SettingError(f"image_transport is {transport!r}: give raw or compressed.")
+        if (transport := self.given["image_transport"]) not in ("", *TRANSPORTS):
+            raise SettingError(f"image_transport is {transport!r}: give {', '.join(TRANSPORTS)}.")
         names = [name.strip() for name in self.given["params_file"].split(",") if name.strip()]
         self._files = [Path(name).expanduser().absolute() for name in names]
         for file in self._files:
@@ -98,7 +99,7 @@ class Graph:
             ExecutableInPackage("surgatt_staging", PACKAGE).perform(self._context),
             job,
             os.fspath(folder),
-            *(f"--{name}={self.given[name]}" for name in arguments),
+            *(f"--{name}={self.given[name]}" for name in (*arguments, "namespace")),
             *(f"--params={file}" for file in self._files),
         ]
         if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
