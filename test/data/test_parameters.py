@@ -38,6 +38,7 @@ def test_update_keeps_the_comments_and_the_rest(tmp_path):
         ("a: {ros__parameters: {b: [0.5, 0]}}", "line 1: b mixes types"),
         ("camera_matrix: {rows: 3}", "--intrinsics"),
         pytest.param("[" * 99, "nested", id="deep"),
+        ("a:\n\tros__parameters: {b: 1}", "line 2 is indented with a tab"),
         ("planner: [", "not YAML"),
     ],
 )

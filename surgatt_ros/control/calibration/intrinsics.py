@@ -11,7 +11,7 @@ import yaml
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.robot import Array
-from surgatt_ros.data.files.text import read_text
+from surgatt_ros.data.files.text import not_yaml, read_text
 from surgatt_ros.data.frames.framing import Rectangle
 from surgatt_ros.errors import InputError
 
@@ -84,7 +84,8 @@ def _load(path: Path) -> dict[str, Any]:
         if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)):
             raise InputError(f"{path} has YAML aliases. Write the values out.")
         document = next(yaml.load_all(text, yaml.BaseLoader), None)
-    except (yaml.YAMLError, ElementTree.ParseError, RecursionError) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(f"{path} is not a camera's YAML or XML file: {cause}") from error
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path} is not XML: {error}.") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise not_yaml(path, text, error) from error
     return document if isinstance(document, dict) else {}

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import yaml
 from yaml import MappingNode, Node, ScalarNode
 
+from surgatt_ros.data.files.text import not_yaml
 from surgatt_ros.errors import InputError
 
 _KEY = "ros__parameters"
@@ -54,8 +55,7 @@ def parse(text: str, path: Path | None = None) -> list[Section]:
     try:
         return [section for root in _documents(text) for section in _sections(root, "", text)]
     except yaml.YAMLError as error:
-        cause = " ".join(str(error).replace('in "<unicode string>", ', "in ").split())
-        raise InputError(f"{path} is not YAML: {cause}") from error
+        raise not_yaml(path, text, error) from error
     except _RefusalError as error:
         raise InputError(f"{path}, {error}") from error
 

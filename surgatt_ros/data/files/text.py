@@ -1,6 +1,7 @@
 """Text files, and versioned JSON and YAML."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,11 @@ from surgatt_ros.errors import InputError
 
 MAX_TEXT_BYTES = 256 * 2**20
 _MAX_YAML_BYTES = 2**20
+_PASTED = {
+    r"^ *\t+ *[^\s#]": "is indented with a tab. Use spaces.",
+    "^[^#\n]*\N{NO-BREAK SPACE}": "has a no-break space. Type a plain one.",
+    "^```": "is a Markdown fence. Remove it.",
+}
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -53,12 +59,23 @@ def read_json(path: Path, supported_version: int = 1) -> dict[str, Any]:
 
 
 def read_yaml(path: Path, supported_version: int = 1) -> dict[str, Any]:
+    text = read_text(path, _MAX_YAML_BYTES)
     try:
-        document: dict[str, Any] = yaml.safe_load(read_text(path, _MAX_YAML_BYTES))
+        document: dict[str, Any] = yaml.safe_load(text)
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
+        raise not_yaml(path, text, error) from error
     check_version(path, document, supported_version)
     return document
+
+
+def not_yaml(path: Path | None, text: str, error: Exception) -> InputError:
+    """The parser's complaint, and its likely cause where that is hard to see."""
+    complaint = " ".join(str(error).replace('"<unicode string>", ', "").split())
+    for pattern, cause in _PASTED.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            line = text.count("\n", 0, found.start()) + 1
+            return InputError(f"{path} is not YAML: line {line} {cause} ({complaint})")
+    return InputError(f"{path} is not YAML: {complaint}")
 
 
 def write_json(path: Path, document: dict[str, Any], version: int = 1) -> None:
