@@ -14,7 +14,7 @@ from surgatt_ros.data.files.resources import cache_folder
 
 _ROOT = Path(__file__).parents[2]
 _LIBRARIES = ("torch", "torchvision", "ultralytics")
-_IMPORT = re.compile(r"(surgatt_ros(?:\.\w+)*)(?: import (\([^)]*\)|.*))?")
+_IMPORT = re.compile(r"(?:from|import) (surgatt_ros[\w.]*)(?: import (\([^)]*\)|.*))?")
 
 
 def source_files(modules: Iterable[str]) -> list[Path]:
