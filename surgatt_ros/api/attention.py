@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surgatt_ros.api.arguments import finite_time, with_plain_paths
+from surgatt_ros.attention.background import Background
 from surgatt_ros.attention.tracker import PerceptionOptions, Tracker
 from surgatt_ros.data.frames.framing import cut_picture
 from surgatt_ros.data.frames.images import to_grey_levels
@@ -36,13 +37,15 @@ class Attention:
     """The scope's circle: its centre and its two radii."""
     heatmap: NDArray[np.uint8] | None = field(default=None, repr=False, compare=False)
     """Of the whole image, 240 wide."""
+    background_still: bool = False
+    """If the background stands still while the scope turns, a `Controller` stops."""
 
 
 class AttentionTracker:
     def __init__(self, **parameters: Any) -> None:
         """Takes the perception node's parameters, except `image_transport`."""
         self._settings = PerceptionOptions.parse(with_plain_paths(parameters))
-        self._tracker = Tracker(self._settings)
+        self._tracker, self._background = Tracker(self._settings), Background()
 
     def update(self, image: NDArray[np.uint8], time_s: float) -> Attention:
         """Track the next frame: 8-bit BGR, of any size. Time that goes back starts afresh."""
@@ -65,11 +68,13 @@ class AttentionTracker:
             frame_repeated=seen.frame_repeated,
             content=seen.content[:],
             heatmap=picture.spread(to_grey_levels(seen.heatmap)),
+            background_still=self._background.is_still(seen.small),
         )
 
     def reset(self) -> None:
         """Forget the earlier frames, as for a new video."""
         self._tracker.reset()
+        self._background = Background()
 
 
 def read_frames(

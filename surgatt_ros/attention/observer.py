@@ -61,14 +61,13 @@ class Observer:
         if memory is not None:
             state = np.array([[1, time_s - memory.time_s, memory.score]], np.float32)
             reference = (memory.embedding, np.array([memory.box], np.float32), state)
-        pixels, (*outputs, embedding) = self.engine(frame, *reference)
-        boxes, scores, logits, box = (output.tolist()[0] for output in outputs)
-        count = max(1, sum(score >= MIN_SCORE for score in scores))
+        pixels, (boxes, scores, logits, box, embedding) = self.engine(frame, *reference)
+        count = max(1, int((scores[0] >= MIN_SCORE).sum()))
         return pixels, Observation(
-            [_inside(*row) for row in boxes[:count]],
-            scores[:count],
-            logits.index(max(logits[:count])),
-            _inside(*box),
+            [_inside(row) for row in boxes[0, :count].tolist()],
+            scores[0, :count].tolist(),
+            int(logits[0, :count].argmax()),
+            _inside(box[0].tolist()),
             embedding,
         )
 
@@ -78,8 +77,5 @@ class Observer:
         return AttentionNetwork.load(self.folder).graphs()
 
 
-def _inside(x: float, y: float, width: float, height: float) -> Box:
-    if width / 2 <= x <= 1 - width / 2 and height / 2 <= y <= 1 - height / 2:
-        return Box(x, y, width, height)
-    corners = Box(x, y, width, height).corners
-    return Box.from_corners(*[min(1.0, max(0.0, edge)) for edge in corners])
+def _inside(values: list[float]) -> Box:
+    return Box.from_corners(*(min(1.0, max(0.0, edge)) for edge in Box(*values).corners))

@@ -18,6 +18,7 @@ from surgatt_ros.networks.engines import EngineSettings
 JUMP_WIDTHS = 0.1
 _HEATMAP_WIDTH = 240
 _HEATMAP = HeatmapSettings(blur_taps=3)  # The paper's 9 are for four times the width.
+_MIN_FRAME_S = 0.001
 _CONFIDENCE_S = 0.12
 _CLEAR_FOR_S = 0.3  # A glimpse of tissue from inside the trocar is no view yet.
 _DOUBTFUL_SWITCH_S = 0.8  # With no instrument in view, the best guess has no reason to hurry.
@@ -26,7 +27,7 @@ _STAY_VALID = 0.7  # Of the threshold, so that validity does not flicker around 
 
 class TrackerSettings(EngineSettings):
     selection: Literal["attention", "top1"] = "attention"
-    """`top1`, a baseline for studies, takes the detector's best box in every frame."""
+    """`top1` takes the detector's best box. If not given, it follows the planner's `mode`."""
     valid_confidence: float = Field(0.5, ge=0, le=1)
     """The confidence at which a target becomes valid. It stays valid down to 70 % of this."""
     switch_after_s: float = Field(0.2, ge=0, le=2)
@@ -54,6 +55,8 @@ class Attention:
     heatmap: Map
     observation: Observation
     had_reference: bool
+    small: Pixels
+    """The frame at the model's size."""
 
     @property
     def valid(self) -> bool:
@@ -79,6 +82,7 @@ class Tracker:
 
     def __init__(self, settings: TrackerSettings | None = None) -> None:
         self._settings = settings or TrackerSettings()
+        self.selection = self._settings.selection
         self.observer = Observer(self._settings)
         self.reset()
 
@@ -89,7 +93,8 @@ class Tracker:
     def reset(self) -> None:
         """Forget everything, as for a new video."""
         self._last = b""
-        self._time_s = self._problem_s = -math.inf
+        self._time_s = self._stamp_s = self._problem_s = -math.inf
+        self._made_up_s = 0.0
         self._problem = ""
         self._content = ContentFinder()
         self._heatmap = Heatmap((1, 1))
@@ -102,9 +107,12 @@ class Tracker:
             _HEATMAP_WIDTH,
             min(4 * _HEATMAP_WIDTH, max(8, round(_HEATMAP_WIDTH / aspect))),
         )
-        if time_s < self._time_s or heatmap_size != self._heatmap.size:
+        if time_s < self._stamp_s or heatmap_size != self._heatmap.size:
             self.reset()
             self._heatmap = Heatmap(heatmap_size, _HEATMAP)
+        # Under a clock that stands still or crawls, a lost instrument would stay valid for ever.
+        self._made_up_s += _HEATMAP.frame_s * (time_s - self._stamp_s < _MIN_FRAME_S)
+        self._stamp_s, time_s = time_s, time_s + self._made_up_s
         elapsed_s = time_s - self._time_s
         self._time_s = time_s
         if elapsed_s > self._settings.max_gap_s:
@@ -114,7 +122,7 @@ class Tracker:
         small, seen = self.observer.observe(image, self._memory, time_s)
         last, self._last = self._last, small.tobytes()
         repeated = last == self._last
-        is_top1 = self._settings.selection == "top1"
+        is_top1 = self.selection == "top1"
         box = seen.proposals[0] if is_top1 else self._follow(seen, aspect, time_s, elapsed_s)
         if problem := scene_problem(small):
             self._problem, self._problem_s = problem, time_s
@@ -127,7 +135,7 @@ class Tracker:
         content = self._content.update(image, time_s)
         confidence = self._confidence or 0.0
         return Attention(
-            reason, repeated, x, y, box, confidence, content, heatmap, seen, had_reference
+            reason, repeated, x, y, box, confidence, content, heatmap, seen, had_reference, small
         )
 
     def _lose_track(self) -> None:

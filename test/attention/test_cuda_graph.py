@@ -20,7 +20,6 @@ from surgatt_ros.networks.graphs import Graphs
 from surgatt_ros.networks.interface import EngineSettings
 from surgatt_ros.networks.torch_engine import DeviceEngine
 
-pytestmark = pytest.mark.slow
 aten = torch.ops.aten
 SIZE = (96, 64)
 FRAME = np.zeros((150, 200, 3), np.uint8)
