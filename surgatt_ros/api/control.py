@@ -69,6 +69,7 @@ class Controller:
         now = Now(*[_ORIGIN_S + finite_time(time_s)] * 2)
         if attention:
             self._planner.on_target(_target(attention), now)
+            self._planner.on_background(attention.background_still, now)
         plan, setpoint = step_pair(self._planner, self._holder, positions.tolist(), enable, now)
         return Motion(
             positions=setpoint.positions.copy() if setpoint else None,

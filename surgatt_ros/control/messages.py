@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.data.frames.framing import Rectangle
+from surgatt_ros.data.frames.framing import WHOLE, Rectangle
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Target:
 
     def within(self, crop: Rectangle) -> "Target":
         """The same target, in fractions of a part of the image."""
+        if crop == WHOLE:
+            return self
         left, top, width, height = crop
 
         def moved(x: float, y: float) -> tuple[float, float]:

@@ -10,46 +10,56 @@ from surgatt_ros.control.pair import step_pair
 from surgatt_ros.control.planning.planner import Plan, Planner, PlannerSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
+from surgatt_ros.control.settings import CheckedLimits
 from surgatt_ros.control.status import Now, PlannerState, Reason
-from surgatt_ros.control.virtual_arm import VirtualArm, trocar_for
+from surgatt_ros.control.virtual_arm import ArmKind, Joints, VirtualArm, trocar_for
 from surgatt_ros.settings import nest
 
 PAN_RAD_S = 0.05
 """The view never follows the arm, which at full speed would sit at its limit within seconds."""
-RATE_HZ = 50.0
-TIMEOUT_S = 1.0
+LOOSE_RATE_HZ = 50.0
+LOOSE_TIMEOUT_S = 1.0
 _OF_THE_REAL_ARM = ("pivot_axis", "insertion_range_m", "mode", "stamp_on_receipt")
+_TIMING = ("joint_states_topic", "rate_hz", "max_stamp_error_s")
+_SHARED_TIMEOUTS = ("joints_timeout_s", "command_timeout_s", "pedal_timeout_s")
+_PLANNERS_TIMEOUTS = ("target_timeout_s", "holder_timeout_s", "frozen_image_s")
 
 
 def control_parameters(
-    robot: str, planner: Mapping[str, Any] | None = None, rate: float = 1.0
+    robot: str,
+    planner: Mapping[str, Any] | None = None,
+    loose_s: float = 0.0,
+    arm: ArmKind = "realistic",
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The planner's and the holder's. `planner` tunes the first, but cannot describe another arm.
 
-    A shared computer is no real-time one, so the loop is slower and the timeouts looser.
+    The rate and the timeouts are the shipped ones, unless `loose_s` gives a timeout for all.
     """
-    arm, timeout_s = Robot(robot), min(TIMEOUT_S * max(rate, 1.0), 5.0)
-    shared = {
-        "robot": robot,
-        "rate_hz": RATE_HZ,
-        "trocar_m": trocar_for(arm, arm.home).tolist(),
-        "max_stamp_error_s": 2 * timeout_s,
-        **dict.fromkeys(("joints_timeout_s", "command_timeout_s"), timeout_s),
-    }
-    timeouts = ("pedal_timeout_s", "target_timeout_s", "holder_timeout_s", "frozen_image_s")
-    slowed = {"max_pivot_speed_rad_s": PAN_RAD_S, "max_pivot_rad": 0.75}
-    foreign = (*_OF_THE_REAL_ARM, "joint_states_topic", "joint_lag_s")
+    model = Robot(robot)
+    shared: dict[str, Any] = {"robot": robot, "trocar_m": trocar_for(model, model.home).tolist()}
+    shared |= Joints.of_kind(arm, model).parameters(model)
+    fixed = {"max_pivot_speed_rad_s": PAN_RAD_S, "max_pivot_rad": 0.75, "check_background": False}
+    if loose_s:
+        shared |= {"rate_hz": LOOSE_RATE_HZ, "max_stamp_error_s": 2 * loose_s}
+        shared |= dict.fromkeys(_SHARED_TIMEOUTS, loose_s)
+        fixed |= dict.fromkeys(_PLANNERS_TIMEOUTS, loose_s)
+    foreign = (*_OF_THE_REAL_ARM, *_TIMING, *_SHARED_TIMEOUTS, *_PLANNERS_TIMEOUTS)
     tuning = {name: value for name, value in (planner or {}).items() if name not in foreign}
-    fixed = slowed | shared | dict.fromkeys(timeouts, timeout_s)
-    return {"field_of_view_deg": 70.0} | tuning | fixed, shared
+    given = {"field_of_view_deg": 70.0} | tuning | fixed | shared
+    return given, shared | {k: v for k, v in given.items() if k in CheckedLimits.model_fields}
+
+
+def loose_timeout_s(rate: float, is_asked_for: bool) -> float:
+    """For a recording that plays at this rate. A clock that runs fast always needs one."""
+    return min(LOOSE_TIMEOUT_S * max(rate, 1.0), 5.0) if is_asked_for or rate > 1 else 0.0
 
 
 class VirtualPedal:
     """Presses once targets flow; if the planner does not arm, releases and presses again."""
 
-    PERIOD_S = 0.1
+    PERIOD_S = 0.05
 
-    def __init__(self, timeout_s: float = TIMEOUT_S) -> None:
+    def __init__(self, timeout_s: float = LOOSE_TIMEOUT_S) -> None:
         self.state: int | None = None
         """The planner's, as last heard."""
         self.target_s = -math.inf
@@ -68,17 +78,17 @@ class VirtualPedal:
 
 
 class OpenLoopArm:
-    """The real planner and holder, stepped on the recording's time.
+    """The planner and holder, on an ideal arm and the recording's time, whose frames may be sparse.
 
     Over hours the arm would drift to a limit and stay there, so there it starts again from home.
     """
 
     _START_S = 100.0  # A stamp of zero is refused.
-    _MAX_IDLE_S = 3 * TIMEOUT_S
+    _MAX_IDLE_S = 3 * LOOSE_TIMEOUT_S
     _STUCK_S = 1.0
 
     def __init__(self, robot: str, tuning: Mapping[str, Any]) -> None:
-        planner, holder = control_parameters(robot, tuning)
+        planner, holder = control_parameters(robot, tuning, LOOSE_TIMEOUT_S, "ideal")
         self.settings = PlannerSettings.parse(nest(planner))
         self._holder_settings = HolderSettings.parse(holder)
         self.restarts = 0
@@ -95,15 +105,15 @@ class OpenLoopArm:
 
     def run_until(self, time_s: float) -> Iterator[tuple[float, Plan]]:
         """Each cycle's time and plan. Nothing changes late in a long gap, so that is skipped."""
-        last_s = self._cycles / RATE_HZ + self._skipped_s
+        last_s = self._cycles / LOOSE_RATE_HZ + self._skipped_s
         end_s = min(time_s, last_s + self._MAX_IDLE_S)
-        while (cycle_s := (self._cycles + 1) / RATE_HZ + self._skipped_s) <= end_s + 1e-9:
+        while (cycle_s := (self._cycles + 1) / LOOSE_RATE_HZ + self._skipped_s) <= end_s + 1e-9:
             self._cycles += 1
             yield cycle_s, self._cycle()
         self._skipped_s += time_s - end_s
 
     def _now(self) -> Now:
-        return Now(*[self._START_S + self._cycles / RATE_HZ] * 2)
+        return Now(*[self._START_S + self._cycles / LOOSE_RATE_HZ] * 2)
 
     def _start(self) -> None:
         self._planner, self._holder = Planner(self.settings), Holder(self._holder_settings)
@@ -113,14 +123,14 @@ class OpenLoopArm:
 
     def _cycle(self) -> Plan:
         now, arm = self._now(), self._arm
-        arm.advance(1 / RATE_HZ)
+        arm.advance(1 / LOOSE_RATE_HZ)
         # A new planner must hear the pedal up before it takes a press.
         pedal = not self._is_fresh and self._pedal.is_down(now.steady_s)
         plan, setpoint = step_pair(self._planner, self._holder, arm.joints.tolist(), pedal, now)
         if setpoint:
             arm.setpoint = setpoint.positions
         self._pedal.state, self._is_fresh = plan.state, False
-        self._stuck_s += (plan.cause.reason is Reason.AT_LIMIT) / RATE_HZ
+        self._stuck_s += (plan.cause.reason is Reason.AT_LIMIT) / LOOSE_RATE_HZ
         if self._stuck_s > self._STUCK_S:
             self.restarts += 1
             self._start()

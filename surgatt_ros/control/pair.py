@@ -11,7 +11,7 @@ def step_pair(
     """One control cycle, on the joints as measured now."""
     for part in (holder, planner):
         part.on_joints(planner.robot.joint_names, positions, now.stamp_s, now)
-    planner.supervisor.on_pedal(pedal, now)
+        part.on_pedal(pedal, now)
     planner.on_holder(holder_fault(holder.state, str(holder.cause)), *holder.stream, now)
     plan = planner.step(now)
     holder.on_command(plan.command, now)

@@ -50,6 +50,7 @@ class Reason(IntEnum):
     )
     AT_LIMIT = 14, "A joint, the pivot cone or the insertion is at its limit."
     INFEASIBLE = 15, "No motion keeps every limit, so the arm brakes."
+    SLOWED = 16, "The arm goes slowly, since its joints may lag unequally: `surgatt calibrate arm`."
 
     JOINTS_SILENT = 20, "No joint states are arriving."
     PEDAL_SILENT = 21, "The pedal is not repeating planner/enable."
@@ -66,12 +67,18 @@ class Reason(IntEnum):
     SECOND_PLANNER = 34, "More than one planner is running."
     SECOND_PEDAL = 35, "More than one node publishes planner/enable."
     FROZEN_IMAGE = 36, "The image does not change although the scope moves."
+    SECOND_HOLDER = 37, "More than one holder is running."
+    SECOND_PERCEPTION = 38, "More than one node publishes attention/target."
 
     OFF_TROCAR = 40, "The shaft does not pass through the trocar: check trocar_m."
     FOLLOWING_ERROR = 41, "The arm does not follow its setpoints."
     HOLDER_FAULT = 42, "The holder has stopped the arm."
     COMMAND_TOO_FAST = 43, "A command exceeds a joint's speed limit."
     JOINT_LIMIT = 44, "A command would take a joint past its limit."
+    LEAVES_TROCAR = 45, "The holder refused a motion that takes the shaft off the trocar."
+    LEAVES_CONE = 46, "The holder refused a motion that leaves the pivot cone."
+    LEAVES_INSERTION_RANGE = 47, "The holder refused a motion that leaves the insertion range."
+    TIP_TOO_FAST = 48, "The holder refused a motion that exceeds the tip's speed limit."
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,9 @@ class Cause:
         return f"{self.reason.sentence} {self.detail}".strip()
 
 
+FINE = Cause()
+
+
 def holder_fault(state: int, sentence: str) -> Cause:
     """What the holder's status means to the planner."""
-    return Cause(Reason.HOLDER_FAULT, sentence) if state == HolderState.FAULT else Cause()
+    return Cause(Reason.HOLDER_FAULT, sentence) if state == HolderState.FAULT else FINE

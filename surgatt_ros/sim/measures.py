@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from surgatt_ros.control.planning.planner import AT_REST_M_S
-from surgatt_ros.control.planning.solver import MotionLimits
 from surgatt_ros.control.robot import Array, Robot, Tip
+from surgatt_ros.control.settings import MotionLimits
+from surgatt_ros.control.status import HolderState, PlannerState
 from surgatt_ros.sim.rig import PERIOD_S, Rig
 
 SETTLED_WIDTHS = 0.05
@@ -32,12 +33,31 @@ def tip_speeds(rig: Rig) -> Array:
     return speeds(rig.trace.tips)
 
 
-def violations(rig: Rig) -> list[str]:
-    """The limits that the arm, or the setpoints that it was sent, exceeded."""
+def violations(rig: Rig, start: int = 0) -> list[str]:
+    """The limits that the arm, or the setpoints that it was sent, exceeded from cycle `start`."""
     trace, axis = rig.trace, rig.planner.solver.axis
     axis = trace.tips[0].shaft if axis is None else axis
-    joints = np.array(trace.setpoints)
-    return list(exceeded(rig.robot, rig.planner.settings, rig.trocar, axis, joints, trace.tips))
+    joints = np.array(trace.setpoints[start:])
+    tips = trace.tips[start:]
+    return list(exceeded(rig.robot, rig.planner.settings, rig.trocar, axis, joints, tips))
+
+
+def overstep_m(rig: Rig) -> float:
+    """How far the tip went past the cone, which it began on the axis of, or the insertion range."""
+    limits, tips = rig.planner.settings, rig.trace.tips
+    insertion = np.array([tip.insertion(rig.trocar) for tip in tips])
+    pivot = np.arccos(np.clip([tip.shaft @ tips[0].shaft for tip in tips], -1, 1))
+    least, most = limits.insertion_range_m
+    beyond = (pivot - limits.max_pivot_rad) * insertion
+    return float(np.max([least - insertion, insertion - most, beyond], initial=0))
+
+
+def faults(rig: Rig) -> set[str]:
+    """Those that no silence of a part explains."""
+    causes = [plan.cause for plan in rig.trace.plans if plan.state is PlannerState.FAULT]
+    causes += [rig.holder.cause] * (rig.holder.state is HolderState.FAULT)
+    names = {cause.reason.name for cause in causes}
+    return {n for n in names if not (rig.silent and n.endswith(("SILENT", "HOLDER_FAULT")))}
 
 
 def exceeded(

@@ -1,19 +1,21 @@
 """The real planner and holder in lockstep with a virtual arm and an ideal, delayed camera."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from surgatt_ros.attention.heatmap import HeatmapSettings
+from surgatt_ros.control.calibration.lags import Exercise, as_parameters
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.messages import Target
+from surgatt_ros.control.messages import Command, Target
 from surgatt_ros.control.planning.planner import Plan, Planner, PlannerSettings
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.status import Now, holder_fault
-from surgatt_ros.control.virtual_arm import REFERENCE_INSERTION_M, VirtualArm, trocar_for
+from surgatt_ros.control.virtual_arm import REFERENCE_INSERTION_M, Joints, VirtualArm, trocar_for
 
 PERIOD_S = 0.01
 FIELD_OF_VIEW_DEG = 70.0
@@ -44,21 +46,29 @@ class Rig:
         *,
         start: Array | None = None,
         insertion_m: float = REFERENCE_INSERTION_M,
-        lag_s: float | Array = 0.03,
+        joints: Joints | None = None,
+        seed: int = 0,
         trocar_error_m: Array | float = 0.0,
         **settings: Any,
     ) -> None:
+        """Without `joints` the arm is ideal, and its lags count as measured."""
         self.robot = Robot(robot)
-        self.arm = VirtualArm(self.robot.home if start is None else start, lag_s)
+        self.arm = VirtualArm(self.robot.home if start is None else start, joints, seed)
         self.trocar = trocar_for(self.robot, self.arm.joints, insertion_m)
         arm = {"robot": robot, "trocar_m": tuple(self.trocar + trocar_error_m)}
         camera = {"field_of_view_deg": FIELD_OF_VIEW_DEG, "camera_delay_s": CAMERA_DELAY_S}
-        self.planner = Planner(PlannerSettings.parse({**arm, **camera, **settings}))
-        self.holder = Holder(HolderSettings.parse(arm))
+        known = {} if joints else Joints().parameters(self.robot)
+        given = {**arm, **camera, **known, **settings}
+        self.planner = Planner(PlannerSettings.parse(given))
+        own = HolderSettings.model_fields
+        self.holder = Holder(HolderSettings.parse({k: v for k, v in given.items() if k in own}))
         self.optical = self.planner.servo.optical.copy()
         """The camera's true axes in the tip's frame."""
         self.time_s = 100.0
         self.pedal, self.valid, self.frame_repeated = False, True, False
+        self.background_still = False
+        self.tamper: Callable[[Command], Command] = lambda command: command
+        """It stands between the planner and the holder."""
         self.silent: set[str] = set()
         """Any of camera, pedal, joints, planner and holder."""
         self.trace = Trace()
@@ -78,10 +88,10 @@ class Rig:
         ray = self.optical @ (right / focal, down / focal, 1.0)
         self.tool = tip.position + tip.rotation @ ray * depth_m
 
-    def press(self) -> None:
+    def press(self, released_s: float = 0.2) -> None:
         """Release the pedal until all parts have heard each other, then press it."""
         self.pedal = False
-        self.run(0.2)
+        self.run(released_s)
         self.pedal = True
         self.run(0.05)
 
@@ -99,23 +109,26 @@ class Rig:
         if len(self.trace.tips) % _CYCLES_PER_FRAME == 0:
             self._frames.append((self.time_s + CAMERA_DELAY_S, place, max(seen[2], 0.01)))
         target = self._deliver_frame()
-        joints = (self.robot.joint_names, self.arm.joints.tolist(), now.stamp_s, now)
+        joints = (self.robot.joint_names, self.arm.read().tolist(), now.stamp_s, now)
 
         if "holder" not in self.silent and "joints" not in self.silent:
             holder.on_joints(*joints)
+        if "holder" not in self.silent and "pedal" not in self.silent:
+            holder.on_pedal(self.pedal, now)
         if "planner" not in self.silent:
             if "joints" not in self.silent:
                 planner.on_joints(*joints)
             if target and "camera" not in self.silent:
                 planner.on_target(target, now)
+                planner.on_background(self.background_still, now)
             if "pedal" not in self.silent:
-                planner.supervisor.on_pedal(self.pedal, now)
+                planner.on_pedal(self.pedal, now)
             if "holder" not in self.silent:
                 fault = holder_fault(holder.state, str(holder.cause))
                 planner.on_holder(fault, *holder.stream, now)
             self.trace.plans.append(planner.step(now))
             if "holder" not in self.silent:
-                holder.on_command(self.trace.plans[-1].command, now)
+                holder.on_command(self.tamper(self.trace.plans[-1].command), now)
         if "holder" not in self.silent and (setpoint := holder.step(now)):
             self.arm.setpoint = setpoint.positions
         self.trace.joints.append(self.arm.joints)
@@ -135,3 +148,13 @@ class Rig:
         return Target(
             self.time_s, self.valid, 0.9, centroid, box, frame_repeated=self.frame_repeated
         )
+
+
+def calibrate(robot: Robot, joints: Joints, seed: int = 0) -> dict[str, tuple[float, ...]]:
+    """The parameters that `surgatt calibrate arm` finds for a virtual arm."""
+    arm, exercise = VirtualArm(robot.home, joints, seed), Exercise(robot, robot.home)
+    for time_s in np.arange(0, exercise.duration_s, PERIOD_S).tolist():
+        arm.advance(PERIOD_S)
+        exercise.measure(arm.read(), time_s)
+        arm.setpoint = exercise.setpoint(time_s, time_s)
+    return as_parameters(exercise.fit())

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.control.virtual_arm import trocar_for
+from surgatt_ros.control.virtual_arm import ArmKind, Joints, VirtualArm, trocar_for
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.frames.images import Pixels
@@ -18,7 +18,15 @@ from surgatt_ros.errors import SettingError
 from surgatt_ros.sim.rig import PERIOD_S
 from surgatt_ros.sim.scene import optics
 from surgatt_ros.sim.scene.instruments import WORKING_END_M
-from surgatt_ros.sim.scene.world import FRAME_S, OUTSIDE_FRAME_S, STEP_S, Engine, Scene, State
+from surgatt_ros.sim.scene.world import (
+    FRAME_S,
+    JOINT_LAG_S,
+    OUTSIDE_FRAME_S,
+    STEP_S,
+    Engine,
+    Scene,
+    State,
+)
 
 _LOOSE_TIMEOUT_S = 1.0
 _WIRING = ("joint_states_topic", "output", "seed_topic", "qos_overrides.", "use_sim_time")
@@ -42,12 +50,18 @@ def open_engine(name: str, scene: Scene) -> Engine:
     return MujocoEngine(scene)
 
 
-def arm_parameters(robot: str, scene: Scene, live: bool = False) -> dict[str, dict[str, Any]]:
-    """The planner's and the holder's, as designed: they know nothing of a scenario's offsets.
+def arm_parameters(
+    robot: str, scene: Scene, live: bool = False, arm: ArmKind = "realistic"
+) -> dict[str, dict[str, Any]]:
+    """The planner's and the holder's, which know the arm's lags but not a scenario's offsets.
 
     Nodes that run `live`, each at its own pace on a shared computer, get looser timeouts.
     """
-    shared = {"robot": robot, "trocar_m": trocar_for(scene.robot, scene.robot.home).tolist()}
+    shared: dict[str, Any] = {
+        "robot": robot,
+        "trocar_m": trocar_for(scene.robot, scene.robot.home).tolist(),
+    }
+    shared |= Joints.of_kind(arm, scene.robot).parameters(scene.robot)
     planner: dict[str, Any] = {}
     if live:
         shared |= dict.fromkeys(("joints_timeout_s", "command_timeout_s"), _LOOSE_TIMEOUT_S)
@@ -58,14 +72,20 @@ def arm_parameters(robot: str, scene: Scene, live: bool = False) -> dict[str, di
 
 
 def loop_parameters(
-    robot: str, scene: Scene, tuning: Mapping[str, Mapping[str, Any]], files: Sequence[Path]
+    robot: str,
+    scene: Scene,
+    tuning: Mapping[str, Mapping[str, Any]],
+    files: Sequence[Path],
+    arm: ArmKind = "realistic",
 ) -> dict[str, dict[str, Any]]:
     """Every node's, for lockstep. A lab's files tune the loop, but cannot wire it to their arm."""
     given = {**tuning, "holder": read_parameters(files, "holder")}
-    designed = arm_parameters(robot, scene)
+    designed = arm_parameters(robot, scene, arm=arm)
     for node in designed:
         if given[node].get("robot", robot) != robot:
             raise SettingError(f"--params is for {given[node]['robot']}: give that as --robot.")
+        if "joint_lag_s" in given[node]:
+            designed[node] = designed[node] | {"joint_delay_s": 0.0}
     return {
         node: designed.get(node, {})
         | {k: v for k, v in values.items() if not k.startswith(_WIRING)}
@@ -74,10 +94,10 @@ def loop_parameters(
 
 
 class Simulation:
-    """Set `setpoint`, and `step` once a control cycle. Past its end, the scenario repeats."""
+    """Set `arm.setpoint`, and `step` once a cycle. Past its end, the scenario repeats."""
 
-    def __init__(self, scene: Scene, engine: str) -> None:
-        self.scene, self.setpoint = scene, scene.start
+    def __init__(self, scene: Scene, engine: str, arm: ArmKind = "realistic") -> None:
+        self.scene, self.arm = scene, VirtualArm(scene.start, Joints.of_kind(arm, scene.robot))
         self._engine = open_engine(engine, scene)
         self._cycles = 0
         self._on_their_way: deque[Exposure] = deque()
@@ -92,7 +112,11 @@ class Simulation:
         scene = self.scene
         self._cycles += 1
         played_s = scene.scenario.wrapped(self.time_s)
-        setpoints = np.append(self.setpoint, scene.tool_setpoints(played_s))
+        before = self.arm.joints
+        self.arm.advance(PERIOD_S)
+        # The engine's servos all lag alike. This is what makes each move as the arm's joint does.
+        aim = before - (self.arm.joints - before) / math.expm1(-PERIOD_S / JOINT_LAG_S)
+        setpoints = np.append(aim, scene.tool_setpoints(played_s))
         self.state = self._engine.advance(setpoints, round(PERIOD_S / STEP_S))
         if expose and self._is_due(FRAME_S) and scene.scenario.is_camera_on(played_s):
             image = scene.develop(self._engine.render("scope"), played_s)
@@ -100,6 +124,9 @@ class Simulation:
         arrived_s = self.time_s - scene.scenario.latency_s + 1e-6
         waiting = self._on_their_way
         return waiting.popleft() if waiting and waiting[0].time_s <= arrived_s else None
+
+    def read_joints(self) -> Array:
+        return self.arm.read(self.state.joints)
 
     def outside_view(self) -> Pixels | None:
         """A new picture of the arm, in the cycles that have one."""

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 from surgatt_ros.control.messages import Command, Target
+from surgatt_ros.control.pair import step_pair
 from surgatt_ros.control.planning.planner import Planner, PlannerSettings
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
-from surgatt_ros.control.status import HolderState, Now, PlannerState, Reason
+from surgatt_ros.control.settings import CheckedLimits
+from surgatt_ros.control.status import Cause, HolderState, Now, PlannerState, Reason
+from surgatt_ros.control.virtual_arm import Joints
 from surgatt_ros.errors import SettingError
 from surgatt_ros.sim import measures
 from surgatt_ros.sim.rig import Rig
@@ -191,7 +194,7 @@ def test_repeated_frames_are_a_fault_only_in_motion(rig):
 def test_blocked_joint_is_a_following_error(robot, joint):
     lags = np.full(len(Rig(robot).robot.home), 0.03)
     lags[joint] = 1e6
-    rig = Rig(robot, lag_s=lags)
+    rig = Rig(robot, joints=Joints(lags))
     rig.press()
     rig.put_tool(0.45, 0)
     rig.run(1.5)
@@ -233,6 +236,7 @@ def test_holder_keeps_the_joints_limits_under_a_reckless_planner(side):
     for cycle in range(80):
         now = Now(*[100 + cycle / 100] * 2)
         holder.on_joints(robot.joint_names, [0, 0, 0.1, rolls[-1]], now.stamp_s, now)
+        holder.on_pedal(cycle > 0, now)
         holder.on_command(Command(now.stamp_s, "reckless", 0, cycle == 0, *full), now)
         if setpoint := holder.step(now):
             rolls.append(setpoint.positions[3])
@@ -288,9 +292,105 @@ def test_seeded_holder_starts_from_the_arms_own_setpoint():
         ({"robot": "ecm", "trocar_m": (0, 0, 1)}, "trocar_m is not"),
         ({"robot": "ecm", "insertion_range_m": (0.1, 0.05)}, "insertion_range_m"),
         ({"robot": "ecm", "stop_error": 0.2}, "stop_error must be less"),
+        ({"robot": "ecm", "joint_lag_s": (0.03, 0.03)}, "one for each of yaw, pitch"),
+        ({"robot": "ecm", "joint_delay_s": 0.05}, "part of joint_lag_s"),
         ({"robot": "ecm", "up": (0, 0, 0)}, "up is"),
     ],
 )
 def test_wrong_parameter_is_named(values, cause):
     with pytest.raises(SettingError, match=cause):
         Planner(PlannerSettings.parse(values))
+
+
+@pytest.mark.parametrize("late_s", [0.03, 0.09])
+def test_late_holder_cycle_makes_no_jump(rig, late_s):
+    before = rig.robot.tip(rig.arm.setpoint).position
+    setpoint = rig.holder.step(Now(*[rig.time_s + late_s] * 2))
+    assert np.linalg.norm(rig.robot.tip(setpoint.positions).position - before) < 0.0005
+
+
+def test_pedal_that_comes_back_pressed_after_a_silence_arms_nothing():
+    rig = Rig("lbr_med7")
+    rig.put_tool(0.4, 0)
+    rig.run(0.2)
+    rig.silent.add("pedal")
+    rig.run(0.3)
+    rig.pedal, rig.silent = True, set()
+    assert_needs_a_new_press(rig)
+
+
+@pytest.mark.parametrize("box", [(0.9, 0.5, -0.1, 0.1), (0.9, 0.5, 0.1, -0.1)])
+def test_box_of_negative_size_is_a_fault(rig, box):
+    rig.planner.on_target(replace(target(rig.time_s), box=box), rig.now)
+    rig.run(0.01)
+    assert status(rig) == (PlannerState.FAULT, Reason.NON_FINITE)
+
+
+def test_still_background_is_a_fault_only_while_the_scope_turns():
+    rig = Rig("lbr_med7")
+    rig.press()
+    rig.background_still = True
+    rig.run(1)
+    assert status(rig) == (PlannerState.TRACKING, Reason.CENTRED)
+    rig.put_tool(1.0, 0)
+    rig.run(2)
+    assert status(rig) == (PlannerState.FAULT, Reason.FROZEN_IMAGE)
+    assert rig.planner.solver.pivot_rad(rig.trace.tips[-1]) < 0.15
+
+
+def test_cycles_that_a_target_cuts_short_keep_the_motion_smooth(rig):
+    planner, holder, rng = rig.planner, rig.holder, np.random.default_rng(0)
+    for elapsed_s in rng.choice([0.0002, 0.004, 0.01, 0.012], 60):
+        rig.time_s += elapsed_s
+        rig.arm.advance(elapsed_s)
+        planner.on_target(target(rig.time_s), rig.now)
+        plan, setpoint = step_pair(planner, holder, rig.arm.joints.tolist(), True, rig.now)
+        rig.arm.setpoint = setpoint.positions
+        assert (plan.state, plan.cause.reason) == (PlannerState.TRACKING, Reason.NONE)
+        assert rig.robot.tip(rig.arm.joints).rcm_error(rig.trocar) < 2e-4
+
+
+def test_holder_brakes_on_its_own_pedal_whatever_the_planner_says(rig):
+    command = rig.trace.plans[-1].command
+    rig.tamper = lambda new: replace(command, stamp_s=new.stamp_s)
+    rig.pedal = False
+    assert_stops(rig, 0.3)
+    assert rig.holder.state is HolderState.IDLE
+
+
+def test_holder_takes_one_request_for_each_press(rig):
+    rig.holder.fail(Cause(Reason.FOLLOWING_ERROR))
+    command = rig.trace.plans[-1].command
+    rig.tamper = lambda new: replace(command, stamp_s=new.stamp_s, activation=99)
+    assert_stops(rig, 0.3)
+    assert rig.holder.cause.reason is Reason.NEEDS_PRESS
+
+
+@pytest.mark.parametrize(
+    ("limit", "reason"),
+    [
+        ({"max_tip_speed_m_s": 0.01}, Reason.TIP_TOO_FAST),
+        ({"max_pivot_rad": 0.15}, Reason.LEAVES_CONE),
+    ],
+)
+def test_holder_keeps_limits_that_the_planner_does_not_know(rig, limit, reason):
+    rig.holder.set_limits(CheckedLimits(**limit))
+    rig.run(0.4)
+    assert (rig.holder.state, rig.holder.cause.reason) == (HolderState.FAULT, reason)
+
+
+@pytest.mark.parametrize("joints", [None, Joints()], ids=["calibrated", "uncalibrated"])
+@pytest.mark.parametrize(
+    "late", [{"planner"}, {"holder"}, {"planner", "holder"}], ids=["planner", "holder", "both"]
+)
+def test_hiccups_at_full_speed_are_no_fault(joints, late):
+    rig = Rig("lbr_med7", joints=joints)
+    rig.press()
+    rig.put_tool(1.5, 0.3)
+    rig.run(0.8)
+    for seconds in (0.02, 0.04, 0.07):
+        rig.silent = late
+        rig.run(seconds)
+        rig.silent = set()
+        rig.run(0.3)
+    assert (measures.faults(rig), measures.rcm_error_m(rig) < 6e-4) == (set(), True)

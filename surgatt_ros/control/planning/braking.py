@@ -7,6 +7,7 @@ import numpy as np
 from surgatt_ros.control.robot import Array
 
 _RAMP = np.linspace(0, 1, 5)
+_PACE, _TRAVEL, _NOW = (1 - _RAMP)[:, None], (_RAMP * (2 - _RAMP))[:, None], np.zeros(1)
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class BrakingPath:
 
     def after(self, elapsed_s: float) -> "BrakingPath":
         """What is left of the path once the arm has braked for `elapsed_s`."""
+        if not self.duration_s:
+            return self
         if elapsed_s >= self.duration_s:
             return self.at_rest(len(self.velocity))
         pace = 1 - elapsed_s / self.duration_s
@@ -37,7 +40,6 @@ class BrakingPath:
     def points(self, coast_s: float) -> tuple[Array, Array]:
         """Times and velocities of the path, for a holder that first waits `coast_s` for news."""
         if self.duration_s == 0:
-            return np.zeros(1), self.velocity[None]
-        travelled = coast_s + self.duration_s * _RAMP * (1 - _RAMP / 2)
-        velocities = (1 - _RAMP)[:, None] * (self.velocity + 2 * travelled[:, None] * self.bend)
+            return _NOW, self.velocity[None]
+        velocities = _PACE * (self.velocity + (2 * coast_s + self.duration_s * _TRAVEL) * self.bend)
         return coast_s + self.duration_s * _RAMP, velocities

@@ -4,29 +4,33 @@ import bisect
 import math
 import uuid
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from surgatt_ros.control.camera import Camera, CameraSettings
+from surgatt_ros.control.joints.model import JointModel
 from surgatt_ros.control.messages import Command, Target
 from surgatt_ros.control.planning.braking import BrakingPath
+from surgatt_ros.control.planning.governor import Governor
 from surgatt_ros.control.planning.servo import Servo, ServoSettings, Task
-from surgatt_ros.control.planning.solver import MotionLimits, Solver
+from surgatt_ros.control.planning.solver import Solution, Solver
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.safety.supervisor import Supervisor, SupervisorSettings
-from surgatt_ros.control.safety.watchdog import CycleClock, read_joints
-from surgatt_ros.control.status import Cause, Now, PlannerState, Reason
+from surgatt_ros.control.safety.watchdog import CycleClock, JointInput
+from surgatt_ros.control.settings import COAST_CYCLES, MotionLimits
+from surgatt_ros.control.status import FINE, Cause, Now, PlannerState, Reason
 from surgatt_ros.errors import SettingError
 
 AT_REST_M_S = 0.0005
-_COAST_CYCLES = 2  # A command counts as late once the one after the next is due.
 _CENTROID_LAG_S = 0.14  # The mean age of the boxes in the heatmap.
 _HISTORY = 4000
 _INTENT_TIMEOUT_S = 3.0
 _JOG_TIMEOUT_S = 0.2
+_SLOW = 0.9
+_STILL = np.zeros(6)
 
 
 class PlannerSettings(CameraSettings, ServoSettings, MotionLimits, SupervisorSettings):
@@ -36,8 +40,6 @@ class PlannerSettings(CameraSettings, ServoSettings, MotionLimits, SupervisorSet
     """For a camera with a bad clock. Then camera_delay_s runs until the target arrives."""
     min_confidence: float = Field(0.25, ge=0, le=1)
     """A less confident target holds the arm, valid or not."""
-    max_rcm_error_m: float = Field(0.005, gt=0, le=0.02)
-    """How far the shaft may be from the trocar. Motion takes out any smaller offset."""
 
     @model_validator(mode="after")
     def _has_hysteresis(self) -> Self:
@@ -58,26 +60,31 @@ class Plan:
 
 
 class Planner:
-    """Call the `on_` methods as messages come, and `step` once a cycle."""
+    """Call the `on_` methods as messages come, and `step` once a cycle, or sooner for a target."""
 
     def __init__(self, settings: PlannerSettings) -> None:
         self.settings = settings
         self.robot = Robot(settings.robot)
         self.trocar = settings.trocar(self.robot)
         self.planner_id = uuid.uuid4().hex[:8]
-        self.supervisor = Supervisor(settings)
+        self._joints = JointInput(self.robot, settings)
+        self.supervisor = Supervisor(settings, self._joints)
         self.servo = Servo(settings)
-        self._period_s = 1 / settings.rate_hz
-        self._coast_s = _COAST_CYCLES * self._period_s
+        self._period_s = self._last_step_s = 1 / settings.rate_hz
+        self._coast_s = COAST_CYCLES * self._period_s
         self.solver = Solver(self.robot, self.trocar, settings, self._coast_s)
         self.camera: Camera | None = None
         """From `camera_info`."""
-        self._clock = CycleClock(settings)
+        self.clock = CycleClock(settings)
         self._history: deque[tuple[float, Array]] = deque(maxlen=_HISTORY)
         self._path = BrakingPath.at_rest(len(self.robot.home))
-        self._lead = np.zeros_like(self.robot.home)
-        self._predicted, self._used_stamp_s = self.robot.home, 0.0
-        self._tip_speed = 0.0
+        # The holder makes every joint answer as the slowest does.
+        lags_s, delays_s = (np.full_like(v, v.max()) for v in settings.lags(self.robot))
+        is_known = settings.is_calibrated or settings.mode == "shadow"
+        self._model = JointModel(self.robot, lags_s, delays_s, is_known, together=True)
+        self._governor = Governor()
+        self._expected: Tip | None = None
+        self._target_age_s = 0.0
         self._intention = ("", -math.inf)
         self._jog: tuple[Task, float] | None = None
 
@@ -97,33 +104,37 @@ class Planner:
         planner = Planner(settings)
         planner.planner_id, planner.camera = self.planner_id, self.camera
         planner.supervisor.activation = self.supervisor.activation
+        planner._model, planner.supervisor.rivals = self._model, self.supervisor.rivals
         if planner.solver.axis is None:
             planner.solver.axis = self.solver.axis
         return planner
 
     def on_joints(self, names: list[str], positions: list[float], stamp_s: float, now: Now) -> None:
-        joints, problem = read_joints(self.robot, names, positions)
-        if problem := problem or self.settings.check_stamp(stamp_s, now, "joint states"):
-            self.supervisor.reject(self.supervisor.joints, problem, now)
-        elif not self._history or stamp_s > self._history[-1][0]:
-            # A driver that repeats its last message is as good as silent.
-            self._history.append((stamp_s, joints))
-            self.supervisor.joints.feed(now)
+        if problem := self._joints.hear(names, positions, stamp_s, now):
+            self.supervisor.fail(problem)
+
+    def on_pedal(self, pressed: bool, now: Now) -> None:
+        self.supervisor.on_pedal(pressed, now)
+
+    def on_background(self, is_still: bool, now: Now) -> None:
+        """Take what perception says of the background of the last target's frame."""
+        late_s = self._target_age_s + self.settings.camera_delay_s
+        self.supervisor.on_background(is_still, now.steady_s - late_s)
 
     def on_target(self, target: Target, now: Now) -> None:
         settings = self.settings
         stamp_s = now.stamp_s if settings.stamp_on_receipt else target.stamp_s
         values = (*target.centroid, *target.box, *target.centre, target.confidence)
         problem = settings.check_stamp(stamp_s, now, "image")
-        if not all(map(math.isfinite, values)) or (
-            target.valid and not all(-0.5 <= value <= 2 for value in values)
-        ):
+        in_range = all(-0.5 <= value <= 2 for value in values) and min(target.box[2:]) >= 0
+        if not all(map(math.isfinite, values)) or (target.valid and not in_range):
             problem = Cause(Reason.NON_FINITE, "It is the target's.")
         if problem:
-            self.supervisor.reject(self.supervisor.target, problem, now)
+            self.supervisor.reject_target(problem, now)
             return
+        self._target_age_s = max(now.stamp_s - stamp_s, 0.0)
         camera = settings.camera(self.camera, target.aspect)
-        hold = Cause()
+        hold = FINE
         if camera is None:
             hold = Cause(Reason.NO_CAMERA_MODEL)
         elif not target.valid:
@@ -134,9 +145,8 @@ class Planner:
             delay_s = settings.camera_delay_s + _CENTROID_LAG_S * (
                 settings.target_source == "centroid"
             )
-            self.servo.observe(
-                target.within(settings.crop), camera, self._tip_at(stamp_s - delay_s)
-            )
+            seen = replace(target, stamp_s=stamp_s) if settings.stamp_on_receipt else target
+            self.servo.observe(seen.within(settings.crop), camera, self._tip_at(stamp_s - delay_s))
         if hold:
             self.servo.forget()
         self.supervisor.on_target(hold, target.frame_repeated, now)
@@ -160,45 +170,34 @@ class Planner:
         """Take the holder's status. A fault left from an earlier press is no fault of this one."""
         self.supervisor.holder.feed(now)
         if fault and (planner_id, activation) == (self.planner_id, self.supervisor.activation):
-            self.supervisor.fail(fault)
+            self.supervisor.holder_fault = fault
 
     def step(self, now: Now) -> Plan:
-        elapsed_s, trouble = self._clock.tick(now)
+        elapsed_s, trouble = self.clock.tick(now)
         if trouble.reason is Reason.TIME_JUMP:
             self._forget_time()
         elif trouble:
-            self.supervisor.fail(trouble)
-        if elapsed_s > self._coast_s:  # The holder has been braking meanwhile.
-            self._path = self._path.after(elapsed_s - self._coast_s)
-        joints = self._predict(now, elapsed_s)
+            self.supervisor.fail(self.supervisor.holder_fault or trouble)
+        step_s = self._catch_up(now, max(elapsed_s, 1e-6))
+        setpoint = self._model.setpoint
+        # Where the joints are heading: the commands so far, corrected by what was measured.
+        joints = setpoint + self._model.residuals.mean
         tip = self.robot.tip(joints)
-        if self._jog and now.steady_s - self._jog[1] > _JOG_TIMEOUT_S:
-            self._jog = None
-        moved_s = elapsed_s * (self._tip_speed > AT_REST_M_S)
-        state, cause = self.supervisor.step(now, moved_s, jogging=self._jog is not None)
-        if self.supervisor.armed:
-            if (error := tip.rcm_error(self.trocar)) > self.settings.max_rcm_error_m:
-                state, cause = (
-                    PlannerState.FAULT,
-                    Cause(Reason.OFF_TROCAR, f"It is {error * 1e3:.1f} mm off."),
-                )
-                self.supervisor.fail(cause)
-            elif self.solver.axis is None:
-                self.solver.axis = tip.shaft.copy()
-
-        task = self._task(state, tip, now, elapsed_s)
-        solution = task and self.solver.solve(task, joints, tip, self._path, self._period_s)
-        self._path = solution.path if solution else self._path.after(self._period_s)
-        if task and not solution:
-            cause = Cause(Reason.INFEASIBLE)
-        elif solution and solution.at_limit:
-            cause = Cause(Reason.AT_LIMIT)
-        elif not task and state is PlannerState.TRACKING:
+        state, cause = self._supervise(now, tip, elapsed_s)
+        task, solution = self._task(state, tip, now, elapsed_s), None
+        if task:
+            # The last velocity acted for its step, and this one will for its own.
+            steps_s = (min(self._last_step_s, self._period_s), min(step_s, self._period_s))
+            trust = self._model.trust()
+            solution = self.solver.solve(task, joints, tip, self._path, steps_s, trust)
+            cause = self._explain(solution)
+        elif state is PlannerState.TRACKING:
             cause = Cause(Reason.CENTRED)
-
-        twist = (
-            (self.robot.jacobian(joints) @ self._path.velocity).reshape(2, 3) @ tip.rotation.T
-        ).ravel()
+        self._path = solution.path if solution else self._path.after(step_s)
+        self._last_step_s, twist = step_s, _STILL
+        if self._path.duration_s:
+            local = self.robot.jacobian(joints).dot(self._path.velocity).reshape(2, 3)
+            twist = local.dot(tip.rotation.T).ravel()
         command = Command(
             now.stamp_s,
             self.planner_id,
@@ -210,9 +209,63 @@ class Planner:
         )
         plan = Plan(command, state, cause, twist)
         if self.settings.mode == "shadow":
-            plan = Plan(command.withheld(), state, cause, np.zeros(6), shadow=plan)
-        self._tip_speed = math.hypot(*plan.twist[:3])
+            return Plan(command.withheld(), state, cause, _STILL, shadow=plan)
+        self._model.send(self._moved_on(setpoint, step_s), step_s)
         return plan
+
+    def _catch_up(self, now: Now, elapsed_s: float) -> float:
+        """Bring the model up to now. Returns the time over which the next command will act."""
+        model, period_s = self._model, self._period_s
+        if elapsed_s > self._coast_s:  # The holder has gone on by the last command's path.
+            coasted_s = self._coast_s - period_s
+            while elapsed_s > self._coast_s and not model.resting:
+                model.advance(period_s)
+                model.send(self._moved_on(model.setpoint, period_s), period_s)
+                self._path = self._path.after(period_s * (coasted_s <= 0))
+                elapsed_s, coasted_s = elapsed_s - period_s, coasted_s - period_s
+            elapsed_s = min(elapsed_s, self._coast_s)
+        model.advance(elapsed_s)
+        if self._joints.inform(model, now):
+            self._history.append((now.stamp_s, model.measured))
+        return elapsed_s
+
+    def _moved_on(self, setpoint: Array, step_s: float) -> Array:
+        return setpoint + self._path.velocity * step_s if self._path.duration_s else setpoint
+
+    def _supervise(self, now: Now, tip: Tip, elapsed_s: float) -> tuple[PlannerState, Cause]:
+        if self._jog and now.steady_s - self._jog[1] > _JOG_TIMEOUT_S:
+            self._jog = None
+        moved_s = turned_rad = 0.0
+        if not self._model.resting:
+            expected, before = self.robot.tip(self._model.expected), self._expected
+            if before:
+                moved_m = math.dist(expected.position.tolist(), before.position.tolist())
+                moved_s = elapsed_s * (moved_m > AT_REST_M_S * elapsed_s)
+                turned_rad = math.dist(expected.shaft.tolist(), before.shaft.tolist())
+            self._expected = expected
+            stray = self.robot.tip(self._model.measured).offset(self.trocar) - tip.offset(
+                self.trocar
+            )
+            self._governor.measure(math.hypot(*stray.tolist()), self._model, elapsed_s)
+            self.solver.pace, self.solver.lag_s = self._governor.pace, float(self._model.lags_s[0])
+        else:
+            self._expected = None
+        state, cause = self.supervisor.step(now, moved_s, turned_rad, self._jog is not None)
+        if self.supervisor.armed:
+            if (error := tip.rcm_error(self.trocar)) > self.settings.max_rcm_error_m:
+                cause = Cause(Reason.OFF_TROCAR, f"It is {error * 1e3:.1f} mm off.")
+                self.supervisor.fail(cause)
+                return PlannerState.FAULT, cause
+            if self.solver.axis is None:
+                self.solver.axis = tip.shaft.copy()
+        return state, cause
+
+    def _explain(self, solution: Solution | None) -> Cause:
+        if solution is None:
+            return Cause(Reason.INFEASIBLE)
+        if solution.at_limit:
+            return Cause(Reason.AT_LIMIT)
+        return Cause(Reason.SLOWED) if solution.is_held_back or self.solver.pace < _SLOW else FINE
 
     def _task(self, state: PlannerState, tip: Tip, now: Now, elapsed_s: float) -> Task | None:
         if state is not PlannerState.TRACKING:
@@ -224,18 +277,6 @@ class Planner:
         return self.servo.track(
             tip, insertion, self.solver.max_pivot_speed(insertion), label, elapsed_s
         )
-
-    def _predict(self, now: Now, elapsed_s: float) -> Array:
-        """Where the joints are heading: as measured, plus the motion that they still owe."""
-        kept = math.exp(-elapsed_s / max(self.settings.joint_lag_s, 1e-6))
-        self._lead = (self._lead + self._path.velocity * elapsed_s) * kept
-        if self._history and self._history[-1][0] != self._used_stamp_s:
-            self._used_stamp_s, joints = self._history[-1]
-            age_s = min(max(now.stamp_s - self._used_stamp_s, 0.0), self.settings.joints_timeout_s)
-            self._predicted = joints + self._lead + self._path.velocity * age_s
-        else:
-            self._predicted = self._predicted + self._path.velocity * elapsed_s
-        return self._predicted
 
     def _tip_at(self, stamp_s: float) -> Tip:
         history = self._history
@@ -249,4 +290,5 @@ class Planner:
         self.supervisor.forget_time()
         self.servo.forget()
         self._history.clear()
+        self._joints.stamp_s = 0.0
         self._intention, self._jog = ("", -math.inf), None

@@ -112,7 +112,7 @@ class Servo:
         self.point: Array | None = None
         """The target in the base frame, where it stays put as the scope moves."""
         self._seen_s = 0.0
-        self._centre: Array = np.zeros(2)
+        self._centre = [0.0, 0.0]
         self._focal = 1.0
         self._size_m = 0.0
         self._insertion_m: float | None = None
@@ -132,7 +132,7 @@ class Servo:
             point += (self.point - point) * kept
             size_m += (self._size_m - size_m) * kept**0.2
         self.point, self._size_m, self._seen_s = point, size_m, target.stamp_s
-        self._centre, self._focal = camera.ray(*target.centre), camera.focal[0]
+        self._centre, self._focal = camera.ray(*target.centre).tolist(), camera.focal[0]
 
     def forget(self) -> None:
         self.point = None
@@ -172,16 +172,20 @@ class Servo:
             return None
 
         # How the target's place in the image changes with the camera's twist.
-        linear = np.array([[-1 / depth, 0, x / depth], [0, -1 / depth, y / depth]])
-        angular = np.array([[x * y, -1 - x * x, y], [1 + y * y, -x * y, -x]])
-        rows = np.zeros((3, 6))
-        rows[:2] = np.hstack([linear, angular]) @ self._to_camera
-        rate = (self._centre - (x, y)) * self._settings.gain_hz * pointing
+        level, levelling = self._horizon(tip)
+        rows = np.array(
+            [
+                [-1 / depth, 0, x / depth, x * y, -1 - x * x, y],
+                [0, -1 / depth, y / depth, 1 + y * y, -x * y, -x],
+                [0, 0, 0, *level],
+            ]
+        ).dot(self._to_camera)
+        gain = self._settings.gain_hz * pointing
+        right, down = (self._centre[0] - x) * gain, (self._centre[1] - y) * gain
         reachable = speed * pivot_rad_s * (insertion_m + depth) / depth
-        rate *= reachable / max(reachable, math.hypot(*rate))
-        rows[2, 3:], levelling = self._horizon(tip)
+        share = reachable / max(reachable, math.hypot(right, down))
         advance = (self._insertion_m - insertion_m) * _INSERTION_GAIN_HZ * speed
-        return Task(rows, np.append(rate, levelling), advance)
+        return Task(rows, np.array([right * share, down * share, levelling]), advance)
 
     def jog(self, angular_rad_s: Array, advance_m_s: float) -> Task:
         """The task that turns the camera about its own axes, and moves it along the shaft."""
@@ -191,25 +195,32 @@ class Servo:
 
     def _project(self, tip: Tip) -> tuple[float, float, float]:
         assert self.point is not None
-        x, y, z = ((self.point - self.camera_position(tip)) @ tip.rotation @ self.optical).tolist()
+        x, y, z = (
+            ((self.point - tip.position).dot(tip.rotation) - self._offset)
+            .dot(self.optical)
+            .tolist()
+        )
         depth = max(z, _MIN_DEPTH_M)
         return x / depth, y / depth, depth
 
     def _error(self, x: float, y: float) -> float:
         return math.dist((x, y), self._centre) * self._focal
 
-    def _horizon(self, tip: Tip) -> tuple[Array, float]:
-        """The row that gives the horizon's rate from the tip's rotation, and the wanted rate."""
-        in_tip = self._up @ tip.rotation
-        x, y, z = (in_tip @ self.optical).tolist()
+    def _horizon(self, tip: Tip) -> tuple[list[float], float]:
+        """The row that gives the horizon's rate from the camera's rotation, and the wanted rate."""
+        in_tip = self._up.dot(tip.rotation)
+        x, y, z = in_tip.dot(self.optical).tolist()
         across = x * x + y * y + 1e-9
         # Looking along `up` there is no horizon, and with the shaft along it roll cannot level one.
-        tilt = min(math.sqrt(across), math.hypot(in_tip[0], in_tip[1]))
+        tilt = min(math.sqrt(across), math.hypot(*in_tip.tolist()[:2]))
         fade = _ramp(tilt, 0.15, 0.4) * self._settings.level_horizon
         error = math.atan2(x, -y)
-        level = self.optical @ (z * x / across, z * y / across, -1.0)
+        level = (z * x / across, z * y / across, -1.0)
         # A horizon that is far off is for roll alone to mend: it must not drag the view about.
         coupling = fade * _ramp(abs(error), 0.1, 0.04)
-        row = np.array([0.0, 0.0, -1.0]) * (1 - coupling) + level * coupling
+        row = [
+            (part * coupling - roll * (1 - coupling)) * _HORIZON_WEIGHT
+            for part, roll in zip(level, self.optical[2].tolist(), strict=True)
+        ]
         rate = min(_MAX_LEVELLING_RAD_S, abs(error) * _HORIZON_GAIN_HZ)
-        return row * _HORIZON_WEIGHT, -math.copysign(rate, error) * fade * _HORIZON_WEIGHT
+        return row, -math.copysign(rate, error) * fade * _HORIZON_WEIGHT

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import daqp
 import numpy as np
-from pydantic import Field, field_validator
 from scipy.linalg.lapack import dposv
 
 from surgatt_ros.control.planning.braking import BrakingPath
 from surgatt_ros.control.planning.servo import Task
 from surgatt_ros.control.robot import Array, Robot, Tip
-from surgatt_ros.settings import Direction, Settings
+from surgatt_ros.control.settings import MotionLimits
 
 # A bound on a vector's length becomes a 16-gon inside its circle: 8 two-sided rows.
 _ANGLES = np.arange(8) * np.pi / 8
@@ -31,30 +30,10 @@ _CORRECTION_WEIGHT = 1000.0
 _DAMPING = 0.005
 _BEND_DAMPING = np.diag([1e-5, 1e-5, 1e-6, 1e-8, 1e-8])  # The tip gives way before the trocar.
 _EQUALITY = 5  # DAQP's code.
-
-
-class MotionLimits(Settings):
-    max_tip_speed_m_s: float = Field(0.03, gt=0, le=0.1)
-    """Of the scope's tip. Along the shaft it may use 30 % of this."""
-    max_tip_acceleration_m_s2: float = Field(0.3, ge=0.02, le=2)
-    """Of the scope's tip."""
-    max_pivot_speed_rad_s: float = Field(0.4, gt=0, le=1.5)
-    """Of the shaft about the trocar."""
-    max_roll_speed_rad_s: float = Field(0.8, gt=0, le=2)
-    """Of the shaft about itself."""
-    max_pivot_rad: float = Field(0.6, ge=0.05, le=1.4)
-    """Half the opening of the cone that the shaft stays in."""
-    pivot_axis: Direction | None = None
-    """That cone's axis, into the body. If unset, the shaft's direction at the first pedal press."""
-    insertion_range_m: tuple[float, float] = (0.04, 0.14)
-    """The least and the greatest distance from the trocar to the tip."""
-
-    @field_validator("insertion_range_m")
-    @classmethod
-    def _is_a_range(cls, value: tuple[float, float]) -> tuple[float, float]:
-        if not 0.01 <= value[0] < value[1] <= 0.4:
-            raise ValueError("give a least and a greater value, both in 0.01..0.4")
-        return value
+_MAX_CORNER_M = 0.0003  # Joints that lag cut the corner of a curved path, and so miss the trocar.
+# Rows over the tip's twist: the cone, insertion, speeds, then the trocar, then the wishes.
+_LATERAL_ROWS, _PIVOT_ROWS, _LIMIT_ROWS = slice(4, 12), slice(12, 20), 20
+_RCM_ROWS, _TASK_ROWS, _WISH_ROWS = slice(20, 22), slice(22, 25), slice(22, 26)
 
 
 @dataclass(frozen=True)
@@ -62,6 +41,8 @@ class Solution:
     path: BrakingPath
     """It starts at the new velocity."""
     at_limit: bool
+    is_held_back: bool
+    """By a joint whose lag is still in doubt."""
 
 
 class Solver:
@@ -83,171 +64,215 @@ class Solver:
         self._approach_s = longest_stop_s + 2 * coast_s + 0.05
         margin = (robot.upper - robot.lower) * _JOINT_MARGIN
         self._lower, self._upper = robot.lower + margin, robot.upper - margin
-        self._effort = np.diag(1 / robot.max_speed**2)
+        self._joint_limits = np.transpose([robot.max_speed, robot.lower, robot.upper]).tolist()
         self._strain = 0.0
         self._pivots_itself = robot.mechanical_rcm is not None
+        self.lag_s = 0.0
+        """The joints' common time constant."""
+        self.pace = 1.0
+        """The share of every speed and acceleration limit to use."""
+
+        # The last variable is the share of the trocar's correction that is made, so that rest is
+        # always feasible. Whatever does not change from cycle to cycle is filled in here.
+        count, kept = len(robot.home), _LIMIT_ROWS + 2 * (not self._pivots_itself)
+        self._effort = np.diag(_DAMPING / robot.max_speed**2)
+        self._hessian = np.eye(count + 1) * _CORRECTION_WEIGHT
+        self._gradient = np.full(count + 1, -_CORRECTION_WEIGHT)
+        self._rows = np.zeros((kept, count + 1))
+        self._bottom, self._top = np.zeros((2, count + 1 + kept))
+        self._top[count] = 1
+        self._sense = np.zeros(len(self._top), np.int32)
+        self._sense[count + 1 + _LIMIT_ROWS :] = _EQUALITY
+        self._twist_rows = rows = np.zeros((_WISH_ROWS.stop, 6))
+        self._twist_bottom, self._twist_top = self._bottom[count + 1 :], self._top[count + 1 :]
+        rows[1:3, 2] = rows[3, 5] = rows[20, 0] = rows[21, 1] = 1
+        rows[_LATERAL_ROWS, :2] = rows[_PIVOT_ROWS, 3:5] = _POLYGON
+        rows[-1, 2] = _INSERTION_WEIGHT
+        self._twist_bottom[0] = -10.0
 
     def pivot_rad(self, tip: Tip) -> float:
-        return (
-            0.0
-            if self.axis is None
-            else math.acos(min(1.0, max(-1.0, float(tip.shaft @ self.axis))))
-        )
+        along = 1.0 if self.axis is None else float(tip.shaft.dot(self.axis))
+        return math.acos(min(1.0, max(-1.0, along)))
 
     def max_pivot_speed(self, insertion_m: float) -> float:
         by_tip = _LATERAL * self._limits.max_tip_speed_m_s / max(insertion_m, 1e-3)
-        return min(self._limits.max_pivot_speed_rad_s, by_tip)
+        return min(self._limits.max_pivot_speed_rad_s, by_tip) * self.pace
 
     def solve(
-        self, task: Task, joints: Array, tip: Tip, last: BrakingPath, period_s: float
+        self,
+        task: Task,
+        joints: Array,
+        tip: Tip,
+        last: BrakingPath,
+        steps_s: tuple[float, float],
+        trust: Array | None = None,
     ) -> Solution | None:
-        """Return None if no velocity is safe. The caller then follows its last braking path."""
+        """Return None if no velocity is safe. The caller then follows its last braking path.
+
+        `steps_s` are the last cycle's length and this one's. `trust` scales each joint's limits.
+        """
         robot, limits, count = self._robot, self._limits, len(joints)
-        previous = last.velocity
-        jacobian, insertion = robot.jacobian(joints), tip.insertion(self._trocar)
-        change = robot.max_acceleration * period_s * _SPEEDING_UP
+        previous, window_s = last.velocity, (steps_s[0] + steps_s[1]) / 2
+        jacobian = robot.jacobian(joints)
+        place = x, y, insertion = (tip.position - self._trocar).dot(tip.rotation).tolist()
+        share = self.pace if trust is None else np.minimum(trust, self.pace)
+        acceleration, trusted = robot.max_acceleration * share, robot.max_speed * share
+        speed = np.minimum(robot.max_speed * self._straining_pace(previous), trusted)
+        change = acceleration * (window_s * _SPEEDING_UP)
         room_down = np.minimum(self._lower - joints, 0) / self._approach_s
         room_up = np.maximum(self._upper - joints, 0) / self._approach_s
-        speed = robot.max_speed * self._pace(previous)
-        lower = np.maximum(np.maximum(room_down, -speed), previous - change)
-        upper = np.minimum(np.minimum(room_up, speed), previous + change)
-
-        twist_rows, twist_lower, twist_upper = self._twist_limits(
-            tip, insertion, jacobian @ (previous + 2 * period_s * last.bend), period_s
+        # A joint that the last path has bent over its speed may take its time to come back.
+        least, most = previous - change, previous + change
+        self._bottom[:count] = np.maximum(np.maximum(room_down, np.minimum(-speed, most)), least)
+        self._top[:count] = np.minimum(np.minimum(room_up, np.maximum(speed, least)), most)
+        self._limit_twist(
+            tip, insertion, jacobian.dot(previous + 2 * steps_s[0] * last.bend), window_s
         )
+        if (self._bottom > self._top).any():
+            return None
+
+        twist_rows = self._twist_rows
         # The sideways velocity of the shaft where it passes the trocar.
-        rcm = np.array(
-            [jacobian[0] - insertion * jacobian[4], jacobian[1] + insertion * jacobian[3]]
-        )
-        correction = -_RCM_GAIN_HZ * tip.offset(self._trocar)
-        correction /= max(1.0, math.hypot(*correction) / _MAX_RCM_CORRECTION_M_S)
-
-        # The last variable is the share of that correction that is made, so that rest is feasible.
-        rows = np.zeros((len(twist_rows) + 2 * (not self._pivots_itself), count + 1))
-        rows[: len(twist_rows), :count] = twist_rows @ jacobian
-        zeros = np.zeros(len(rows) - len(twist_rows))
-        sense = np.zeros(count + 1 + len(rows), np.int32)
+        twist_rows[20, 4], twist_rows[21, 3] = -insertion, insertion
+        twist_rows[_TASK_ROWS] = task.rows
+        rows = twist_rows.dot(jacobian)
+        self._rows[:, :count] = rows[: len(self._rows)]
         if not self._pivots_itself:
-            rows[-2:, :count], rows[-2:, count], sense[-2:] = rcm, -correction, _EQUALITY
-        bottom = np.concatenate([lower, [0.0], twist_lower, zeros])
-        top = np.concatenate([upper, [1.0], twist_upper, zeros])
-        if (bottom > top).any():
-            return None
-
-        axial = _AXIAL * limits.max_tip_speed_m_s
-        wishes = np.concatenate([task.rows @ jacobian, jacobian[2:3] * _INSERTION_WEIGHT])
+            gain = min(_RCM_GAIN_HZ, _MAX_RCM_CORRECTION_M_S / (math.hypot(x, y) + 1e-12))
+            self._rows[_RCM_ROWS, count] = gain * x, gain * y
+        axial, wishes = _AXIAL * limits.max_tip_speed_m_s, rows[_WISH_ROWS]
         advance = min(axial, max(-axial, task.insertion_rate_m_s))
-        hessian = np.eye(count + 1) * _CORRECTION_WEIGHT
-        hessian[:count, :count] = wishes.T @ wishes + _DAMPING * self._effort
-        gradient = np.full(count + 1, -_CORRECTION_WEIGHT)
-        gradient[:count] = -np.array([*task.rates, advance * _INSERTION_WEIGHT]) @ wishes
-        result, _, outcome, _ = daqp.solve(
-            hessian, gradient, rows, top, bottom, sense, primal_tol=1e-9
+        self._hessian[:count, :count] = wishes.T.dot(wishes) + self._effort
+        self._gradient[:count] = -np.dot(
+            [*task.rates.tolist(), advance * _INSERTION_WEIGHT], wishes
         )
-        if outcome != 1 or not np.isfinite(result).all():
-            return None
+        result, _, outcome, _ = daqp.solve(
+            self._hessian,
+            self._gradient,
+            self._rows,
+            self._top,
+            self._bottom,
+            self._sense.copy(),
+            primal_tol=1e-9,
+        )
         velocity = np.array(result[:count])
-        path = self._braking_path(joints, tip, jacobian, rcm, velocity)
+        if outcome != 1 or not math.isfinite(velocity.dot(velocity)):
+            return None
+        path = self._braking_path(joints, tip, place, jacobian, velocity, acceleration)
         if path is None:
             return None
-        ends = twist_rows[:2] @ (jacobian @ velocity)
-        blocked = _pressing(velocity, room_down, room_up, robot.max_speed) or _pressing(
-            ends, twist_lower[:2], twist_upper[:2], np.array([limits.max_pivot_speed_rad_s, axial])
+        blocked = _pressing(
+            [*velocity.tolist(), *rows[:2].dot(velocity).tolist()],
+            [*room_down.tolist(), *self._twist_bottom[:2].tolist()],
+            [*room_up.tolist(), *self._twist_top[:2].tolist()],
+            [*robot.max_speed.tolist(), limits.max_pivot_speed_rad_s, axial],
         )
-        return Solution(path, blocked)
+        is_held_back = trust is not None and max((np.abs(velocity) / trusted).tolist()) > 0.9
+        return Solution(path, blocked, is_held_back)
 
-    def _pace(self, previous: Array) -> float:
+    def _straining_pace(self, previous: Array) -> float:
         """The share of the joints' speed limits to use.
 
         Near a singularity the path curves sharply. Its strain grows with the square of the speed,
         so the arm slows until the strain is well inside what `_braking_path` accepts.
         """
-        if not previous.any():
+        if not (pace := max((np.abs(previous) / self._robot.max_speed).tolist())):
             return _FULL_PACE
-        pace = float((np.abs(previous) / self._robot.max_speed).max())
         return min(_FULL_PACE, 0.02 + pace * max(0.93, math.sqrt(0.4 / (self._strain + 1e-9))))
 
-    def _twist_limits(
-        self, tip: Tip, insertion: float, previous: Array, period_s: float
-    ) -> tuple[Array, Array, Array]:
-        """Rows over the tip's twist, and their bounds. The first two are the cone and insertion."""
-        limits = self._limits
-        speed = limits.max_tip_speed_m_s
-        change = limits.max_tip_acceleration_m_s2 * period_s * _SPEEDING_UP
-        rows, lower, upper = np.zeros((20, 6)), np.empty(20), np.empty(20)
-
+    def _limit_twist(self, tip: Tip, insertion: float, previous: Array, window_s: float) -> None:
+        """Fill in the bounds that change: the cone, the insertion and the tip's acceleration."""
+        limits, lower, upper = self._limits, self._twist_bottom, self._twist_top
+        speed = limits.max_tip_speed_m_s * self.pace
+        change = limits.max_tip_acceleration_m_s2 * self.pace * window_s * _SPEEDING_UP
         if self.axis is not None:
-            x, y, _ = (self.axis @ tip.rotation).tolist()
-            rows[0, 3:5] = np.array([y, -x]) / (math.hypot(x, y) + 1e-9)
+            x, y, _ = self.axis.dot(tip.rotation).tolist()
+            across = math.hypot(x, y) + 1e-9
+            self._twist_rows[0, 3:5] = y / across, -x / across
         room = limits.max_pivot_rad - _CONE_MARGIN_RAD - self.pivot_rad(tip)
-        lower[0], upper[0] = -10.0, max(room, 0) / self._approach_s
+        upper[0] = max(room, 0) / self._approach_s
 
         least, most = limits.insertion_range_m
-        rows[1:3, 2] = 1
         lower[1] = min(least + _INSERTION_MARGIN_M - insertion, 0) / self._approach_s
         upper[1] = max(most - _INSERTION_MARGIN_M - insertion, 0) / self._approach_s
-        lower[2] = max(-_AXIAL * speed, previous[2] - _AXIAL * change)
-        upper[2] = min(_AXIAL * speed, previous[2] + _AXIAL * change)
+        advance = float(previous[2])
+        lower[2] = max(-_AXIAL * speed, advance - _AXIAL * change)
+        upper[2] = min(_AXIAL * speed, advance + _AXIAL * change)
 
-        rows[3, 5] = 1
-        lower[3], upper[3] = -limits.max_roll_speed_rad_s, limits.max_roll_speed_rad_s
-
-        rows[4:12, :2] = _POLYGON
-        before = _POLYGON @ previous[:2]
-        lower[4:12] = np.maximum(-_LATERAL * speed, before - _LATERAL * change)
-        upper[4:12] = np.minimum(_LATERAL * speed, before + _LATERAL * change)
-        rows[12:, 3:5] = _POLYGON
-        upper[12:] = limits.max_pivot_speed_rad_s * 0.98
-        lower[12:] = -upper[12:]
-        return rows, lower, upper
+        roll, pivot = limits.max_roll_speed_rad_s, limits.max_pivot_speed_rad_s * 0.98
+        lower[3], upper[3] = -roll * self.pace, roll * self.pace
+        lower[_PIVOT_ROWS], upper[_PIVOT_ROWS] = -pivot * self.pace, pivot * self.pace
+        before = _POLYGON.dot(previous[:2])
+        lower[_LATERAL_ROWS] = np.maximum(-_LATERAL * speed, before - _LATERAL * change)
+        upper[_LATERAL_ROWS] = np.minimum(_LATERAL * speed, before + _LATERAL * change)
 
     def _braking_path(
-        self, joints: Array, tip: Tip, jacobian: Array, rcm: Array, velocity: Array
+        self,
+        joints: Array,
+        tip: Tip,
+        place: list[float],
+        jacobian: Array,
+        velocity: Array,
+        acceleration: Array,
     ) -> BrakingPath | None:
-        robot, limits = self._robot, self._limits
-        tip_velocity = jacobian[:3] @ velocity
-        duration = (
-            max(
-                float((np.abs(velocity) / robot.max_acceleration).max()),
-                math.hypot(*tip_velocity) / limits.max_tip_acceleration_m_s2,
-            )
-            / _SLOWING_DOWN
-        )
+        """`place` is the tip, from the trocar, along the tip's own axes."""
+        robot, limits, insertion = self._robot, self._limits, place[2]
+        vx, vy, vz, wx, wy, _ = jacobian.dot(velocity).tolist()
+        by_tip_s = math.hypot(vx, vy, vz) / (limits.max_tip_acceleration_m_s2 * self.pace)
+        duration = max(*(np.abs(velocity) / acceleration).tolist(), by_tip_s) / _SLOWING_DOWN
         length = self._coast_s + duration / 2
         end_joints = joints + velocity * length
         end = robot.tip(end_joints)
-        bend = np.zeros(len(velocity))
-        insertion, end_insertion = tip.insertion(self._trocar), end.insertion(self._trocar)
+        x, y, end_insertion = (end.position - self._trocar).dot(end.rotation).tolist()
         # The straight line's error beyond first order: at the tip, and at the trocar.
-        swerve = (end.position - tip.position) @ tip.rotation - tip_velocity * length
+        dx, dy, dz = (end.position - tip.position).dot(tip.rotation).tolist()
+        swerve = [dx - vx * length, dy - vy * length, dz - vz * length]
+        bend, corner_m = velocity * 0, 0.0
         if not self._pivots_itself:
-            rows = np.concatenate([jacobian[:3], rcm])
-            slip = end.offset(self._trocar) - tip.offset(self._trocar) - rcm @ velocity * length
-            step = -rows.T @ dposv(rows @ rows.T + _BEND_DAMPING, np.concatenate([swerve, slip]))[1]
-            bend, swerve = step / length**2, swerve + jacobian[:3] @ step
-            end_joints, end_insertion = end_joints + step, end_insertion + jacobian[2] @ step
-        self._strain = (2 / _BENDING) * max(
-            float((np.abs(bend) / robot.max_acceleration).max()),
+            slip = (
+                x - place[0] - (vx - insertion * wy) * length,
+                y - place[1] - (vy + insertion * wx) * length,
+            )
+            rows = np.concatenate([jacobian[:3], self._rows[_RCM_ROWS, :-1]])
+            errors = np.array([*swerve, *slip])
+            step = -dposv(rows.dot(rows.T) + _BEND_DAMPING, errors)[1].dot(rows)
+            mended = jacobian[:3].dot(step)
+            bend, swerve = step / length**2, (errors[:3] + mended).tolist()
+            end_joints, end_insertion = end_joints + step, end_insertion + float(mended[2])
+            corner_m = math.hypot(*slip) * (self.lag_s / length) ** 2
+        strain = (2 / _BENDING) * max(
+            *(np.abs(bend) / robot.max_acceleration).tolist(),
             math.hypot(*swerve) / length**2 / limits.max_tip_acceleration_m_s2,
         )
+        self._strain = max(strain, corner_m / _MAX_CORNER_M)
         least, most = limits.insertion_range_m
         # An arm that was placed outside a limit may stay there, or come back.
         safe = (
-            self._strain <= 1
-            and (np.abs(velocity + 2 * self._coast_s * bend) <= robot.max_speed).all()
-            and (end_joints >= np.minimum(robot.lower, joints) - 1e-9).all()
-            and (end_joints <= np.maximum(robot.upper, joints) + 1e-9).all()
+            strain <= 1
+            and all(
+                abs(rate) <= top and min(low, start) - 1e-9 <= stop <= max(high, start) + 1e-9
+                for rate, start, stop, (top, low, high) in zip(
+                    (velocity + 2 * self._coast_s * bend).tolist(),
+                    joints.tolist(),
+                    end_joints.tolist(),
+                    self._joint_limits,
+                    strict=True,
+                )
+            )
             and min(least, insertion - 1e-6) <= end_insertion <= max(most, insertion + 1e-6)
-            and self.pivot_rad(end) <= max(limits.max_pivot_rad, self.pivot_rad(tip) + 1e-6)
+            and (
+                (pivot := self.pivot_rad(end)) <= limits.max_pivot_rad
+                or pivot <= self.pivot_rad(tip) + 1e-6
+            )
         )
         return BrakingPath(velocity, bend, duration) if safe else None
 
 
-def _pressing(rates: Array, lower: Array, upper: Array, full: Array) -> bool:
+def _pressing(
+    rates: list[float], lower: list[float], upper: list[float], full: list[float]
+) -> bool:
     """Whether any rate sits on a bound that has shrunk to a tenth of its `full` speed."""
     return any(
         (rate >= high - 1e-7 and high < top / 10) or (rate <= low + 1e-7 and -low < top / 10)
-        for rate, low, high, top in zip(
-            *np.array([rates, lower, upper, full]).tolist(), strict=True
-        )
+        for rate, low, high, top in zip(rates, lower, upper, full, strict=True)
     )

@@ -1,22 +1,33 @@
-"""The holder: integrates commands into setpoints, and stops the arm when the planner cannot."""
+"""The holder: turns commands into setpoints. It trusts nothing that the planner says."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import pinocchio as pin
 from pydantic import Field
 
+from surgatt_ros.control.joints.equaliser import Equaliser
+from surgatt_ros.control.joints.model import JointModel
 from surgatt_ros.control.messages import Command
 from surgatt_ros.control.robot import Array, Robot
-from surgatt_ros.control.safety.watchdog import ArmSettings, CycleClock, Watchdog, read_joints
-from surgatt_ros.control.status import Cause, HolderState, Now, Reason
+from surgatt_ros.control.safety.commands import Course, read_course
+from surgatt_ros.control.safety.guard import Guard
+from surgatt_ros.control.safety.watchdog import CycleClock, JointInput, Pedal, Watchdog, read_joints
+from surgatt_ros.control.settings import (
+    COAST_CYCLES,
+    LONGEST_STEP_CYCLES,
+    ArmSettings,
+    CheckedLimits,
+)
+from surgatt_ros.control.status import FINE, Cause, HolderState, Now, Reason
 
 _ROLL_LEVER_M = 0.05  # Counts a twist of the shaft as a distance.
-_MAX_BRAKING_S = 2.0
+_SPEED_TOLERANCE = 1.1
+_TRUST_TOLERANCE = 1.5
+_MOVED_BY_HAND_RAD = 0.002
 
 
-class HolderSettings(ArmSettings):
+class HolderSettings(CheckedLimits, ArmSettings):
     max_following_error_m: float = Field(0.001, gt=0, le=0.02)
     """How far the shaft may be, at the trocar, from where the setpoints put it."""
     max_tip_error_m: float = Field(0.005, gt=0, le=0.05)
@@ -32,30 +43,43 @@ class Setpoint:
 
 
 class Holder:
-    """Call the `on_` methods as messages come, and `step` once a cycle."""
+    """Call the `on_` methods as messages come, and `step` after each command or once a cycle."""
 
     def __init__(self, settings: HolderSettings, seeded: bool = False) -> None:
         """A `seeded` holder starts from the arm's own setpoint, not from its measured joints."""
         self.settings = settings
-        self.robot = Robot(settings.robot)
-        self._trocar = settings.trocar(self.robot)
-        self.state, self.cause = HolderState.IDLE, Cause()
+        self.robot = robot = Robot(settings.robot)
+        self.guard = Guard(robot, settings.trocar(robot), settings)
+        self.clock = CycleClock(settings)
+        self.state, self.cause = HolderState.IDLE, FINE
+        self.rivals = FINE
+        """Set while a second holder or pedal is on the network."""
         self.following_error_m = 0.0
         self.stream = ("", 0)
         """The planner and the activation that the state refers to."""
+        self._period_s = self._last_step_s = 1 / settings.rate_hz
+        self._coast_s = COAST_CYCLES * self._period_s
         self._seeds = Watchdog(settings.joints_timeout_s, Reason.SEED_SILENT) if seeded else None
         self._seed: Array | None = None
-        self._clock = CycleClock(settings)
-        self._joints = Watchdog(settings.joints_timeout_s, Reason.JOINTS_SILENT)
+        self._joints = JointInput(robot, settings)
         self._commands = Watchdog(settings.command_timeout_s, Reason.COMMAND_SILENT)
-        self._measured, self._measured_s = self.robot.home, 0.0
-        self._compared_s = 0.0
-        self._command: Command | None = None
-        self._command_s = 0.0
+        self._pedal = Pedal(settings.pedal_timeout_s)
+        self._has_press = False
+        self._wanted_s: float | None = None
+        """Since when the planner has asked for the arm, if it has not yet got it."""
         self._was_released = False
-        self._setpoint: Setpoint | None = None
-        self._expected = self.robot.home
-        self._sag: Array = np.zeros_like(self.robot.home)
+        lags_s, self._delays_s = settings.lags(robot)
+        self._model = JointModel(robot, lags_s, self._delays_s, settings.is_calibrated)
+        self._equaliser: Equaliser | None = None
+        """It exists while the holder has the arm."""
+        self._offered: Course | None = None
+        self._course: Course | None = None
+        self._position = robot.home
+        self._velocity = self._rest = np.zeros_like(robot.home)
+        self._sag = np.full_like(robot.home, np.inf)
+
+    def set_limits(self, limits: CheckedLimits) -> None:
+        self.guard.limits, self._pedal.timeout_s = limits, limits.pedal_timeout_s
 
     def command_age_s(self, now: Now) -> float:
         heard_s = self._commands.heard_s
@@ -63,22 +87,22 @@ class Holder:
 
     def missing(self, now: Now) -> Cause:
         """What would keep the holder from following a press now."""
-        sources = filter(None, (self._joints, self._seeds, self._commands))
-        return next(filter(None, (source.check(now) for source in sources)), Cause())
+        seeds = self._seeds.check(now) if self._seeds else FINE
+        return self.rivals or self._joints.check(now) or seeds or self._commands.check(now)
 
     def on_joints(self, names: list[str], positions: list[float], stamp_s: float, now: Now) -> None:
-        joints, problem = read_joints(self.robot, names, positions)
-        if problem := problem or self.settings.check_stamp(stamp_s, now, "joint states"):
-            self._joints.feed(now, problem)
+        if problem := self._joints.hear(names, positions, stamp_s, now):
             self.fail(problem)
-        elif stamp_s > self._measured_s:
-            self._measured, self._measured_s = joints, stamp_s
-            self._joints.feed(now)
 
     def on_seed(self, names: list[str], positions: list[float], _stamp_s: float, now: Now) -> None:
         if self._seeds:
             self._seed, problem = read_joints(self.robot, names, positions)
             self._seeds.feed(now, problem)
+
+    def on_pedal(self, pressed: bool, now: Now) -> None:
+        self._has_press = self._pedal.hear(pressed, now) or (self._has_press and pressed)
+        if not pressed and self._following:
+            self.state, self.cause, self._offered = HolderState.IDLE, FINE, None
 
     def on_command(self, command: Command, now: Now) -> None:
         stream = (command.planner_id, command.activation)
@@ -86,134 +110,176 @@ class Holder:
         if not same_planner and not self._commands.check(now):
             self.fail(Cause(Reason.SECOND_PLANNER))
             return
-        is_press = stream != self.stream or self._was_released
-        # A holder that starts in the middle of a press has not seen the pedal go down.
-        joined_late = not same_planner and command.activation > 0
+        is_request = stream != self.stream or self._was_released
         self._commands.feed(now)
         self.stream, self._was_released = stream, command.released
+        if not same_planner:
+            self.guard.axis = None  # A new planner takes its cone from its own first press.
         if command.released:
+            self._wanted_s = None
             if self._following:
-                self.state, self.cause = HolderState.IDLE, Cause()
+                self.state, self.cause = HolderState.IDLE, FINE
             return
-        command, problem = self._checked(command, now)
-        if is_press:
-            self.state, self.cause = HolderState.ACTIVE, Cause()
-            for source in filter(None, (self._joints, self._seeds)):
-                problem = problem or source.check(now)
-            problem = Cause(Reason.NEEDS_PRESS) if joined_late else problem
-            if not problem and self._setpoint is None:
-                self._arm()
-        if problem:
+        if is_request:
+            self.state, self.cause, self._wanted_s = HolderState.IDLE, FINE, now.steady_s
+        course = read_course(command, self.robot, self._coast_s, now.steady_s)
+        if isinstance(course, Cause):
+            self.fail(course)
+        elif problem := self.settings.check_stamp(command.stamp_s, now, "command"):
             self.fail(problem)
-        elif self._following:
-            self._command, self._command_s = command, now.steady_s
+        elif self._following or self._wanted_s is not None:
+            self._offered = course
 
     def fail(self, cause: Cause) -> None:
         """Latch a fault, and stop along the last good command's braking path."""
-        if self._following:
+        if self._following or self._wanted_s is not None:
             self.state, self.cause = HolderState.FAULT, cause
+            self._wanted_s = self._offered = None
+            self._has_press = False
 
     def step(self, now: Now) -> Setpoint | None:
-        """What to send the arm. None means nothing, so that it can be guided by hand."""
-        elapsed_s, trouble = self._clock.tick(now)
-        if trouble:
-            self.fail(trouble)
-            if trouble.reason is Reason.TIME_JUMP:
-                self._measured_s, self._commands.heard_s = 0.0, -math.inf
-            return self.halt()  # The arm has stood at its last setpoint since; do not start it.
-        if self._setpoint is None or self._command is None:
+        """What to send the arm. None means nothing."""
+        if not self.clock.has_advanced(now):
             return None
-        if cause := self._commands.check(now) or self._joints.check(now):
-            self.fail(cause)
-        velocity = self._velocity(self._command, self._setpoint.velocities, now, elapsed_s)
-        before = self._setpoint.positions
-        after = before + velocity * elapsed_s
-        robot = self.robot
-        if (after < np.minimum(robot.lower, before) - 1e-4).any() or (
-            after > np.maximum(robot.upper, before) + 1e-4
-        ).any():
-            self.fail(Cause(Reason.JOINT_LIMIT))
-            return self.halt()
-        self._check_following(before, now, elapsed_s)
-        if not self._following and not velocity.any():
-            return self.halt()
-        self._setpoint = Setpoint(after, velocity)
-        return self._setpoint
+        elapsed_s, trouble = self.clock.tick(now)
+        if trouble:  # The arm has stood at its last setpoint since; do not start it again.
+            self.fail(trouble)
+            self._course, self._velocity = None, self._rest
+            if trouble.reason is Reason.TIME_JUMP:
+                self._joints.stamp_s, self._has_press = 0.0, False
+                self._commands.heard_s = self._pedal.heard_s = -math.inf
+        model = self._model
+        model.advance(elapsed_s)
+        is_measured = self._joints.inform(model, now)
+        if self._wanted_s is not None:
+            self._take_arm(now, self._wanted_s)
+        if self._equaliser is None:
+            model.send(model.setpoint, elapsed_s)
+            return None
+        if self._following:
+            if cause := self.missing(now) or self._pedal.check(now):
+                self.fail(cause)
+            elif is_measured:
+                self._check_measured()
+        self._move(now, min(elapsed_s, LONGEST_STEP_CYCLES * self._period_s))
+        before = model.setpoint
+        setpoint = self._equaliser.setpoint(self._position, model.lags_s, elapsed_s)
+        model.send(setpoint, elapsed_s)
+        if setpoint is not before:
+            return Setpoint(setpoint, (setpoint - before) * (1 / elapsed_s))
+        return Setpoint(setpoint, self._rest) if self._following else self.halt()
+
+    def halt(self) -> Setpoint | None:
+        """One last setpoint, on the trocar and with no velocity, and then silence."""
+        if self._equaliser is None:
+            return None
+        self._equaliser = self._course = self._offered = None
+        self._velocity, is_there = self._rest, self._model.setpoint is self._position
+        return Setpoint(self._position, self._rest, final=is_there)
 
     @property
     def _following(self) -> bool:
-        return self.state in (HolderState.ACTIVE, HolderState.BRAKING)
+        return self.state is HolderState.ACTIVE or self.state is HolderState.BRAKING
 
-    def _arm(self) -> None:
-        # Only here: seeding from the joints in every cycle would make the arm creep.
-        start = self._measured if self._seed is None else self._seed
-        self._setpoint = Setpoint(start, np.zeros_like(start))
-        self._expected, self._sag = self._measured, self._measured - start
-
-    def halt(self) -> Setpoint | None:
-        """One last setpoint with no velocity, and then silence."""
-        last, self._setpoint, self._command = self._setpoint, None, None
-        return last and Setpoint(last.positions, np.zeros_like(last.positions), final=True)
-
-    def _checked(self, command: Command, now: Now) -> tuple[Command, Cause]:
-        """The command with its joints in the robot's order, and what is wrong with it."""
-        names, times = command.joint_names, command.braking_times_s
-        rows = command.braking_velocities
-        if sorted(names) != sorted(self.robot.joint_names) or (
-            command.velocities.shape != (len(names),) or rows.shape != (len(times), len(names))
-        ):
-            return command, Cause(Reason.UNKNOWN_JOINT, f"The command has {', '.join(names[:12])}.")
-        order = [names.index(name) for name in self.robot.joint_names]
-        rows = np.vstack([command.velocities, rows])[:, order]
-        times = np.append(0.0, times)
-        in_time = (np.diff(times) >= 0).all() and times[-1] <= _MAX_BRAKING_S
-        if not (in_time and np.isfinite(rows).all()):
-            return command, Cause(Reason.NON_FINITE, "It is the command's.")
-        if (np.abs(rows) > self.robot.max_speed * 1.01).any():
-            return command, Cause(Reason.COMMAND_TOO_FAST)
-        checked = replace(command, braking_times_s=times, braking_velocities=rows)
-        return checked, self.settings.check_stamp(command.stamp_s, now, "command")
-
-    def _velocity(self, command: Command, previous: Array, now: Now, elapsed_s: float) -> Array:
-        times, rows = command.braking_times_s, command.braking_velocities
-        age_s = now.steady_s - self._command_s
-        on_time_s = 2 / self.settings.rate_hz
-        if self._following:
-            self.state = HolderState.ACTIVE if age_s <= on_time_s + 1e-9 else HolderState.BRAKING
-            self.cause = Cause(
-                Reason.NONE if self.state is HolderState.ACTIVE else Reason.COMMAND_SILENT
-            )
-        if len(times) == 1:  # No braking points came with it.
-            wanted = rows[0] * (age_s <= on_time_s)
+    def _take_arm(self, now: Now, wanted_s: float) -> None:
+        """Each press of the pedal, as heard here, lets the planner have the arm once."""
+        if not self._has_press:  # The planner may have heard it a moment sooner.
+            if now.steady_s - wanted_s > self._pedal.timeout_s:
+                self.fail(Cause(Reason.NEEDS_PRESS, "The holder has heard no press."))
+        elif problem := self.missing(now) or self._pedal.check(now) or self._seed_setpoint():
+            self.fail(problem)
         else:
-            wanted = np.array([np.interp(age_s, times, column, right=0.0) for column in rows.T])
-        # Both ends of the change keep the trocar, so a shortened change keeps it too.
-        change = wanted - previous
-        excess = float((np.abs(change) / self.robot.max_acceleration).max()) / max(elapsed_s, 1e-6)
-        return wanted if excess <= 1 else previous + change / excess
+            self.state, self._wanted_s, self._has_press = HolderState.ACTIVE, None, False
 
-    def _check_following(self, sent: Array, now: Now, elapsed_s: float) -> None:
-        kept = math.exp(-elapsed_s / max(self.settings.joint_lag_s, 1e-6))
-        goal = sent + self._sag
-        expected = goal + (self._expected - goal) * kept
-        rate = (expected - self._expected) / max(elapsed_s, 1e-6)
-        self._expected = expected
-        if self._measured_s == self._compared_s:  # Old joints are the watchdog's business.
-            return
-        self._compared_s = self._measured_s
-        age_s = min(max(now.stamp_s - self._measured_s, 0.0), self.settings.joints_timeout_s)
-        wanted, actual = self.robot.tip(expected - rate * age_s), self.robot.tip(self._measured)
-        apart = actual.position - wanted.position
-        depth = wanted.insertion(self._trocar)
-        self.following_error_m = math.hypot(*(apart - depth * (actual.shaft - wanted.shaft)))
-        turn = math.hypot(*pin.log3(wanted.rotation.T @ actual.rotation))
-        at_tip = max(math.hypot(*apart), turn * _ROLL_LEVER_M)
+    def _seed_setpoint(self) -> Cause:
+        """Only on a press: seeding from the joints in every cycle would make the arm creep."""
+        if self._equaliser:
+            return FINE
+        model, residuals = self._model, self._model.residuals
+        joints = model.setpoint + residuals.mean
+        moved = math.dist(joints, self._position + self._sag)
+        slack_m = 1e-5 + 0.15 * math.sqrt(residuals.variance)
+        pose = self.guard.pose(joints)
+        if problem := self.guard.start(pose, slack_m if moved < _MOVED_BY_HAND_RAD else None):
+            return problem
+        self._position = joints if self._seed is None else self._seed
+        model.start_at(self._position)
+        self._sag, self._course = residuals.mean, None
+        self._equaliser = Equaliser(self._position, model.lags_s, self._delays_s, self._period_s)
+        return FINE
+
+    def _move(self, now: Now, step_s: float) -> None:
+        """By the new command, else by the last one's braking path, else not at all."""
+        now_s, offered = now.steady_s, self._offered if self._following else None
+        if offered:
+            self._offered = None
+            if problem := self._try(offered.velocities[0], step_s):
+                self.fail(problem)
+            else:
+                self.state, self.cause, self._course = HolderState.ACTIVE, FINE, offered
+                return
+        course = self._course
+        if course and not course.is_path_checked:
+            sag = self._model.residuals.mean
+            poses = map(self.guard.pose, course.stops(self._position + sag, now_s - step_s))
+            course.is_path_checked = True
+            if problem := next(filter(None, map(self.guard.check, poses)), FINE):
+                self.fail(problem)
+                course = self._course = None
+        if course and self._following and now_s - course.received_s > self._coast_s + 1e-9:
+            self.state, self.cause = HolderState.BRAKING, Cause(Reason.COMMAND_SILENT)
+        if problem := self._try(course.velocity(now_s) if course else self._rest, step_s):
+            self.fail(problem)
+            self._course, self._velocity = None, self._rest
+
+    def _try(self, wanted: Array, step_s: float) -> Cause:
+        """Move towards this velocity for one step, if the place that it leads to is allowed."""
+        robot, before = self.robot, self._position
+        window_s, self._last_step_s = max(step_s, self._last_step_s), step_s
+        if not (wanted.dot(wanted) or self._velocity.dot(self._velocity)):
+            return FINE
+        # Scaling a velocity keeps the trocar, and so does stopping short between two that keep it.
+        if (trust := self._model.trust()) is not None:
+            haste = max((np.abs(wanted) / (robot.max_speed * trust)).tolist()) / _TRUST_TOLERANCE
+            wanted = wanted / haste if haste > 1 else wanted
+        change = wanted - self._velocity
+        excess = max((np.abs(change) / robot.max_acceleration).tolist()) / window_s
+        velocity = wanted if excess <= 1 else self._velocity + change / excess
+        after = before + velocity * step_s
+        beyond = np.maximum(robot.lower - after, after - robot.upper)
         if (
-            self.following_error_m > self.settings.max_following_error_m
-            or at_tip > self.settings.max_tip_error_m
+            max(beyond.tolist()) > 1e-4
+            and (
+                (beyond > 1e-4) & ((after - before) * (after - (robot.lower + robot.upper) / 2) > 0)
+            ).any()
+        ):
+            return Cause(Reason.JOINT_LIMIT)
+        sag = self._model.residuals.mean
+        pose = self.guard.pose(after + sag)
+        if problem := self.guard.check(pose):
+            return problem
+        speed = math.dist(pose.tip, self.guard.pose(before + sag).tip) / step_s
+        if speed > self.guard.limits.max_tip_speed_m_s * _SPEED_TOLERANCE:
+            return Cause(Reason.TIP_TOO_FAST, f"It is {speed * 1e3:.0f} mm/s.")
+        self.guard.tighten(pose)
+        self._position, self._velocity = after if velocity.dot(velocity) else before, velocity
+        return FINE
+
+    def _check_measured(self) -> None:
+        model, settings = self._model, self.settings
+        actual = self.guard.pose(model.measured)
+        wanted = self.guard.pose(model.expected + self._sag)
+        self.following_error_m = math.dist(actual.miss, wanted.miss)
+        twist = math.dist(actual.side, wanted.side)
+        at_tip = max(math.dist(actual.tip, wanted.tip), twist * _ROLL_LEVER_M)
+        if (
+            self.following_error_m > settings.max_following_error_m
+            or at_tip > settings.max_tip_error_m
         ):
             detail = (
                 f"It is {self.following_error_m * 1e3:.1f} mm off at the trocar, "
                 f"and {at_tip * 1e3:.1f} mm at the tip."
             )
             self.fail(Cause(Reason.FOLLOWING_ERROR, detail))
+        elif problem := self.guard.check(actual, settings.max_following_error_m):
+            self.fail(Cause(Reason.FOLLOWING_ERROR, f"It has left a limit. {problem.detail}"))

@@ -5,21 +5,24 @@ from typing import Literal
 
 from pydantic import Field
 
-from surgatt_ros.control.safety.watchdog import ArmSettings, Watchdog
-from surgatt_ros.control.status import Cause, Now, PlannerState, Reason
+from surgatt_ros.control.safety.watchdog import Pedal, Watchdog
+from surgatt_ros.control.settings import ArmSettings, CheckedLimits
+from surgatt_ros.control.status import FINE, Cause, Now, PlannerState, Reason
+
+_VISIBLE_RAD = 0.015  # A turn that shifts even the most distant background by 1 % of the width.
 
 
-class SupervisorSettings(ArmSettings):
+class SupervisorSettings(CheckedLimits, ArmSettings):
     mode: Literal["manual", "top1", "attention", "shadow"] = "attention"
     """`manual` only jogs, and needs no camera. `shadow` computes everything and moves nothing."""
-    pedal_timeout_s: float = Field(0.2, gt=0, le=5)
-    """The longest silence of `planner/enable`."""
     target_timeout_s: float = Field(0.3, gt=0, le=5)
     """The longest silence of `attention/target`."""
     holder_timeout_s: float = Field(0.2, gt=0, le=5)
     """The longest silence of `holder/status`, once it has been heard."""
     frozen_image_s: float = Field(0.2, gt=0, le=60)
-    """How long the scope may move while the frames repeat."""
+    """How long the scope may move while the frames repeat, or their background stands still."""
+    check_background: bool = True
+    """Switch it off only for a recording, whose picture cannot answer the arm."""
     resume_after_s: float = Field(0.3, ge=0, le=5)
     """How long targets must be valid before a hold ends."""
 
@@ -27,31 +30,32 @@ class SupervisorSettings(ArmSettings):
 class Supervisor:
     """Armed by a false-to-true edge of the pedal; disarmed by its release, or by any fault."""
 
-    def __init__(self, settings: SupervisorSettings) -> None:
+    def __init__(self, settings: SupervisorSettings, joints: Watchdog) -> None:
         self._settings = settings
         self._manual = settings.mode == "manual"
-        self.joints = Watchdog(settings.joints_timeout_s, Reason.JOINTS_SILENT)
-        self.pedal = Watchdog(settings.pedal_timeout_s, Reason.PEDAL_SILENT)
+        self.joints = joints
+        self.pedal = Pedal(settings.pedal_timeout_s)
         self.target = Watchdog(settings.target_timeout_s, Reason.TARGET_SILENT)
         self.holder = Watchdog(settings.holder_timeout_s, Reason.HOLDER_SILENT)
-        self.rivals = Cause()
-        """Set while a second planner or pedal is on the network."""
+        self.rivals = FINE
+        """Set while a second planner, holder, pedal or perception is on the network."""
+        self.holder_fault = FINE
+        """It counts after our own findings, which say more if both have seen the same thing."""
         self.armed = False
         self.activation = 0
-        self._released = False
-        self._fault = Cause()
-        self._hold = Cause()
+        self._fault = FINE
+        self._hold = FINE
         self._held_until_s = -math.inf
         self._repeating = False
-        self._blind_s = 0.0
+        self._blind_s = self._unseen_rad = 0.0
+        self._turned_s = math.inf
 
     def on_pedal(self, pressed: bool, now: Now) -> None:
-        self.pedal.feed(now)
-        if pressed and self._released:
-            self.armed, self._fault, self._blind_s = True, Cause(), 0.0
+        if self.pedal.hear(pressed, now):
+            self.armed, self._fault, self.holder_fault = True, FINE, FINE
+            self._blind_s = self._unseen_rad = 0.0
             self.activation += 1
         self.armed &= pressed
-        self._released = not pressed
 
     def on_target(self, hold: Cause, repeated: bool, now: Now) -> None:
         """Note a well-formed target. `hold` says why it must not steer, if it must not."""
@@ -62,10 +66,19 @@ class Supervisor:
         if not repeated:
             self._blind_s = 0.0
 
-    def reject(self, source: Watchdog, problem: Cause, now: Now) -> None:
-        """Note a malformed message. The next good one must not hide it from an armed planner."""
-        source.feed(now, problem)
-        if not (self._manual and source is self.target):
+    def on_background(self, is_still: bool, taken_s: float) -> None:
+        """Note whether the picture's background has moved, in a frame from this steady time."""
+        if not (is_still and self._settings.check_background):
+            self._unseen_rad = 0.0
+        elif self._unseen_rad > _VISIBLE_RAD and (
+            taken_s - self._turned_s > self._settings.frozen_image_s
+        ):
+            self.fail(Cause(Reason.FROZEN_IMAGE, "Its background stands still."))
+
+    def reject_target(self, problem: Cause, now: Now) -> None:
+        """Note a malformed target. The next good one must not hide it from an armed planner."""
+        self.target.feed(now, problem)
+        if not self._manual:
             self.fail(problem)
 
     def fail(self, cause: Cause) -> None:
@@ -78,32 +91,38 @@ class Supervisor:
         self.fail(Cause(Reason.TIME_JUMP))
         for source in (self.joints, self.pedal, self.target, self.holder):
             source.heard_s = -math.inf
-        self._released, self._held_until_s = False, -math.inf
+        self._held_until_s, self._unseen_rad = -math.inf, 0.0
 
-    def step(self, now: Now, moved_s: float, jogging: bool) -> tuple[PlannerState, Cause]:
-        """Decide this cycle's state. `moved_s` is how long the scope moved since the last."""
+    def step(
+        self, now: Now, moved_s: float, turned_rad: float, jogging: bool
+    ) -> tuple[PlannerState, Cause]:
+        """Decide this cycle's state, given how long and how far the scope moved since the last."""
         problem = self.rivals or self.joints.check(now)
         if not self._manual:
             problem = problem or self.target.check(now)
             self._blind_s += moved_s * self._repeating
+            if self._unseen_rad <= _VISIBLE_RAD:
+                self._turned_s = now.steady_s
+            # A jog may be inside the trocar, whose wall turns with the scope.
+            self._unseen_rad = 0.0 if jogging else self._unseen_rad + turned_rad
         if math.isfinite(self.holder.heard_s):
             problem = problem or self.holder.check(now)
         if self._blind_s > self._settings.frozen_image_s:
             self.fail(Cause(Reason.FROZEN_IMAGE))
-        if cause := problem or self.pedal.check(now):
+        if cause := problem or self.pedal.check(now) or self.holder_fault:
             self.fail(cause)
 
         if self._fault:
             return PlannerState.FAULT, self._fault
         if not self.armed:
-            waiting = Reason.PEDAL_RELEASED if self._released else Reason.NEEDS_PRESS
+            waiting = Reason.PEDAL_RELEASED if self.pedal.is_up else Reason.NEEDS_PRESS
             return PlannerState.DISABLED, problem or Cause(waiting)
         if jogging:
-            return PlannerState.JOG, Cause()
+            return PlannerState.JOG, FINE
         if self._manual:
             return PlannerState.HOLD, Cause(Reason.MANUAL)
         if self._hold:
             return PlannerState.HOLD, self._hold
         if now.steady_s < self._held_until_s:
             return PlannerState.HOLD, Cause(Reason.TARGET_RESUMING)
-        return PlannerState.TRACKING, Cause()
+        return PlannerState.TRACKING, FINE

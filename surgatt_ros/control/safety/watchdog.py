@@ -2,60 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated
 
-import numpy as np
-from pydantic import AfterValidator, Field
-
+from surgatt_ros.control.joints.model import JointModel
 from surgatt_ros.control.robot import Array, Robot
-from surgatt_ros.control.status import Cause, Now, Reason
-from surgatt_ros.errors import SettingError
-from surgatt_ros.settings import Settings, Vector3
+from surgatt_ros.control.settings import ArmSettings
+from surgatt_ros.control.status import FINE, Cause, Now, Reason
 
-
-def _is_known(version: int) -> int:
-    if version > 1:
-        raise ValueError("this release reads up to 1. Upgrade surgatt_ros")
-    return version
-
-
-class ArmSettings(Settings):
-    """What the planner and the holder must agree on."""
-
-    format_version: Annotated[int, AfterValidator(_is_known)] = Field(1, ge=1)
-    """Of the parameter file. `surgatt calibrate` writes it, and a newer one is refused."""
-    robot: str
-    """`lbr_med7`, `ecm`, or the path of a robot's YAML file."""
-    trocar_m: Vector3 | None = None
-    """The pivot point in the base frame. Required, unless the robot's mechanism fixes it."""
-    rate_hz: float = Field(100.0, ge=20, le=1000)
-    """Control cycles a second."""
-    joint_lag_s: float = Field(0.03, ge=0, le=0.2)
-    """How far the joints lag behind their setpoints, any delay on the way included."""
-    joints_timeout_s: float = Field(0.05, gt=0, le=5)
-    """The longest silence of the joint states."""
-    command_timeout_s: float = Field(0.1, gt=0, le=5)
-    """The longest gap between two commands."""
-    max_stamp_error_s: float = Field(0.5, gt=0, le=10)
-    """How far a stamp may be from now."""
-
-    def trocar(self, robot: Robot) -> Array:
-        point = robot.mechanical_rcm or self.trocar_m
-        if point is None:
-            raise SettingError(
-                "Parameter trocar_m is not set. Give the pivot point in the robot's base frame: "
-                "`surgatt calibrate trocar` measures it."
-            )
-        if self.trocar_m is not None and math.dist(point, self.trocar_m) > 1e-3:
-            raise SettingError(f"Parameter trocar_m is not {point}, where this robot pivots.")
-        return np.array(point, dtype=float)
-
-    def check_stamp(self, stamp_s: float, now: Now, what: str) -> Cause:
-        if stamp_s == 0:
-            return Cause(Reason.BAD_STAMP, f"That of the {what} is zero.")
-        if abs(error := now.stamp_s - stamp_s) > self.max_stamp_error_s:
-            return Cause(Reason.BAD_STAMP, f"That of the {what} is {error:.2f} s old.")
-        return Cause()
+_MAX_JOINT = 1e3
 
 
 @dataclass
@@ -65,14 +18,56 @@ class Watchdog:
     timeout_s: float
     silence: Reason
     heard_s: float = -math.inf
-    problem: Cause = Cause()
+    problem: Cause = FINE
 
-    def feed(self, now: Now, problem: Cause = Cause()) -> None:
+    def feed(self, now: Now, problem: Cause = FINE) -> None:
         self.heard_s, self.problem = now.steady_s, problem
 
     def check(self, now: Now) -> Cause:
         silent = now.steady_s - self.heard_s > self.timeout_s + 1e-9
         return Cause(self.silence) if silent else self.problem
+
+
+class Pedal(Watchdog):
+    """A press is a change from false to true, with no silence between the two."""
+
+    def __init__(self, timeout_s: float) -> None:
+        super().__init__(timeout_s, Reason.PEDAL_SILENT)
+        self.is_up = False
+
+    def hear(self, pressed: bool, now: Now) -> bool:
+        """Returns whether this is a new press."""
+        is_press = pressed and self.is_up and not self.check(now)
+        self.is_up = not pressed
+        self.feed(now)
+        return is_press
+
+
+class JointInput(Watchdog):
+    """The newest joint states."""
+
+    def __init__(self, robot: Robot, settings: ArmSettings) -> None:
+        super().__init__(settings.joints_timeout_s, Reason.JOINTS_SILENT)
+        self._robot, self._settings = robot, settings
+        self._unused: Array | None = None
+        self.stamp_s = 0.0
+
+    def hear(self, names: list[str], positions: list[float], stamp_s: float, now: Now) -> Cause:
+        """Returns what is wrong with the message."""
+        joints, problem = read_joints(self._robot, names, positions)
+        if problem := problem or self._settings.check_stamp(stamp_s, now, "joint states"):
+            self.feed(now, problem)
+        elif stamp_s > self.stamp_s:  # A driver that repeats its last message is as good as silent.
+            self._unused, self.stamp_s = joints, stamp_s
+            self.feed(now)
+        return problem
+
+    def inform(self, model: JointModel, now: Now) -> bool:
+        """Give the model any new reading. Returns whether there was one."""
+        joints, self._unused = self._unused, None
+        if joints is not None:
+            model.measure(joints, min(max(now.stamp_s - self.stamp_s, 0.0), self.timeout_s))
+        return joints is not None
 
 
 def read_joints(robot: Robot, names: list[str], values: list[float]) -> tuple[Array, Cause]:
@@ -82,9 +77,9 @@ def read_joints(robot: Robot, names: list[str], values: list[float]) -> tuple[Ar
     except KeyError as error:
         detail = f"It lacks {error.args[0]}, and has {', '.join(names[:12]) or 'none'}."
         return robot.home, Cause(Reason.UNKNOWN_JOINT, detail)
-    if not np.isfinite(joints).all():
+    if not joints.dot(joints) < _MAX_JOINT**2:
         return robot.home, Cause(Reason.NON_FINITE, "It is a joint's.")
-    return joints, Cause()
+    return joints, FINE
 
 
 class CycleClock:
@@ -96,14 +91,18 @@ class CycleClock:
         self._period_s, self._stall_s = 1 / settings.rate_hz, settings.command_timeout_s
         self._last: Now | None = None
 
+    def has_advanced(self, now: Now) -> bool:
+        """False while a simulated clock still shows the last cycle's time."""
+        return self._last is None or now.steady_s != self._last.steady_s
+
     def tick(self, now: Now) -> tuple[float, Cause]:
         """The seconds since the last cycle."""
         last, self._last = self._last, now
         if last is None:
-            return self._period_s, Cause()
+            return self._period_s, FINE
         elapsed, stamped = now.steady_s - last.steady_s, now.stamp_s - last.stamp_s
         if elapsed < 0 or abs(stamped - elapsed) > max(self._MAX_JUMP_S, self._stall_s):
             return self._period_s, Cause(Reason.TIME_JUMP)
         if elapsed > max(self._stall_s, 2 * self._period_s):
             return elapsed, Cause(Reason.STALLED, f"It lost {elapsed:.2f} s.")
-        return elapsed, Cause()
+        return elapsed, FINE

@@ -1,0 +1,1 @@
+"""How real joints answer their setpoints: late, unequally, and through noisy encoders."""

@@ -1,0 +1,57 @@
+"""Encoder readings, smoothed no more than their noise calls for."""
+
+import numpy as np
+
+from surgatt_ros.control.robot import Array
+
+_QUIET = 0.4e-3**2  # A summed variance, in rad², that moves a scope by about 0.2 mm.
+_NOISE_SAMPLES = 50
+_SAMPLES_AT_REST = 300
+_SAMPLES_IN_MOTION = (15.0, 70.0)  # For clean and for noisy encoders.
+_SAMPLES_IN_DOUBT = 200
+
+
+class Readings:
+    def __init__(self, joints: int) -> None:
+        self.recent: Array = np.zeros(joints)
+        """The last reading, or with noisy encoders the mean of the last few."""
+        self.mean = self.recent
+        """Over a few seconds, or since the resting arm was last moved."""
+        self.variance = 0.0
+        """Of one reading, summed over the joints."""
+        self._last = self._change = self.recent
+        self._seen, self._averaged = 0, 1.0
+
+    def add(self, values: Array, resting: bool, in_doubt: bool) -> None:
+        """While lags are `in_doubt`, the mean must not take up what they do for a moment."""
+        if not self._seen:
+            self.recent = self.mean = self._last = values
+        # A second difference sees noise and hardly any motion. One jolt must not count as noise.
+        change = values - self._last
+        bend = change - self._change
+        self._last, self._change = values, change
+        self._seen = min(self._seen + 1, _NOISE_SAMPLES)
+        sample = min(float(bend.dot(bend)) / 6, 9 * self.variance + _QUIET)
+        self.variance += (sample - self.variance) / self._seen
+
+        share = min(1.0, 2 * _QUIET / (self.variance + _QUIET))
+        if share < 1 and (surprise := values - self.recent).dot(surprise) < 12 * self.variance:
+            self.recent = self.recent + surprise * share
+        else:
+            self.recent = values
+
+        if resting and (drift := self.recent - self.mean).dot(drift) > 5 * min(
+            self.variance, _QUIET
+        ):
+            self.mean, self._averaged = self.recent, 1 / share
+            return
+        if resting:
+            self._averaged = min(self._averaged + 1, _SAMPLES_AT_REST)
+        least, most = _SAMPLES_IN_MOTION
+        in_motion = _SAMPLES_IN_DOUBT if in_doubt else min(most, least / share)
+        weight = 1 / (self._averaged if resting else in_motion)
+        self.mean = self.mean + (values - self.mean) * weight
+
+    def shift(self, by: Array) -> None:
+        """As if every reading so far had been greater by this."""
+        self.recent, self.mean, self._last = self.recent + by, self.mean + by, self._last + by

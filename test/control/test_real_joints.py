@@ -1,0 +1,117 @@
+"""Arms whose joints lag unequally and read noisily, and planners that send wrong commands."""
+
+import numpy as np
+import pytest
+
+from surgatt_ros.control.calibration.exercise import ExerciseRun, ExerciseSettings
+from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.status import Now, Reason
+from surgatt_ros.control.virtual_arm import Joints, VirtualArm, trocar_for
+from surgatt_ros.errors import InputError
+from surgatt_ros.sim import measures
+from surgatt_ros.sim.episodes import ARMED, ROGUES, hard_arm, run_episode, run_rogue, run_step
+from surgatt_ros.sim.rig import Rig, calibrate
+
+LBR = Robot("lbr_med7")
+
+
+def test_virtual_joint_answers_a_step_as_a_delay_and_a_lag():
+    arm = VirtualArm(np.zeros(2), Joints(np.array([0.02, 0.05]), np.array([0.013, 0.0])))
+    arm.setpoint = np.ones(2)
+    for elapsed_s in (0.01, 0.007, 0.023):
+        arm.advance(elapsed_s)
+    assert arm.joints == pytest.approx(1 - np.exp([-0.027 / 0.02, -0.04 / 0.05]))
+
+
+@pytest.mark.parametrize("robot", ["lbr_med7", "ecm"])
+def test_calibration_finds_each_lag_and_delay(robot):
+    options = hard_arm(robot, 3, calibrated=True)
+    true = options["joints"]
+    assert options["joint_lag_s"] == pytest.approx(true.lag_s + true.delay_s, abs=0.002)
+    assert options["joint_delay_s"] == pytest.approx(true.delay_s, abs=0.004)
+
+
+def test_calibration_names_a_joint_that_does_not_follow():
+    with pytest.raises(InputError, match="lbr_A3 does not follow"):
+        calibrate(LBR, Joints(np.where(np.arange(7) == 2, 1e6, 0.03)))
+
+
+@pytest.mark.parametrize(
+    ("given", "pedal", "problem", "moves"),
+    [
+        ({}, lambda cycle: True, "", False),
+        ({}, lambda cycle: 10 < cycle < 50, "pedal was released", True),
+        (
+            {"trocar_m": tuple(trocar_for(LBR, LBR.home))},
+            lambda cycle: cycle > 10,
+            "Take it",
+            False,
+        ),
+    ],
+)
+def test_exercise_moves_only_under_the_pedal_and_outside_the_body(given, pedal, problem, moves):
+    run, arm, sent = (
+        ExerciseRun(ExerciseSettings(robot="lbr_med7", **given)),
+        VirtualArm(LBR.home),
+        [],
+    )
+    for cycle in range(100):
+        now = Now(*[100 + cycle / 100] * 2)
+        arm.advance(0.01)
+        run.on_joints(LBR.joint_names, arm.joints.tolist(), now.stamp_s, now)
+        run.on_pedal(pedal(cycle), now)
+        if setpoint := run.step(now):
+            arm.setpoint = setpoint.positions
+        sent.append(arm.setpoint)
+    assert (problem in run.problem, bool(run.problem)) == (True, bool(problem))
+    assert (np.ptp(sent, axis=0).any(), np.ptp(sent[49:], axis=0).any()) == (moves, False)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("calibrated", "error_m", "settling_s"), [(True, 5e-4, 1.5), (False, 1e-3, 3)]
+)
+def test_step_settles_on_unequal_joints(seed, calibrated, error_m, settling_s):
+    rig, start = run_step(seed, settling_s + 0.3, **hard_arm("lbr_med7", seed, calibrated))
+    assert measures.step_response(rig, start)[0] <= settling_s
+    assert measures.rcm_error_m(rig) <= error_m
+    assert (measures.violations(rig, ARMED), measures.faults(rig)) == ([], set())
+    assert (Reason.SLOWED in {plan.cause.reason for plan in rig.trace.plans}) != calibrated
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+@pytest.mark.parametrize(("calibrated", "error_m"), [(True, 5e-4), (False, 1e-3)])
+def test_no_episode_on_unequal_joints_breaks_a_limit(seed, calibrated, error_m):
+    rig = run_episode(seed, **hard_arm("lbr_med7", seed, calibrated))
+    assert measures.rcm_error_m(rig) <= error_m
+    assert (measures.violations(rig, ARMED), measures.faults(rig)) == ([], set())
+
+
+def test_encoder_noise_alone_is_no_fault():
+    rig, start = run_step(0, 2, robot="lbr_med7", joints=Joints(noise=5e-4, resolution=1e-5))
+    assert (measures.faults(rig), measures.step_response(rig, start)[0] < 2) == (set(), True)
+
+
+def test_arm_that_is_told_wrong_lags_slows_by_the_error_that_it_measures():
+    joints = Joints(np.array([0.035, 0.03, 0.03, 0.03, 0.03, 0.03, 0.03]))
+    rig, _ = run_step(0, 2, robot="lbr_med7", joints=joints, joint_lag_s=(0.03,) * 7)
+    assert Reason.SLOWED in {plan.cause.reason for plan in rig.trace.plans}
+    assert (measures.rcm_error_m(rig) < 1e-3, measures.faults(rig)) == (True, set())
+
+
+def test_holder_that_is_shut_down_in_motion_leaves_the_shaft_on_the_trocar():
+    rig = Rig(**hard_arm("lbr_med7", 1, calibrated=True))
+    rig.press(1.0)
+    rig.put_tool(1.0, 0)
+    rig.run(0.7)
+    last = rig.holder.halt()
+    assert (last.final, LBR.tip(last.positions).rcm_error(rig.trocar) < 3e-4) == (False, True)
+
+
+@pytest.mark.parametrize("robot", ["lbr_med7", "ecm"])
+@pytest.mark.parametrize("seed", range(len(ROGUES)), ids=ROGUES)
+def test_wrong_commands_get_no_further_than_a_millimetre(robot, seed):
+    rig = run_rogue(seed, **hard_arm(robot, seed, calibrated=seed % 2 == 0))
+    assert measures.rcm_error_m(rig) < 1e-3
+    assert measures.overstep_m(rig) < 1e-3
+    assert ROGUES[seed] != "no pedal" or not np.ptp(rig.trace.setpoints, axis=0).any()
