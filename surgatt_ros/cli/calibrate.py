@@ -1,4 +1,4 @@
-"""Measure the trocar and the scope of a real set-up, and write them as parameters."""
+"""Measure the arm, the trocar and the scope of a real set-up, and write them as parameters."""
 
 import math
 import posixpath
@@ -21,11 +21,17 @@ if TYPE_CHECKING:
 _Messages = Generator[tuple[float, Any], None, None]
 _JOINT_STATE = "sensor_msgs/msg/JointState"
 _BOARD = ("square_mm", "marker_mm", "dictionary")
+_OUT = "the parameter file to write or add to; the rest of it stays"
 _PATIENCE_S = 4.5
 
 
 def configure(parser: ArgumentParser) -> None:
     add = options.subcommands(parser)
+    command = add("arm", arm)
+    options.add_out(command, _OUT)
+    add_lab(command, camera=False)
+    what = "the most seconds to wait for the pedal"
+    command.add_argument("--duration", type=options.positive, default=120, help=what + DEFAULT)
     _add_measurement(add("trocar", trocar), duration_s=30, camera=False)
     command = add("scope", scope)
     _add_measurement(command, duration_s=300, camera=True)
@@ -46,7 +52,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def _add_measurement(parser: ArgumentParser, duration_s: float, camera: bool) -> None:
     parser.add_argument("bag", type=Path, nargs="?", help="a recording; without one, it listens")
-    options.add_out(parser, "the parameter file to write or add to; the rest of it stays")
+    options.add_out(parser, _OUT)
     add_lab(parser, camera)
     what = "the most seconds to listen; Ctrl-C ends it sooner"
     parser.add_argument(
@@ -73,6 +79,34 @@ def board(arguments: Namespace) -> None:
         raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
     sheet.write_pdf(path)
     print(f"Print {path} at 100 %, on matt paper, and glue it to something flat.")
+
+
+def arm(arguments: Namespace) -> None:
+    """Measure each joint's lag. It moves the arm, under the pedal: take the scope out first."""
+    session = _Session(arguments, "joint_delay_s")
+    options.require_ros("The arm's calibration")
+    from surgatt_ros.control.calibration.lags import as_parameters
+    from surgatt_ros.nodes.arm_calibration import measure_lags
+
+    print(
+        "Each joint in turn will wag by up to 2°, which moves the scope by up to 4 cm. "
+        "The scope must be outside the body, with room around it.",
+        file=sys.stderr,
+    )
+    given = session.lab["planner"] | session.lab["holder"]
+    lags = measure_lags(given, arguments.namespace, arguments.duration)
+    options.print_table(
+        {
+            name: {
+                "delay ms": round(lag.delay_s * 1e3, 1),
+                "time constant ms": round(lag.time_constant_s * 1e3, 1),
+                "misfit mrad or mm": round(lag.misfit * 1e3, 3),
+            }
+            for name, lag in lags.items()
+        }
+    )
+    values = {name: list(each) for name, each in as_parameters(list(lags.values())).items()}
+    session.write({"planner": values, "holder": values})
 
 
 def trocar(arguments: Namespace) -> None:

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 from surgatt_ros.cli.common import options, playing
 from surgatt_ros.cli.track import RESULTS
 
+_BUSY = "If this computer is too busy for the shipped timeouts, add --loose-timeouts.\n"
+
 
 def configure(parser: ArgumentParser, required: bool = True) -> None:
     options.add_input(parser, optional=not required)
@@ -14,6 +16,8 @@ def configure(parser: ArgumentParser, required: bool = True) -> None:
         "--rate", type=options.positive, default=1.0, help="times real time" + options.DEFAULT
     )
     parser.add_argument("--loop", action="store_true", help="play again and again, until Ctrl-C")
+    what = "for a busy computer: control at 50 Hz with timeouts of 1 s, not the shipped settings"
+    parser.add_argument("--loose-timeouts", action="store_true", help=what)
     parser.set_defaults(run=run)
 
 
@@ -40,21 +44,21 @@ def run(arguments: Namespace) -> None:
     from surgatt_ros.nodes.virtual.player import PlayerSettings
 
     given = {"input": str(arguments.input), "topic": arguments.topic or "", "fps": arguments.fps}
-    settings = PlayerSettings.parse(chosen | given)
-    # Ctrl-C is how a loop ends.
-    finished = replay(source, output, settings, arguments.robot, parameters) or settings.loop
+    settings = PlayerSettings.parse(chosen | given | {"loose_timeouts": arguments.loose_timeouts})
+    run = replay(source, output, settings, arguments.robot, parameters)
     bag = BagReader(output.path / "bag")
-    summary = {**recording.summarise(bag), "loop": "open", "interrupted": not finished}
+    summary = recording.summarise(bag) | run
     write_json(output.path / "summary.json", summary)
-    if not finished:
+    if summary["interrupted"]:
         print(f"The bag of the first {summary['frames_in']} frames is in {output.path}.")
         raise KeyboardInterrupt
     recording.write_overlay(bag, output.path / "overlay.mp4", source.fps, PAN_RAD_S)
-    latency = summary["latency_ms"]
+    latency = summary["setpoint_latency_ms"]
     print(
         f"{summary['frames_processed']} of {summary['frames_in']} frames processed on "
         f"{summary['backend']}, {summary['valid_fraction']:.0%} of them valid.\n"
-        f"Image to command: {latency['p50']} ms median, {latency['p95']} ms at p95. "
+        f"Image to setpoint: {latency['p50']} ms median, {latency['p95']} ms at p95. "
         f"Faults: {sum(summary['faults'].values())}.\n"
-        f"{recording.OPEN_LOOP}\nWatch {output.path / 'overlay.mp4'}"
+        + _BUSY * any(name.endswith(("SILENT", "STALLED")) for name in summary["faults"])
+        + f"{recording.OPEN_LOOP}\nWatch {output.path / 'overlay.mp4'}"
     )

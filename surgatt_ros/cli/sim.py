@@ -24,6 +24,10 @@ def add_scene(parser: _ActionsContainer) -> None:
     parser.add_argument(
         "--ground-truth", action="store_true", help="steer by the true tip, without the model"
     )
+    what = "joints with unequal lags and noisy encoders, or without"
+    parser.add_argument(
+        "--arm", choices=("realistic", "ideal"), default="realistic", help=what + DEFAULT
+    )
     parser.add_argument("--no-overlay", action="store_true", help="write no video")
 
 
@@ -40,12 +44,14 @@ def run(arguments: Namespace) -> None:
     from surgatt_ros.sim.outcome import Outcome
     from surgatt_ros.sim.simulation import loop_parameters
 
-    chosen = {name: getattr(arguments, name) for name in ("robot", "engine", "scenario", "seed")}
+    chosen = {
+        name: getattr(arguments, name) for name in ("robot", "engine", "scenario", "seed", "arm")
+    }
     simulator = chosen | {"ground_truth": arguments.ground_truth}
     simulator |= {"texture": str(arguments.texture)} if arguments.texture else {}
     scene = SimulatorSettings.parse(simulator, "Option").scene()
     parameters = loop_parameters(
-        arguments.robot, scene, playing.tuning(arguments), arguments.params
+        arguments.robot, scene, playing.tuning(arguments), arguments.params, arguments.arm
     )
     limits = PlannerSettings.parse(nest(parameters["planner"]))
     output = options.output_folder(arguments, RESULTS, arguments.texture, *arguments.params)

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 IMAGE, RAW_IMAGE, CAMERA_INFO = "image/compressed", "image", "camera_info"
 TARGET, HEATMAP = "attention/target", "attention/heatmap"
+BACKGROUND_STILL = "attention/background_still"
 INTENT, PROBABILITIES = "intent/primary", "intent/probabilities"
 EXTERNAL_PROBABILITIES, RESET_SERVICE = "intent/external_probabilities", "intent/reset"
 TRIPLETS = "intent/triplets"
 PEDAL, JOG, STATUS = "planner/enable", "planner/jog", "planner/status"
 COMMAND, HOLDER_STATUS, JOINTS = "holder/command", "holder/status", "joint_states"
 SHADOW_COMMAND, SETPOINTS = "planner/shadow_command", "forward_position_controller/commands"
+VIRTUAL_SETPOINTS = "virtual_arm/commands"
 JOY, OVERLAY, MARKERS = "joy", "viz/overlay", "viz/markers"
 NO_CAMERAS = (HEATMAP, OVERLAY, "/compressedDepth")
 """The endings of image topics that are not a scope's view."""
@@ -39,6 +41,12 @@ GRAPH = {
     CAMERA_INFO: Topic("sensor_msgs/CameraInfo", "camera", "planner"),
     JOINTS: Topic("sensor_msgs/JointState", "arm", "planner, holder"),
     TARGET: Topic("surgatt_ros/FovTarget", "perception", "planner", "One for each processed frame"),
+    BACKGROUND_STILL: Topic(
+        "std_msgs/Bool",
+        "perception",
+        "planner",
+        "After each target: has its background stood still?",
+    ),
     HEATMAP: Topic("sensor_msgs/Image", "perception", "", "mono8, 240 wide"),
     PROBABILITIES: Topic("surgatt_ros/IntentProbabilities", "intent", ""),
     EXTERNAL_PROBABILITIES: Topic("surgatt_ros/IntentProbabilities", "your classifier", "intent"),
@@ -50,7 +58,9 @@ GRAPH = {
     ),
     INTENT: Topic("surgatt_ros/PrimaryIntention", "intent", "planner"),
     JOY: Topic("sensor_msgs/Joy", "gamepad", "joy_adapter"),
-    PEDAL: Topic("std_msgs/Bool", "joy_adapter", "planner", "Or your own pedal. It must repeat."),
+    PEDAL: Topic(
+        "std_msgs/Bool", "joy_adapter", "planner, holder", "Or your own pedal. It must repeat."
+    ),
     JOG: Topic("geometry_msgs/TwistStamped", "joy_adapter", "planner", "In the optical frame"),
     COMMAND: Topic("surgatt_ros/HolderCommand", "planner", "holder"),
     SHADOW_COMMAND: Topic("surgatt_ros/HolderCommand", "planner", "", "In `shadow` mode"),

@@ -1,22 +1,35 @@
 """The holder node: commands in; setpoints out. It outlives the planner, to stop the arm."""
 
+from contextlib import suppress
+from typing import Any
+
+from std_msgs.msg import Bool
+
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
-from surgatt_ros.control.status import HolderState, Reason
+from surgatt_ros.control.settings import CheckedLimits
+from surgatt_ros.control.status import Cause, HolderState, Now, Reason
 from surgatt_ros.data import topics
+from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import HolderCommand, HolderStatus
-from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
-from surgatt_ros.nodes.common.control_node import ArmNode, JointSettings
-from surgatt_ros.nodes.common.conversions import from_command, to_header
+from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run, take
+from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
+from surgatt_ros.nodes.common.conversions import command_reader, to_header
 from surgatt_ros.nodes.common.outputs import OutputSettings, open_output
+from surgatt_ros.nodes.common.planner_parameters import follow_planner
+from surgatt_ros.nodes.common.wire import Reader
+
+_PRIORITY = 45
+_PATIENCE = 1.5  # So that a command which is on time comes before the timer.
 
 
 class HolderNodeSettings(OutputSettings, HolderSettings, JointSettings):
     pass
 
 
-class HolderNode(ArmNode):
+class HolderNode(ControlNode):
     def __init__(self) -> None:
         super().__init__("holder")
+        self._own = self.own_parameters()
         settings = self.read_settings(HolderNodeSettings)
         self._holder = holder = Holder(settings, seeded=bool(settings.seed_topic))
         self._inputs = {
@@ -29,12 +42,22 @@ class HolderNode(ArmNode):
         self.listen_to_joints(settings.joint_states_topic, holder.on_joints)
         if settings.seed_topic:
             self.listen_to_joints(settings.seed_topic, holder.on_seed)
-        self.create_subscription(HolderCommand, topics.COMMAND, self._on_command, NEWEST)
-        self.every(1 / settings.rate_hz, self._cycle)
+        pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
+        self._only_one = {
+            self._statuses.topic_name: Reason.SECOND_HOLDER,
+            pedal.topic_name: Reason.SECOND_PEDAL,
+        }
+        self._read = Reader(HolderCommand, command_reader)
+        self._commands = self.create_subscription(
+            HolderCommand, topics.COMMAND, self._on_command, NEWEST, raw=True
+        )
+        follow_planner(self, self._on_planners_limits)
+        self.start_cycling(1 / settings.rate_hz, _PATIENCE)
 
     def health(self) -> Health:
         holder = self._holder
         figures = {"state": holder.state.name, "reason_code": int(holder.cause.reason)}
+        figures |= holder.guard.limits.model_dump(include=set(CheckedLimits.model_fields))
         if holder.state is HolderState.IDLE and (missing := holder.missing(self.now())):
             return WARN, self.explain(missing, self._inputs), figures
         return ERROR if holder.state is HolderState.FAULT else OK, str(holder.cause), figures
@@ -43,13 +66,20 @@ class HolderNode(ArmNode):
         if setpoint := self._holder.halt():
             self._send(setpoint)
 
-    def _on_command(self, message: HolderCommand) -> None:
-        self._holder.on_command(from_command(message), self.now())
+    def on_bad_message(self, problem: str) -> None:
+        self._holder.fail(Cause(Reason.NON_FINITE, problem))
 
-    def _cycle(self) -> None:
-        holder, now = self._holder, self.now()
+    def on_timer(self) -> None:
+        if waiting := take(self._commands):
+            self._commands.callback(waiting[0])
+        else:
+            super().on_timer()
+
+    def cycle(self, now: Now) -> None:
+        holder = self._holder
         if setpoint := holder.step(now):
             self._send(setpoint)
+        holder.rivals = self.rivals(now, self._only_one)
         if self.is_status_due(now, holder.state, holder.cause):
             status = HolderStatus(
                 header=to_header(now.stamp_s),
@@ -63,9 +93,22 @@ class HolderNode(ArmNode):
             )
             self._statuses.publish(status)
 
+    def _on_command(self, data: bytes) -> None:
+        self._holder.on_command(self._read(data), self.now())
+        self.wake()
+
+    def _on_pedal(self, message: Bool) -> None:
+        self._holder.on_pedal(message.data, self.now())
+
+    def _on_planners_limits(self, planners: dict[str, Any]) -> None:
+        """A limit that the holder was not given itself is the planner's."""
+        given = {k: v for k, v in (planners | self._own).items() if k in CheckedLimits.model_fields}
+        with suppress(SettingError):  # The planner names such a value, and does not start.
+            self._holder.set_limits(CheckedLimits.parse(given))
+
 
 def main() -> None:
-    run(HolderNode)
+    run(HolderNode, _PRIORITY)
 
 
 if __name__ == "__main__":

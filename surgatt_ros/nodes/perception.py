@@ -1,11 +1,13 @@
 """The perception node: images in; the attention target and heatmap out."""
 
 import time
+from typing import Any
 
 import cv2
 from sensor_msgs.msg import Image
-from std_msgs.msg import Header
+from std_msgs.msg import Bool, Header
 
+from surgatt_ros.attention.background import Background
 from surgatt_ros.attention.tracker import Attention, Tracker, TrackerSettings
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import seconds
@@ -14,6 +16,7 @@ from surgatt_ros.data.frames.images import to_grey_levels
 from surgatt_ros.msg import FovTarget
 from surgatt_ros.nodes.common.base import RELIABLE, BaseNode, Health, run
 from surgatt_ros.nodes.common.images import ImageInput, ImageSettings, to_image_message
+from surgatt_ros.nodes.common.planner_parameters import follow_planner
 
 
 class PerceptionSettings(TrackerSettings, ImageSettings):
@@ -23,6 +26,7 @@ class PerceptionSettings(TrackerSettings, ImageSettings):
 class PerceptionNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("perception")
+        has_selection = self.has_parameter("selection")
         settings = self.read_settings(PerceptionSettings)
         cv2.setNumThreads(1)  # Its work here is too small to be worth waking threads for.
         self.get_logger().info("Loading the model. The first start converts it, and takes longer.")
@@ -30,13 +34,24 @@ class PerceptionNode(BaseNode):
         self._digest = self._tracker.observer.folder.digest()
         self._targets = self.create_publisher(FovTarget, topics.TARGET, RELIABLE)
         self._heatmaps = self.create_publisher(Image, topics.HEATMAP, RELIABLE)
+        self._background = Background()
+        self._stills = self.create_publisher(Bool, topics.BACKGROUND_STILL, RELIABLE)
+        if not has_selection:
+            follow_planner(self, self._on_planners_mode)
         self._images = ImageInput(self, settings, self._on_frame)
         self.get_logger().info(
             f"Running {self._tracker.observer.folder.path} on {self._tracker.backend}."
         )
 
     def health(self) -> Health:
-        return self._images.health(backend=self._tracker.backend, model_sha256=self._digest)
+        return self._images.health(
+            backend=self._tracker.backend,
+            model_sha256=self._digest,
+            selection=self._tracker.selection,
+        )
+
+    def _on_planners_mode(self, planners: dict[str, Any]) -> None:
+        self._tracker.selection = "top1" if planners.get("mode") == "top1" else "attention"
 
     def _on_frame(self, picture: Picture, header: Header) -> None:
         time_s = seconds(header.stamp) or self.now().stamp_s
@@ -44,6 +59,7 @@ class PerceptionNode(BaseNode):
         message = to_target_message(attention, header, picture)
         message.processing_time_s = time.monotonic() - self._images.taken_s
         self._targets.publish(message)
+        self._stills.publish(Bool(data=self._background.is_still(attention.small)))
         if self._heatmaps.get_subscription_count():
             heatmap = picture.spread(to_grey_levels(attention.heatmap))
             self._heatmaps.publish(to_image_message(heatmap, header))

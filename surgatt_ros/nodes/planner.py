@@ -9,17 +9,18 @@ from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Bool
 
 from surgatt_ros.control.planning.planner import Planner, PlannerSettings
-from surgatt_ros.control.safety.watchdog import ArmSettings
-from surgatt_ros.control.status import Cause, PlannerState, Reason, holder_fault
+from surgatt_ros.control.settings import ArmSettings
+from surgatt_ros.control.status import Cause, Now, PlannerState, Reason, holder_fault
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus, PlannerStatus, PrimaryIntention
 from surgatt_ros.nodes.common import conversions
 from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
-from surgatt_ros.nodes.common.control_node import ArmNode, JointSettings
+from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
 from surgatt_ros.settings import nest
 
+_PRIORITY = 40
 _ORDINARY = (Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED, Reason.MANUAL)
 
 
@@ -32,7 +33,7 @@ def is_changeable(name: str) -> bool:
     return name not in (*ArmSettings.model_fields, *JointSettings.model_fields, "mode")
 
 
-class PlannerNode(ArmNode):
+class PlannerNode(ControlNode):
     def __init__(self) -> None:
         super().__init__("planner")
         settings = self.read_settings(PlannerNodeSettings, is_changeable)
@@ -51,14 +52,25 @@ class PlannerNode(ArmNode):
         self.listen_to_joints(
             settings.joint_states_topic, lambda *state: self._planner.on_joints(*state)
         )
-        self._pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
-        self.create_subscription(FovTarget, topics.TARGET, self._on_target, NEWEST)
+        pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
+        targets = self.create_subscription(FovTarget, topics.TARGET, self._on_target, NEWEST)
+        self.create_subscription(Bool, topics.BACKGROUND_STILL, self._on_background, NEWEST)
         self.create_subscription(CameraInfo, topics.CAMERA_INFO, self._on_camera_info, NEWEST)
         self.create_subscription(PrimaryIntention, topics.INTENT, self._on_intention, NEWEST)
         self.create_subscription(TwistStamped, topics.JOG, self._on_jog, NEWEST)
-        self.create_subscription(HolderStatus, topics.HOLDER_STATUS, self._on_holder, NEWEST)
+        holder = self.create_subscription(
+            HolderStatus, topics.HOLDER_STATUS, self._on_holder, NEWEST
+        )
+        self._only_one = {
+            self._commands.topic_name: Reason.SECOND_PLANNER,
+            pedal.topic_name: Reason.SECOND_PEDAL,
+            holder.topic_name: Reason.SECOND_HOLDER,
+        }
+        if settings.mode != "manual":
+            self._only_one[targets.topic_name] = Reason.SECOND_PERCEPTION
+        self._write = conversions.CommandWriter(self._planner.robot.base_frame)
         self.add_on_set_parameters_callback(self._on_parameters)
-        self.every(1 / settings.rate_hz, self._cycle)
+        self.start_cycling(1 / settings.rate_hz)
 
     def health(self) -> Health:
         planner, cause = self._planner, self._cause
@@ -75,14 +87,18 @@ class PlannerNode(ArmNode):
         level = OK if all(cause.reason in _ORDINARY for cause in causes) else WARN
         return level, " ".join(self.explain(cause, self._inputs) for cause in causes), figures
 
-    def _cycle(self) -> None:
-        planner, now = self._planner, self.now()
-        planner.supervisor.rivals = self._rivals()
+    def on_bad_message(self, problem: str) -> None:
+        self._planner.supervisor.fail(Cause(Reason.NON_FINITE, problem))
+
+    def cycle(self, now: Now) -> None:
+        planner = self._planner
+        if not planner.clock.has_advanced(now):
+            return
         plan = planner.step(now)
-        source = (planner.robot.base_frame, self._source_stamp)
-        self._commands.publish(conversions.to_command(plan, *source))
+        self._commands.publish(self._write(plan, self._source_stamp))
         if plan.shadow:
-            self._shadows.publish(conversions.to_command(plan.shadow, *source))
+            self._shadows.publish(self._write(plan.shadow, self._source_stamp))
+        planner.supervisor.rivals = self.rivals(now, self._only_one)
         if self.is_status_due(now, plan.state, plan.cause):
             self._statuses.publish(conversions.to_planner_status(planner, plan))
         is_new_fault = plan.state is PlannerState.FAULT and plan.cause != self._cause
@@ -90,19 +106,17 @@ class PlannerNode(ArmNode):
         if is_new_fault:
             self.publish_diagnostics()
 
-    def _rivals(self) -> Cause:
-        if self.count_publishers(self._commands.topic_name) > 1:
-            return Cause(Reason.SECOND_PLANNER)
-        if self._pedal.get_publisher_count() > 1:
-            return Cause(Reason.SECOND_PEDAL)
-        return Cause()
-
     def _on_pedal(self, message: Bool) -> None:
-        self._planner.supervisor.on_pedal(message.data, self.now())
+        self._planner.on_pedal(message.data, self.now())
 
     def _on_target(self, message: FovTarget) -> None:
         self._planner.on_target(conversions.from_target(message), self.now())
         self._source_stamp = message.header.stamp
+        if self._planner.engaged:
+            self.wake()
+
+    def _on_background(self, message: Bool) -> None:
+        self._planner.on_background(message.data, self.now())
 
     def _on_camera_info(self, message: CameraInfo) -> None:
         self._planner.camera = conversions.from_camera_info(message)
@@ -130,7 +144,7 @@ class PlannerNode(ArmNode):
 
 
 def main() -> None:
-    run(PlannerNode)
+    run(PlannerNode, _PRIORITY)
 
 
 if __name__ == "__main__":

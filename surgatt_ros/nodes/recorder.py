@@ -1,6 +1,7 @@
 """Records a run into a bag: the standard topics, the nodes' parameters and the models' hashes."""
 
 import json
+import os
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -27,7 +28,7 @@ from surgatt_ros.data.frames.encodings import decode_image
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import InputError, SurgattError
 from surgatt_ros.nodes.common.base import ERROR, OK, WARN, BaseNode, Health, run
-from surgatt_ros.nodes.common.images import ImageSettings, to_bytes
+from surgatt_ros.nodes.common.images import ImageSettings, keep_freed_memory, to_bytes
 from surgatt_ros.nodes.common.parameter_watch import ParameterWatch
 from surgatt_ros.settings import Settings
 
@@ -49,8 +50,9 @@ INPUTS = {
     topics.CAMERA_INFO: CameraInfo,
 }
 _ALL = QoSProfile(depth=200)
-_FROM_ANY_PUBLISHER = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
+EVERY = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
 _FRAMES = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+_NICENESS = 10
 _MODELS = {"perception": "attention", "intent": "intent"}
 
 
@@ -84,7 +86,7 @@ class Recorder:
                 kind,
                 topic,
                 self.keeper(topic),
-                _ALL if topic in OUTPUTS else _FROM_ANY_PUBLISHER,
+                _ALL if topic in OUTPUTS else EVERY,
                 raw=True,
             )
             for topic, kind in heard.items()
@@ -196,7 +198,7 @@ class RecorderNode(BaseNode):
 
     def _listen_to_joints(self, topic: str) -> None:
         keep = self._recorder.keeper(topics.JOINTS)
-        self._listen("joints", JointState, topic, keep, _FROM_ANY_PUBLISHER)
+        self._listen("joints", JointState, topic, keep, EVERY)
 
     def _listen_to_camera(self, perceptions: Any) -> None:
         if self._settings.images:
@@ -232,6 +234,8 @@ def _new_bag_path(folder: Path) -> Path:
 
 
 def main() -> None:
+    os.nice(_NICENESS)  # Encoding a frame must not delay perception's work on it.
+    keep_freed_memory()
     run(RecorderNode)
 
 

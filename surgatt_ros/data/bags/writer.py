@@ -2,8 +2,7 @@
 
 import shutil
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,7 +37,7 @@ class BagWriter:
         self._flushed_ns = 0
 
     def write(self, topic: str, time_ns: int, data: bytes) -> None:
-        with self._lock, self._stopping_on_failure():
+        with self._lock:
             if self._writer.storage and not self.problem:
                 self._writer.write(self._connections[topic], time_ns, data)
                 if abs(time_ns - self._flushed_ns) >= _FLUSH_NS:
@@ -54,16 +53,8 @@ class BagWriter:
                 f"Recording has stopped: under {MIN_FREE_BYTES >> 20} MiB are free at {self.path}."
             )
 
-    @contextmanager
-    def _stopping_on_failure(self) -> Iterator[None]:
-        """A write may come from a thread that has nobody to tell."""
-        try:
-            yield
-        except OSError as error:
-            self.problem = self.problem or f"Recording has stopped: {self.path}: {error.strerror}."
-
     def close(self) -> None:
-        with self._lock, self._stopping_on_failure():
+        with self._lock:
             if self._writer.storage:
                 self._writer.close()
 

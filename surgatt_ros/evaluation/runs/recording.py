@@ -26,12 +26,14 @@ _KEPT = ("frames_in", "frames_processed", "valid_fraction", "invalid_frames", "b
 
 def summarise(bag: BagReader) -> dict[str, Any]:
     run = RunBag(bag)
-    trial = Trial(run).summary()
+    measured = Trial(run)
+    trial = measured.summary()
     return {
         **{key: trial[key] for key in _KEPT},
         "intent_messages": run.count(INTENT),
         "command_messages": run.count(COMMAND),
         "latency_ms": trial["latency_ms"]["image_to_command"],
+        **measured.stream.summary(),
         "perception_ms": trial["latency_ms"]["perception"],
         "rcm_error_max_mm": trial["rcm_error_mm"]["max"] or 0.0,
     }

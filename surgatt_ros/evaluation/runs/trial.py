@@ -16,11 +16,13 @@ from surgatt_ros.data.frames.encodings import decode_image, nanoseconds
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import InputError
 from surgatt_ros.evaluation.attention.predictions import MAX_GAP_S
+from surgatt_ros.evaluation.runs.setpoints import SetpointMeter
 from surgatt_ros.evaluation.runs.streaming import Distribution
 from surgatt_ros.evaluation.runs.tally import Tally, name_of, thumbnail
 
 STAGES = ("image_to_target", "perception", "target_to_command", "command_age", "image_to_command")
 _CLOCK_SET_NS = 3600 * 10**9  # A longer step between two messages is no time that passed.
+_OVERTAKEN_NS = 10**9  # A shorter step back is a message that was recorded late.
 _SAME_CLOCK_NS = 10 * 10**9
 _TYPES = {
     topics.TARGET: "surgatt_ros/msg/FovTarget",
@@ -82,7 +84,7 @@ class _Recent(OrderedDict[int, Any]):
 
 
 class LatencyMeter:
-    """Follows each frame to its target and first command, by when the recorder received them."""
+    """Follows each frame to its target and first command, by their times in the bag."""
 
     TOPICS = (topics.FRAME, topics.IMAGE, topics.TARGET, topics.COMMAND, topics.HOLDER_STATUS)
 
@@ -137,6 +139,7 @@ class Trial:
         self._pressed_at_s: float | None = None
         self._presses, self._pedal_s = 0, 0.0
         self._time_s = 0.0
+        self.stream = SetpointMeter()
         # In shadow mode the real commands are all zero, and these are what they would have been.
         command = topics.SHADOW_COMMAND if run.count(topics.SHADOW_COMMAND) else topics.COMMAND
         readers: dict[str, Callable[[Any], None]] = {
@@ -151,10 +154,15 @@ class Trial:
             command: self._on_command,
         }
         last_ns = elapsed_ns = 0
-        for topic, time_ns, message in run.messages({*readers, *LatencyMeter.TOPICS}):
+        for topic, time_ns, message in run.messages(
+            {*readers, *LatencyMeter.TOPICS, *SetpointMeter.TOPICS}
+        ):
             if last_ns and 0 < time_ns - last_ns < _CLOCK_SET_NS:
                 elapsed_ns += time_ns - last_ns
-            last_ns, self._time_s = time_ns, elapsed_ns / 1e9
+            if not 0 < last_ns - time_ns < _OVERTAKEN_NS:
+                last_ns = time_ns
+            self._time_s = elapsed_ns / 1e9
+            self.stream.feed(topic, time_ns / 1e6 / self._meter.rate, message)
             if topic in readers:
                 readers[topic](message)
             for stage, ms in self._meter.feed(topic, time_ns, message):
@@ -162,6 +170,9 @@ class Trial:
 
     def summary(self) -> dict[str, Any]:
         run, perception = self._run, self.nodes.get("perception", {})
+        mode = self.nodes.get("planner", {}).get("parameters", {}).get("mode")
+        if mode in ("top1", "attention"):  # What perception really did counts.
+            mode = perception.get("selection", mode)
         has_pedal = run.count(topics.PEDAL)
         return {
             "duration_s": round(self._time_s, 2),
@@ -173,7 +184,7 @@ class Trial:
             "rcm_error_mm": self._rcm_mm.summary(),
             "following_error_mm": self._following_mm.summary(),
             "latency_ms": {stage: values.summary() for stage, values in self._latencies.items()},
-            "mode": self.nodes.get("planner", {}).get("parameters", {}).get("mode"),
+            "mode": mode,
             "backend": perception.get("backend"),
             "model_sha256": perception.get("model_sha256"),
         }
@@ -245,7 +256,7 @@ class Trial:
                 if f"/{status.name}" == self._run.namespace + node:
                     told = {pair.key: pair.value for pair in status.values}
                     self.nodes[node] |= {
-                        k: told[k] for k in ("backend", "model_sha256") if k in told
+                        k: told[k] for k in ("backend", "model_sha256", "selection") if k in told
                     }
 
     def _on_parameters(self, message: Any) -> None:

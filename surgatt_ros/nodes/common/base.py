@@ -7,6 +7,8 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import rclpy
@@ -52,6 +54,30 @@ class BaseNode(Node):
     def close(self) -> None:
         """The last chance to publish."""
 
+    def on_bad_message(self, problem: str) -> None:
+        """A callback has failed on a message. That is in the log already."""
+
+    def create_subscription(
+        self, kind: Any, topic: str, callback: Callable[[Any], None], *rest: Any, **options: Any
+    ) -> Any:
+        """As rclpy's, but no message can end the node."""
+
+        def guarded(message: Any) -> None:
+            try:
+                callback(message)
+            except OSError:  # A full disk, say, is not the message's doing.
+                raise
+            except Exception as error:
+                problem = f"A message on {topic} was dropped: {error!r}"
+                self.get_logger().error(problem, throttle_duration_sec=5)
+                self.on_bad_message(problem)
+
+        return super().create_subscription(kind, topic, guarded, *rest, **options)
+
+    def stop_waking_for(self, subscription: Any) -> None:
+        """Hide it from the executor, before that starts. Its messages then wait for `take`."""
+        self._subscriptions.remove(subscription)
+
     def own_parameters(self) -> dict[str, Any]:
         found = self.get_parameters_by_prefix("").items()
         return {name: p.value for name, p in found if not is_ros_own(name)}
@@ -76,12 +102,14 @@ class BaseNode(Node):
         return settings
 
     def now(self) -> Now:
-        stamp_s = self.get_clock().now().nanoseconds / 1e9
-        return Now(stamp_s if self._simulated else time.monotonic(), stamp_s)
+        if self._simulated:
+            return Now(*[self.get_clock().now().nanoseconds / 1e9] * 2)
+        return Now(time.monotonic(), time.time())
 
-    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+    def every(self, period_s: float, callback: Callable[[], None]) -> Any:
         """Call back on the clock that `now().steady_s` reads."""
-        self.create_timer(period_s, callback, clock=None if self._simulated else self._steady_clock)
+        clock = None if self._simulated else self._steady_clock
+        return self.create_timer(period_s, callback, clock=clock)
 
     def publish_diagnostics(self) -> None:
         level, sentence, figures = self.health()
@@ -100,6 +128,11 @@ class BaseNode(Node):
         self._diagnostics.publish(message)
 
 
+def take(subscription: Any) -> Any:
+    """A message that is waiting, with what DDS knows of it, or None."""
+    return subscription.handle.take_message(subscription.msg_type, subscription.raw)
+
+
 def is_ros_own(parameter: str) -> bool:
     return parameter.startswith(_ROS_OWN)
 
@@ -110,8 +143,26 @@ def choose_dds_profile() -> None:
         os.environ.setdefault(DDS_PROFILE, local_dds_profile())
 
 
-def run(make_node: Callable[[], BaseNode]) -> None:
-    """Spin until SIGINT or SIGTERM. An error that the user can mend ends as one line."""
+def _go_real_time(node: BaseNode, priority: int) -> None:
+    """For every thread, since DDS receives on threads of its own."""
+    gc.disable()  # It would strike in mid-cycle. A second's garbage is collected between two.
+    node.create_timer(1.0, gc.collect, clock=node._steady_clock)
+    try:
+        for thread in Path("/proc/self/task").iterdir() if not node._simulated else ():
+            with suppress(ProcessLookupError):
+                os.sched_setscheduler(int(thread.name), os.SCHED_FIFO, os.sched_param(priority))
+    except OSError:
+        node.get_logger().info(
+            "Real-time scheduling was refused, so a busy computer may delay this node. "
+            "To allow it, give your user an rtprio of 50 in /etc/security/limits.conf."
+        )
+
+
+def run(make_node: Callable[[], BaseNode], priority: int = 0) -> None:
+    """Spin until SIGINT or SIGTERM. An error that the user can mend ends as one line.
+
+    With a `priority`, the node asks for real-time scheduling.
+    """
     choose_dds_profile()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -126,6 +177,8 @@ def run(make_node: Callable[[], BaseNode]) -> None:
         executor = EventsExecutor()  # The default spends more on waiting than our callbacks take.
         executor.add_node(node)
         gc.freeze()  # Or each full collection would walk the libraries, and stall a control cycle.
+        if priority:
+            _go_real_time(node, priority)
         try:
             while not signals:
                 executor.spin_once(timeout_sec=0.2)

@@ -1,4 +1,4 @@
-"""What the planner's and the holder's nodes share: joint states in, and a paced status out."""
+"""What the planner's and the holder's nodes share: a cycle that messages wake, and its inputs."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -6,13 +6,15 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
-from surgatt_ros.control.status import Cause, Now, Reason
+from surgatt_ros.control.status import FINE, Cause, Now, Reason
 from surgatt_ros.data import topics
-from surgatt_ros.data.frames.encodings import seconds
-from surgatt_ros.nodes.common.base import NEWEST, BaseNode
+from surgatt_ros.nodes.common.base import NEWEST, BaseNode, take
+from surgatt_ros.nodes.common.conversions import joint_reader
+from surgatt_ros.nodes.common.wire import Reader
 from surgatt_ros.settings import Settings
 
 _STATUS_PERIOD_S = 0.05
+_RIVALS_PERIOD_S = 0.25
 
 
 class JointSettings(Settings):
@@ -20,17 +22,61 @@ class JointSettings(Settings):
     """Where the arm reports its measured joints."""
 
 
-class ArmNode(BaseNode):
-    _status_s = -math.inf
+class ControlNode(BaseNode):
+    """`cycle` runs when `wake` is called, and otherwise at the control rate."""
+
+    _status_s = _rivals_s = -math.inf
     _status: tuple[Any, ...] = ()
+    _rivals = FINE
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._polled: list[Any] = []
+
+    def cycle(self, now: Now) -> None:
+        raise NotImplementedError
+
+    def start_cycling(self, period_s: float, patience: float = 1.0) -> None:
+        """After a `wake`, the timer waits for `patience` periods."""
+        self._period_ns = round(period_s * 1e9)
+        self._patience_ns = round(period_s * patience * 1e9)
+        self._timer, self._is_patient = self.every(period_s, self.on_timer), False
+
+    def on_timer(self) -> None:
+        if self._is_patient:
+            self._restart_timer(is_patient=False)
+        self._run()
+
+    def wake(self) -> None:
+        if not self._simulated:  # Simulated time comes in steps, which the timer must stay on.
+            self._restart_timer(self._patience_ns != self._period_ns)
+        self._run()
+
+    def poll(self, subscription: Any) -> None:
+        """Have each cycle take this topic's newest message, which then wakes nothing.
+
+        So an arm that reports at 1 kHz costs little more than one at 100 Hz, and a cycle that
+        runs late never misses joint states that are waiting for it.
+        """
+        self.stop_waking_for(subscription)
+        self._polled.append(subscription)
 
     def listen_to_joints(
-        self, topic: str, on_joints: Callable[[list[str], list[float], float, Now], None]
+        self, topic: str, on_joints: Callable[[list[str], Any, float, Now], None]
     ) -> None:
-        def on_message(message: JointState) -> None:
-            on_joints(message.name, message.position, seconds(message.header.stamp), self.now())
+        read = Reader(JointState, joint_reader)
 
-        self.create_subscription(JointState, topic, on_message, NEWEST)
+        def on_message(data: bytes) -> None:
+            on_joints(*read(data), self.now())
+
+        self.poll(self.create_subscription(JointState, topic, on_message, NEWEST, raw=True))
+
+    def rivals(self, now: Now, only_one: Mapping[str, Reason]) -> Cause:
+        """A second publisher on one of these topics. The graph is asked a few times a second."""
+        if not 0 <= now.steady_s - self._rivals_s < _RIVALS_PERIOD_S:
+            doubled = (r for topic, r in only_one.items() if self.count_publishers(topic) > 1)
+            self._rivals, self._rivals_s = Cause(next(doubled, Reason.NONE)), now.steady_s
+        return self._rivals
 
     def explain(self, cause: Cause, inputs: Mapping[Reason, str]) -> str:
         """The cause's sentence and, if it is the silence of one of `inputs`, why that may be."""
@@ -48,3 +94,15 @@ class ArmNode(BaseNode):
             return False
         self._status, self._status_s = (state, cause.reason), now.steady_s
         return True
+
+    def _restart_timer(self, is_patient: bool) -> None:
+        if is_patient != self._is_patient:
+            self._timer.timer_period_ns = self._patience_ns if is_patient else self._period_ns
+        self._is_patient = is_patient
+        self._timer.reset()
+
+    def _run(self) -> None:
+        for subscription in self._polled:
+            if waiting := take(subscription):
+                subscription.callback(waiting[0])
+        self.cycle(self.now())

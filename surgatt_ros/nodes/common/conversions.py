@@ -1,12 +1,13 @@
 """Between the control core's objects and ROS messages."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pinocchio as pin
 from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point, Pose, Quaternion, Twist, Vector3
-from sensor_msgs.msg import CameraInfo
+from sensor_msgs.msg import CameraInfo, JointState
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectoryPoint
 
@@ -15,13 +16,19 @@ from surgatt_ros.control.messages import Command, Target
 from surgatt_ros.control.robot import Array
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus
+from surgatt_ros.nodes.common.wire import Layout, Numbers
 
 if TYPE_CHECKING:  # The other nodes start sooner without the planner's solver.
     from surgatt_ros.control.planning.planner import Plan, Planner
 
 
+def split(time_s: float) -> tuple[int, int]:
+    """Seconds and nanoseconds."""
+    return divmod(round(time_s * 1e9), 10**9)
+
+
 def _split(time_s: float) -> dict[str, int]:
-    return dict(zip(("sec", "nanosec"), divmod(round(time_s * 1e9), 10**9), strict=True))
+    return dict(zip(("sec", "nanosec"), split(time_s), strict=True))
 
 
 def _xyz(values: Array) -> dict[str, float]:
@@ -77,22 +84,61 @@ def to_command(plan: "Plan", base_frame: str, source_stamp: Time) -> HolderComma
     )
 
 
-def from_command(message: HolderCommand) -> Command:
-    joints = len(message.joint_velocities)
+class CommandWriter:
+    """`to_command`, as bytes."""
+
+    def __init__(self, base_frame: str) -> None:
+        self._base_frame = base_frame
+        self._layouts: dict[tuple[str, bool, int], Layout] = {}
+
+    def __call__(self, plan: "Plan", source: Time) -> bytes:
+        command = plan.command
+        times_s = command.braking_times_s.tolist()
+        shape = (command.planner_id, command.released, len(times_s))
+        if shape not in self._layouts:
+            self._layouts[shape] = Layout(to_command(plan, self._base_frame, source))
+        numbers = [*split(command.stamp_s), command.activation, source.sec, source.nanosec]
+        numbers += command.velocities.tolist() + plan.twist.tolist()
+        for time_s, velocities in zip(times_s, command.braking_velocities.tolist(), strict=True):
+            numbers += velocities
+            numbers += split(time_s)
+        return self._layouts[shape].pack(numbers)
+
+
+def command_reader(places: HolderCommand) -> Callable[[Numbers], Command]:
+    """For a `wire.Reader`."""
+    names, joints = list(places.joint_names), np.array(places.joint_velocities, int)
     # A point of the wrong length becomes NaN, which the holder refuses.
-    rows = [
-        p.velocities if len(p.velocities) == joints else [np.nan] * joints for p in message.braking
-    ]
-    return Command(
-        seconds(message.header.stamp),
-        message.planner_id,
-        message.activation,
-        message.released,
-        list(message.joint_names),
-        np.array(message.joint_velocities),
-        np.array([seconds(point.time_from_start) for point in message.braking]),
-        np.array(rows).reshape(len(rows), joints),
-    )
+    rows = np.array(
+        [
+            p.velocities if len(p.velocities) == len(joints) else [-1] * len(joints)
+            for p in places.braking
+        ],
+        int,
+    ).reshape(len(places.braking), len(joints))
+    whole = np.array([point.time_from_start.sec for point in places.braking], int)
+    stamp, activation, nanos = places.header.stamp.sec, places.activation, whole + 1
+
+    def read(numbers: Numbers) -> Command:
+        values = np.array((*numbers, np.nan))
+        return Command(
+            numbers[stamp] + numbers[stamp + 1] / 1e9,
+            places.planner_id,
+            numbers[activation],
+            places.released,
+            names,
+            values[joints],
+            values[whole] + values[nanos] / 1e9,
+            values[rows],
+        )
+
+    return read
+
+
+def joint_reader(places: JointState) -> Callable[[Numbers], tuple[list[str], Any, float]]:
+    """For a `wire.Reader`: the names, the positions and the stamp."""
+    names, end = list(places.name), 2 + len(places.position)
+    return lambda numbers: (names, numbers[2:end], numbers[0] + numbers[1] / 1e9)
 
 
 def to_planner_status(planner: "Planner", plan: "Plan") -> PlannerStatus:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import model_validator
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
@@ -11,6 +12,8 @@ from surgatt_ros.control.safety.holder import Setpoint
 from surgatt_ros.data.topics import SETPOINTS
 from surgatt_ros.errors import SettingError
 from surgatt_ros.nodes.common.base import RELIABLE, BaseNode
+from surgatt_ros.nodes.common.conversions import split
+from surgatt_ros.nodes.common.wire import Layout
 from surgatt_ros.settings import Settings
 
 
@@ -50,23 +53,27 @@ def open_output(
     names = settings.output_joints or joints
     if sorted(names) != sorted(joints):
         raise SettingError(f"Parameter output_joints must be an ordering of {', '.join(joints)}.")
-    order = [joints.index(name) for name in names]
+    order = np.array([joints.index(name) for name in names])
     kind, topics = output_topics(settings, names)
     publishers = [node.create_publisher(kind, name, RELIABLE) for name in topics]
 
+    is_velocity = settings.output == "velocity"
+    zeros: Any = 0.0 if kind is Float64 else [0.0] * len(names)
+    layout = Layout(
+        JointState(name=names, position=zeros) if kind is JointState else kind(data=zeros)
+    )
+
     def send(setpoint: Setpoint) -> None:
-        is_velocity = settings.output == "velocity"
         if setpoint.final and not is_velocity:
             return
         values = (setpoint.velocities if is_velocity else setpoint.positions)[order].tolist()
         if kind is Float64:
-            messages = [Float64(data=value) for value in values]
-        elif kind is JointState:
-            messages = [JointState(name=names, position=values)]
-            messages[0].header.stamp = node.get_clock().now().to_msg()
+            for publisher, value in zip(publishers, values, strict=True):
+                publisher.publish(layout.pack([value]))
         else:
-            messages = [Float64MultiArray(data=values)]
-        for publisher, message in zip(publishers, messages, strict=True):
-            publisher.publish(message)
+            start = (
+                split(node.now().stamp_s) if kind is JointState else (0,)
+            )  # Or the data's offset.
+            publishers[0].publish(layout.pack([*start, *values]))
 
     return send

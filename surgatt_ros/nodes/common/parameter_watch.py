@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,11 +20,16 @@ _ASK_AGAIN_S = 3.0
 class ParameterWatch:
     """Asks each node for its parameters when it appears, and again when they change."""
 
-    def __init__(self, node: Node, on_values: Callable[[str, dict[str, Any]], None]) -> None:
+    def __init__(
+        self,
+        node: Node,
+        on_values: Callable[[str, dict[str, Any]], None],
+        names: Sequence[str] = _NODES,
+    ) -> None:
         self._on_values = on_values
-        self._names = {node.resolve_topic_name(name, only_expand=True): name for name in _NODES}
-        self._clients = {name: AsyncParameterClient(node, name) for name in _NODES}
-        self._due_s = dict.fromkeys(_NODES, 0.0)
+        self._names = {node.resolve_topic_name(name, only_expand=True): name for name in names}
+        self._clients = {name: AsyncParameterClient(node, name) for name in names}
+        self._due_s = dict.fromkeys(names, 0.0)
         node.create_subscription(ParameterEvent, "/parameter_events", self._on_event, 200)
         node.create_timer(0.25, self._ask, clock=Clock(clock_type=ClockType.STEADY_TIME))
 

@@ -44,6 +44,15 @@ class NodeProcesses:
                 preexec_fn=lambda: libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
             )
 
+    def cpu_s(self) -> dict[str, float]:
+        """The processor time that each node has used."""
+
+        def used_s(pid: int) -> float:
+            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+            return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+        return {node: used_s(process.pid) for node, process in self.running.items()}
+
     def check(self) -> None:
         """Raise with a node's last words if it has ended."""
         for node, process in self.running.items():

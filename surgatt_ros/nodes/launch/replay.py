@@ -2,35 +2,57 @@
 
 import shutil
 import tempfile
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rclpy.time import Time
 from sensor_msgs.msg import TimeReference
+from std_msgs.msg import Float64MultiArray
 from tqdm import tqdm
 
-from surgatt_ros.control.open_loop import RATE_HZ, control_parameters
+from surgatt_ros.control.open_loop import control_parameters, loose_timeout_s
 from surgatt_ros.data import topics
 from surgatt_ros.data.files.outputs import OutputFolder
 from surgatt_ros.data.frames.sources import Source
 from surgatt_ros.errors import SurgattError
+from surgatt_ros.nodes.common.base import take
 from surgatt_ros.nodes.common.hosting import interruptible, spinning
 from surgatt_ros.nodes.launch.domains import private_domain
 from surgatt_ros.nodes.launch.processes import NodeProcesses
-from surgatt_ros.nodes.recorder import Recorder
+from surgatt_ros.nodes.recorder import EVERY, Recorder
 from surgatt_ros.nodes.virtual.player import PlayerNode, PlayerSettings
-from surgatt_ros.nodes.virtual.virtual_arm import COMMAND_TOPIC
 
 _UNUSED = (topics.JOG, topics.CAMERA_INFO, topics.SHADOW_COMMAND)
+_RECORDING_PERIOD_S = 0.5  # Between frames that are far apart. Otherwise it is after each.
 
 
 class ReplayNode(PlayerNode):
     def __init__(self, settings: PlayerSettings) -> None:
         super().__init__(settings)
-        self.recorder = Recorder(self, {topics.FRAME: TimeReference}, _UNUSED, self.now_ns)
+        written = {topics.FRAME: TimeReference, topics.VIRTUAL_SETPOINTS: Float64MultiArray}
+        self.recorder = Recorder(self, written, _UNUSED, self.now_ns)
+        setpoints = self.create_subscription(
+            Float64MultiArray, topics.VIRTUAL_SETPOINTS, lambda _: None, EVERY, raw=True
+        )
+        self._recorded = self.recorder.subscriptions | {topics.VIRTUAL_SETPOINTS: setpoints}
+        for subscription in self._recorded.values():
+            self.stop_waking_for(subscription)
+        self.create_timer(_RECORDING_PERIOD_S, self.record, clock=self._steady_clock)
         self.recorder.note("player", settings.model_dump())
+
+    def record(self) -> None:
+        """Write what has gathered, each message under the time when it was published."""
+        gathered = [
+            (self.at_wall_time(info["source_timestamp"]), topic, data)
+            for topic, subscription in self._recorded.items()
+            for data, info in iter(partial(take, subscription), None)
+        ]
+        for time_ns, topic, data in sorted(gathered):
+            self.recorder.write(topic, data, time_ns)
 
     def is_connected(self) -> bool:
         publishing = all(s.get_publisher_count() for s in self.recorder.subscriptions.values())
@@ -38,14 +60,14 @@ class ReplayNode(PlayerNode):
 
 
 def arm_parameters(
-    robot: str, rate: float = 1.0, tuning: Mapping[str, Any] | None = None
+    robot: str, rate: float = 1.0, tuning: Mapping[str, Any] | None = None, loose: bool = False
 ) -> dict[str, dict[str, Any]]:
     """Those of the planner, the holder and the virtual arm."""
-    planner, holder = control_parameters(robot, tuning, rate)
+    planner, holder = control_parameters(robot, tuning, loose_timeout_s(rate, loose))
     return {
         "planner": planner,
-        "holder": holder | {"output_topic": COMMAND_TOPIC},
-        "virtual_arm": {"robot": robot, "rate_hz": RATE_HZ},
+        "holder": holder | {"output_topic": topics.VIRTUAL_SETPOINTS},
+        "virtual_arm": {"robot": robot, "rate_hz": holder.get("rate_hz", 100.0)},
     }
 
 
@@ -55,9 +77,13 @@ def replay(
     settings: PlayerSettings,
     robot: str,
     parameters: Mapping[str, Mapping[str, Any]],
-) -> bool:
-    """Write `bag/` and `logs/`. Returns False if interrupted; the bag is whole even then."""
-    nodes = {**parameters, **arm_parameters(robot, settings.rate, parameters.get("planner"))}
+) -> dict[str, Any]:
+    """Write `bag/` and `logs/`, which are whole even after Ctrl-C.
+
+    Returns the keys of `summary.json` that the bag does not hold.
+    """
+    arm = arm_parameters(robot, settings.rate, parameters.get("planner"), settings.loose_timeouts)
+    nodes = {**parameters, **arm}
     with ExitStack() as stack:
         stop = stack.enter_context(interruptible())
         domain = stack.enter_context(private_domain())
@@ -78,10 +104,13 @@ def replay(
 
         folder = out.create()
         stack.callback(shutil.copytree, logs, folder / "logs")
+        node.record()  # Into nothing: it is from before the start.
         recorder = stack.enter_context(node.recorder.open(folder / "bag"))
+        stack.callback(node.record)
         is_whole = not (settings.start or settings.duration or settings.loop)
         total = source.count if is_whole else None
         played = tqdm(node.play(source, stop), "Playing", total, unit="frame", disable=None)
+        started_s, used_s = time.monotonic(), processes.cpu_s()
         for lap, frame, header in played:
             time_ref = Time(seconds=frame.time_s).to_msg()
             shown = TimeReference(header=header, time_ref=time_ref, source=str(frame.number))
@@ -90,7 +119,18 @@ def replay(
                 recorder.left_out = (topics.HEATMAP,)
             else:
                 recorder.write_frame(frame.image, header)
+            node.record()
             processes.check()
             if recorder.problem:
                 raise SurgattError(recorder.problem)
-        return not stop.is_set()
+        per_cent = 100 / (time.monotonic() - started_s)
+        return {
+            "loop": "open",
+            "interrupted": stop.is_set() and not settings.loop,  # Ctrl-C is how a loop ends.
+            "rate_hz": arm["virtual_arm"]["rate_hz"],
+            "timeouts": "loose" if "joints_timeout_s" in arm["holder"] else "default",
+            "cpu_percent": {
+                name: round((s - used_s[name]) * per_cent, 1)
+                for name, s in processes.cpu_s().items()
+            },
+        }

@@ -23,8 +23,9 @@ def _read(given: Namespace, node: str) -> dict[str, Any]:
 
 
 def _for_replay(given: Namespace) -> Parameters:
-    rate = _read(given, "player").get("rate", 1.0)
-    return replay.arm_parameters(given.robot, rate, _read(given, "planner"))
+    player = _read(given, "player")
+    rate, loose = player.get("rate", 1.0), player.get("loose_timeouts", False)
+    return replay.arm_parameters(given.robot, rate, _read(given, "planner"), loose)
 
 
 def _for_simulation(given: Namespace) -> Parameters:
@@ -32,8 +33,10 @@ def _for_simulation(given: Namespace) -> Parameters:
     asked = {"robot": given.robot, "scenario": given.scenario, "seed": given.seed}
     settings = SceneSettings.parse({**asked, "texture": own.get("texture", "")}, "Argument")
     scene, tuning = settings.scene(), {"planner": _read(given, "planner")}
-    tuned = simulation.loop_parameters(given.robot, scene, tuning, given.params)
-    loose = simulation.arm_parameters(given.robot, scene, live=True)
+    # Through ros_gz the setpoints go straight to servos that all lag alike.
+    arm: Any = "ideal" if given.job == "ros_gz" else own.get("arm", "realistic")
+    tuned = simulation.loop_parameters(given.robot, scene, tuning, given.params, arm)
+    loose = simulation.arm_parameters(given.robot, scene, live=True, arm=arm)
     parameters = {node: values | tuned[node] for node, values in loose.items()}
     if given.job == "ros_gz":
         gazebo_engine.write_world(scene, given.folder)

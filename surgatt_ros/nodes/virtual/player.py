@@ -7,25 +7,28 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pydantic import Field
+from rclpy.serialization import serialize_message
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from surgatt_ros.control.open_loop import RATE_HZ, TIMEOUT_S, VirtualPedal
+from surgatt_ros.control.open_loop import LOOSE_TIMEOUT_S, VirtualPedal
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.playback import Playback
 from surgatt_ros.data.frames.sources import DEFAULT_FPS, Frame, Source, open_source
 from surgatt_ros.errors import SurgattError
+from surgatt_ros.msg import FovTarget
 from surgatt_ros.nodes.common.base import NEWEST, RELIABLE, BaseNode, choose_dds_profile
 from surgatt_ros.nodes.common.hosting import interruptible, spinning
-from surgatt_ros.nodes.common.images import to_image_message
+from surgatt_ros.nodes.common.images import keep_freed_memory, to_image_message
 from surgatt_ros.nodes.launch.domains import is_private
 from surgatt_ros.nodes.virtual.virtual_pedal import PedalLink
 
 _START_TIMEOUT_S = 300.0
 _MAX_LATE_NS = 250_000_000
+_ANSWER_SHARE, _CONTROL_S = 0.5, 0.002
 
 
 class PlayerSettings(Playback):
@@ -37,6 +40,8 @@ class PlayerSettings(Playback):
     """Of numbered frames."""
     pedal: bool = True
     """Whether to work the pedal. It is pressed only while the virtual arm is running."""
+    loose_timeouts: bool = False
+    """In a replay, whether control runs at 50 Hz with timeouts of 1 s, for a busy computer."""
 
 
 class PlayerNode(BaseNode):
@@ -44,17 +49,23 @@ class PlayerNode(BaseNode):
         super().__init__("player")
         self.settings = settings = settings or self.read_settings(PlayerSettings)
         self._origin = (time.time_ns(), time.monotonic_ns())
+        self._has_ended = False
         self.shown_ns = 0
         """When the latest frame was published."""
         self._images = self.create_publisher(Image, topics.RAW_IMAGE, NEWEST)
+        self._answered = threading.Event()
+        self.create_subscription(
+            FovTarget, topics.TARGET, lambda _: self._answered.set(), NEWEST, raw=True
+        )
+        keep_freed_memory()
         self._ticks = self.create_publisher(Clock, "/clock", RELIABLE)
         self._reset = self.create_client(Trigger, topics.RESET_SERVICE)
         # Twice a control cycle, when the nodes run on it.
-        tick_s = 1 / RATE_HZ if settings.rate == 1 else min(0.5 / RATE_HZ / settings.rate, 0.05)
+        tick_s = 0.02 if settings.rate == 1 else min(max(0.005 / settings.rate, 0.001), 0.05)
         self.create_timer(tick_s, self._tick, clock=self._steady_clock)
         if settings.pedal:
-            timeout_s = TIMEOUT_S * max(settings.rate, 1)
-            pedal = PedalLink(self, lambda: self.now_ns() / 1e9, timeout_s, self._has_virtual_arm)
+            timeout_s = LOOSE_TIMEOUT_S * max(settings.rate, 1)
+            pedal = PedalLink(self, lambda: self.now_ns() / 1e9, timeout_s, self._may_press)
             period_s = VirtualPedal.PERIOD_S / max(settings.rate, 1)
             self.create_timer(period_s, pedal.work, clock=self._steady_clock)
 
@@ -63,6 +74,12 @@ class PlayerNode(BaseNode):
         if self.settings.rate == 1:
             return time.time_ns()
         return self._origin[0] + round((time.monotonic_ns() - self._origin[1]) * self.settings.rate)
+
+    def at_wall_time(self, wall_ns: int) -> int:
+        """What `/clock` said a moment ago."""
+        if self.settings.rate == 1:
+            return wall_ns
+        return self.now_ns() - round((time.time_ns() - wall_ns) * self.settings.rate)
 
     def watchers(self) -> set[str]:
         """The nodes that subscribe to the frames."""
@@ -88,21 +105,28 @@ class PlayerNode(BaseNode):
                 start_ns = now_ns - due_ns
             stamp = Time(nanoseconds=start_ns + due_ns)
             header = Header(stamp=stamp.to_msg(), frame_id="camera")
-            message = to_image_message(frame.image, header)
+            message = serialize_message(to_image_message(frame.image, header))
             if stop.wait(max(0, stamp.nanoseconds - self.now_ns()) / 1e9 / self.settings.rate):
                 return
             if lap != last_lap and self._reset.service_is_ready():
                 self._reset.call_async(Trigger.Request())
             last_lap, self.shown_ns = lap, self.now_ns()
+            self._answered.clear()
             self._images.publish(message)
+            # Decoding the next frame, and recording this one, would take a core from perception.
+            if self._answered.wait(_ANSWER_SHARE / source.fps / self.settings.rate):
+                time.sleep(_CONTROL_S)
             yield lap, frame, header
-        stop.wait(TIMEOUT_S / 2)  # The last frame's results are on their way.
+        self._has_ended = True  # Or the camera's silence would count as a fault.
+        stop.wait(LOOSE_TIMEOUT_S / 2)  # The last frame's results are on their way.
 
     def _tick(self) -> None:
-        self._ticks.publish(Clock(clock=Time(nanoseconds=self.now_ns()).to_msg()))
+        if self._ticks.get_subscription_count():
+            self._ticks.publish(Clock(clock=Time(nanoseconds=self.now_ns()).to_msg()))
 
-    def _has_virtual_arm(self) -> bool:
-        return ("virtual_arm", self.get_namespace()) in self.get_node_names_and_namespaces()
+    def _may_press(self) -> bool:
+        arm = ("virtual_arm", self.get_namespace())
+        return not self._has_ended and arm in self.get_node_names_and_namespaces()
 
 
 def main() -> None:

@@ -11,11 +11,13 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, Header
 
 from surgatt_ros.control.open_loop import VirtualPedal
+from surgatt_ros.control.virtual_arm import ArmKind
 from surgatt_ros.data import topics
 from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import FovTarget
 from surgatt_ros.nodes.common.base import NEWEST, OK, RELIABLE, WARN, Health, run
 from surgatt_ros.nodes.virtual.scene_node import SceneNode, SceneSettings
+from surgatt_ros.nodes.virtual.virtual_arm import setpoint_problem
 from surgatt_ros.sim.rig import PERIOD_S
 from surgatt_ros.sim.scene import optics
 from surgatt_ros.sim.simulation import Exposure, Simulation
@@ -30,6 +32,8 @@ class SimulatorSettings(SceneSettings):
     """Gazebo may be slower than real time, so it needs use_sim_time."""
     ground_truth: bool = False
     """Publish the hook's true place on `attention/target`, in place of perception."""
+    arm: ArmKind = "realistic"
+    """Unequal lags and noisy encoders, or joints that all lag by exactly 30 ms."""
 
 
 class SimulatorNode(SceneNode):
@@ -43,7 +47,9 @@ class SimulatorNode(SceneNode):
             raise SettingError("Parameter engine is gazebo, which needs use_sim_time to be true.")
         self._pedal = self.link_pedal(lambda: self.simulation.time_s) if settings.pedal else None
         self._open = ExitStack()
-        self.simulation = self._open.enter_context(Simulation(settings.scene(), settings.engine))
+        self.simulation = self._open.enter_context(
+            Simulation(settings.scene(), settings.engine, settings.arm)
+        )
         self._origin_ns = _FIRST_STAMP_S * 10**9 if self._simulated else time.time_ns()
         self._problem = ""
         self._joints = self.create_publisher(JointState, topics.JOINTS, RELIABLE)
@@ -75,7 +81,7 @@ class SimulatorNode(SceneNode):
         header = self.header(simulation.time_s, "")
         if self._simulated:
             self._ticks.publish(Clock(clock=header.stamp))
-        names, joints = simulation.scene.robot.joint_names, simulation.state.joints.tolist()
+        names, joints = simulation.scene.robot.joint_names, simulation.read_joints().tolist()
         self._joints.publish(JointState(header=header, name=names, position=joints))
         if self._pedal and round(simulation.time_s / PERIOD_S) % _PEDAL_CYCLES == 0:
             self._pedal.work()
@@ -98,10 +104,9 @@ class SimulatorNode(SceneNode):
             self.step(expose=cycles_left * PERIOD_S < _MAX_LATE_S)
 
     def _on_setpoint(self, message: Float64MultiArray) -> None:
-        setpoint, names = np.array(message.data), self.simulation.scene.robot.joint_names
-        self._problem = f"A setpoint was dropped: it needs a number for each of {', '.join(names)}."
-        if len(setpoint) == len(names) and np.isfinite(setpoint).all():
-            self.simulation.setpoint, self._problem = setpoint, ""
+        self._problem = setpoint_problem(message, self.simulation.scene.robot)
+        if not self._problem:
+            self.simulation.arm.setpoint = np.array(message.data)
 
     def _true_target(self, exposure: Exposure) -> FovTarget:
         width, height = optics.SIZE

@@ -1,25 +1,31 @@
 """A virtual arm behind a forward position controller's topics, for replay and tests."""
 
+import math
+
 import numpy as np
 from pydantic import Field
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from surgatt_ros.control.robot import Robot
-from surgatt_ros.control.virtual_arm import VirtualArm
+from surgatt_ros.control.virtual_arm import ArmKind, Joints, VirtualArm
 from surgatt_ros.data import topics
-from surgatt_ros.nodes.common.base import NEWEST, RELIABLE, BaseNode, run
-from surgatt_ros.nodes.common.conversions import to_header
+from surgatt_ros.nodes.common.base import NEWEST, OK, RELIABLE, WARN, BaseNode, Health, run
+from surgatt_ros.nodes.common.conversions import split
+from surgatt_ros.nodes.common.wire import Layout
 from surgatt_ros.settings import Settings
 
-COMMAND_TOPIC = "virtual_arm/commands"
+COMMAND_TOPIC = topics.VIRTUAL_SETPOINTS
+_PRIORITY = 48  # It stands in for hardware, which no busy computer delays.
 
 
 class VirtualArmSettings(Settings):
     robot: str = "lbr_med7"
-    """`lbr_med7`, `ecm`, or the path of a robot's YAML file."""
+    """One of config/robots by its name, or the path of a robot's YAML file."""
     rate_hz: float = Field(100.0, ge=20, le=1000)
     """Of its joint states."""
+    arm: ArmKind = "realistic"
+    """Unequal lags and noisy encoders, or joints that all lag by exactly 30 ms."""
 
 
 class VirtualArmNode(BaseNode):
@@ -27,10 +33,16 @@ class VirtualArmNode(BaseNode):
         super().__init__("virtual_arm")
         settings = self.read_settings(VirtualArmSettings)
         self._robot = Robot(settings.robot)
-        self._arm, self._moved_s = VirtualArm(self._robot.home), self.now().steady_s
+        self._arm = VirtualArm(self._robot.home, Joints.of_kind(settings.arm, self._robot))
+        self._moved_s, self._problem = self.now().steady_s, ""
+        home = self._robot.home.tolist()
+        self._layout = Layout(JointState(name=self._robot.joint_names, position=home))
         self._joints = self.create_publisher(JointState, topics.JOINTS, RELIABLE)
         self.create_subscription(Float64MultiArray, COMMAND_TOPIC, self._on_setpoint, NEWEST)
         self.every(1 / settings.rate_hz, self._report)
+
+    def health(self) -> Health:
+        return WARN if self._problem else OK, self._problem, {}
 
     def _advance(self) -> float:
         now = self.now()
@@ -39,17 +51,24 @@ class VirtualArmNode(BaseNode):
         return now.stamp_s
 
     def _on_setpoint(self, message: Float64MultiArray) -> None:
-        self._advance()
-        self._arm.setpoint = np.array(message.data)
+        self._problem = setpoint_problem(message, self._robot)
+        if not self._problem:
+            self._advance()
+            self._arm.setpoint = np.array(message.data)
 
     def _report(self) -> None:
-        header = to_header(self._advance())
-        names, positions = self._robot.joint_names, self._arm.joints.tolist()
-        self._joints.publish(JointState(header=header, name=names, position=positions))
+        stamp = split(self._advance())
+        self._joints.publish(self._layout.pack([*stamp, *self._arm.read().tolist()]))
+
+
+def setpoint_problem(message: Float64MultiArray, robot: Robot) -> str:
+    if len(message.data) == len(robot.home) and math.isfinite(sum(message.data)):
+        return ""
+    return f"A setpoint was dropped: it needs a number for each of {', '.join(robot.joint_names)}."
 
 
 def main() -> None:
-    run(VirtualArmNode)
+    run(VirtualArmNode, _PRIORITY)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rclpy.node import Node
 from std_msgs.msg import Bool
 
-from surgatt_ros.control.open_loop import TIMEOUT_S, VirtualPedal
+from surgatt_ros.control.open_loop import LOOSE_TIMEOUT_S, VirtualPedal
 from surgatt_ros.data import topics
 from surgatt_ros.msg import FovTarget, PlannerStatus
 from surgatt_ros.nodes.common.base import NEWEST, RELIABLE
@@ -18,7 +18,7 @@ class PedalLink:
         self,
         node: Node,
         now_s: Callable[[], float],
-        timeout_s: float = TIMEOUT_S,
+        timeout_s: float = LOOSE_TIMEOUT_S,
         may_press: Callable[[], bool] = lambda: True,
     ) -> None:
         self._pedal, self._now_s, self._may_press = VirtualPedal(timeout_s), now_s, may_press
