@@ -20,7 +20,6 @@ from tabulate import tabulate
 
 from surgatt_ros.data import topics
 from surgatt_ros.data.bags.reader import BagReader
-from surgatt_ros.data.files.outputs import OutputFolder
 from surgatt_ros.data.frames.sources import Frame, Source
 from surgatt_ros.evaluation.runs.recording import summarise
 from surgatt_ros.nodes.common.base import NEWEST
@@ -62,9 +61,9 @@ def alone_ms(video):
 
 def measure(source):
     with tempfile.TemporaryDirectory() as folder:
-        out, settings = OutputFolder(Path(folder), [], False), PlayerSettings(input="")
+        out, settings = Path(folder), PlayerSettings(input="")
         run = replay(source, out, settings, ROBOT, VISION | {"planner": RESTLESS})
-        summary = summarise(BagReader(out.path / "bag"))
+        summary = summarise(BagReader(out / "bag"))
     latency, cpu = summary["setpoint_latency_ms"], run["cpu_percent"]
     return {
         "processed %": 100 * summary["frames_processed"] / summary["frames_in"],

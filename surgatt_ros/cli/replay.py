@@ -45,14 +45,16 @@ def run(arguments: Namespace) -> None:
 
     given = {"input": str(arguments.input), "topic": arguments.topic or "", "fps": arguments.fps}
     settings = PlayerSettings.parse(chosen | given | {"loose_timeouts": arguments.loose_timeouts})
-    run = replay(source, output, settings, arguments.robot, parameters)
-    bag = BagReader(output.path / "bag")
-    summary = recording.summarise(bag) | run
-    write_json(output.path / "summary.json", summary)
-    if summary["interrupted"]:
+    with output.writing(keep_unfinished=True) as folder:
+        run = replay(source, folder, settings, arguments.robot, parameters)
+        bag, finished = BagReader(folder / "bag"), not run["interrupted"]
+        summary = recording.summarise(bag) | run
+        write_json(folder / "summary.json", summary)
+        if finished:
+            recording.write_overlay(bag, folder / "overlay.mp4", source.fps, PAN_RAD_S)
+    if not finished:
         print(f"The bag of the first {summary['frames_in']} frames is in {output.path}.")
         raise KeyboardInterrupt
-    recording.write_overlay(bag, output.path / "overlay.mp4", source.fps, PAN_RAD_S)
     latency = summary["setpoint_latency_ms"]
     print(
         f"{summary['frames_processed']} of {summary['frames_in']} frames processed on "

@@ -51,29 +51,35 @@ def run(arguments: Namespace) -> None:
     simulator |= {"texture": str(arguments.texture)} if arguments.texture else {}
     scene = SimulatorSettings.parse(simulator, "Option").scene()
     parameters = loop_parameters(
-        arguments.robot, scene, playing.tuning(arguments), arguments.params, arguments.arm
+        arguments.robot,
+        scene,
+        playing.tuning(arguments),
+        arguments.params,
+        arguments.namespace,
+        arguments.arm,
     )
-    limits = PlannerSettings.parse(nest(parameters["planner"]))
+    limits = PlannerSettings.parse(nest(parameters["planner"]), "planner: Parameter")
     output = options.output_folder(arguments, RESULTS, arguments.texture, *arguments.params)
-    states = run_lockstep(parameters | {"simulator": simulator}, output)
-
-    bag, outcome = BagReader(output.path / "bag"), Outcome(scene, states, limits)
     perception = "ground_truth" if arguments.ground_truth else "model"
-    summary = {**chosen, "loop": "closed", "perception": perception, **outcome.summary()}
-    summary["interrupted"] = summary["duration_s"] < round(scene.scenario.duration_s, 2)
-    # Lockstep has no latency of its own to report.
-    summary = summary | {
-        k: v for k, v in summarise(bag).items() if k not in summary and "_ms" not in k
-    }
-    write_json(output.path / "summary.json", summary)
+    steered_by = "the true tip" if arguments.ground_truth else "the model"
+    with output.writing(keep_unfinished=True) as folder:
+        states = run_lockstep(parameters | {"simulator": simulator}, folder)
+        bag, outcome = BagReader(folder / "bag"), Outcome(scene, states, limits)
+        summary = {**chosen, "loop": "closed", "perception": perception, **outcome.summary()}
+        summary["interrupted"] = summary["duration_s"] < round(scene.scenario.duration_s, 2)
+        # Lockstep has no latency of its own to report.
+        summary = summary | {
+            k: v for k, v in summarise(bag).items() if k not in summary and "_ms" not in k
+        }
+        write_json(folder / "summary.json", summary)
+        if not summary["interrupted"]:
+            outcome.plots().savefig(folder / "plots.png")
+        if not (summary["interrupted"] or arguments.no_overlay):
+            footer = f"Simulated in {arguments.engine}, and steered by {steered_by}."
+            write_film(bag, folder / "overlay.mp4", limits.max_pivot_speed_rad_s / 2, footer)
     if summary["interrupted"]:
         print(f"The bag of the first {summary['duration_s']} s is in {output.path}.")
         raise KeyboardInterrupt
-    outcome.plots().savefig(output.path / "plots.png")
-    steered_by = "the true tip" if arguments.ground_truth else "the model"
-    if not arguments.no_overlay:
-        footer = f"Simulated in {arguments.engine}, and steered by {steered_by}."
-        write_film(bag, output.path / "overlay.mp4", limits.max_pivot_speed_rad_s / 2, footer)
     settling_s = summary["settling_time_s"]
     faults = ", ".join(f"{count} {reason}" for reason, count in summary["faults"].items())
     print(

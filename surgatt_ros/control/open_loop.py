@@ -89,7 +89,7 @@ class OpenLoopArm:
 
     def __init__(self, robot: str, tuning: Mapping[str, Any]) -> None:
         planner, holder = control_parameters(robot, tuning, LOOSE_TIMEOUT_S, "ideal")
-        self.settings = PlannerSettings.parse(nest(planner))
+        self.settings = PlannerSettings.parse(nest(planner), "planner: Parameter")
         self._holder_settings = HolderSettings.parse(holder)
         self.restarts = 0
         self._cycles, self._skipped_s = 0, 0.0

@@ -38,7 +38,7 @@ class PlannerNode(ControlNode):
         super().__init__("planner")
         settings = self.read_settings(PlannerNodeSettings, is_changeable)
         self._planner = Planner(settings)
-        self._source_stamp = Time()
+        self._source_stamp, self._aspect = Time(), 0.0
         self._state, self._cause = PlannerState.DISABLED, Cause()
         self._commands = self.create_publisher(HolderCommand, topics.COMMAND, RELIABLE)
         self._statuses = self.create_publisher(PlannerStatus, topics.STATUS, RELIABLE)
@@ -85,7 +85,10 @@ class PlannerNode(ControlNode):
             if planner.settings.mode != "manual" and not planner.settings.camera(planner.camera, 1):
                 causes.append(Cause(Reason.NO_CAMERA_MODEL))
         level = OK if all(cause.reason in _ORDINARY for cause in causes) else WARN
-        return level, " ".join(self.explain(cause, self._inputs) for cause in causes), figures
+        sentences = [self.explain(cause, self._inputs) for cause in causes]
+        if self._aspect > 0 and (misfit := planner.settings.misfit(planner.camera, self._aspect)):
+            level, sentences = WARN, [*sentences, misfit]
+        return level, " ".join(sentences).strip(), figures
 
     def on_bad_message(self, problem: str) -> None:
         self._planner.supervisor.fail(Cause(Reason.NON_FINITE, problem))
@@ -110,7 +113,8 @@ class PlannerNode(ControlNode):
         self._planner.on_pedal(message.data, self.now())
 
     def _on_target(self, message: FovTarget) -> None:
-        self._planner.on_target(conversions.from_target(message), self.now())
+        self._planner.on_target(target := conversions.from_target(message), self.now())
+        self._aspect = target.aspect
         self._source_stamp = message.header.stamp
         if self._planner.engaged:
             self.wake()

@@ -16,6 +16,7 @@ from pydantic import Field
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message, serialize_message
+from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 from std_msgs.msg import Bool, Header, String
 
@@ -24,8 +25,9 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.bags.writer import BagWriter
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import bundled_model
-from surgatt_ros.data.frames.encodings import decode_image
 from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.messages import header_of
+from surgatt_ros.data.frames.streams import FrameDecoder, is_packet
 from surgatt_ros.errors import InputError, SurgattError
 from surgatt_ros.nodes.common.base import ERROR, OK, WARN, BaseNode, Health, run
 from surgatt_ros.nodes.common.images import ImageSettings, keep_freed_memory, to_bytes
@@ -160,17 +162,17 @@ class RecorderSettings(Settings):
     """Each run makes a new bag in here, named by the date and time."""
     images: bool = True
     """Whether to keep the camera's frames. They may show the patient."""
-    image_transport: Literal["auto", "raw", "compressed"] = "auto"
-    """`image` is kept as JPEG, and `image/compressed` as it is. `auto` follows perception."""
+    image_transport: Literal["auto", "raw", "compressed", "ffmpeg", "foxglove"] = "auto"
+    """JPEG and PNG are kept as they are, and the rest as JPEG. `auto` follows perception."""
     jpeg_quality: int = Field(90, ge=1, le=100)
-    """For raw frames."""
+    """For raw frames and video streams."""
 
 
 class RecorderNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("recorder")
         self._settings = settings = self.read_settings(RecorderSettings)
-        self._unreadable, self._bits = "", 16
+        self._unreadable, self._decoder = "", FrameDecoder()
         self._recorder = Recorder(self, {topics.JOINTS: JointState}, on_parameters=self._follow)
         self._path = _new_bag_path(Path(settings.folder).expanduser().absolute())
         self._recorder.open(self._path)
@@ -193,7 +195,7 @@ class RecorderNode(BaseNode):
         if node == "planner":
             self._listen_to_joints(parameters.get("joint_states_topic") or topics.JOINTS)
         elif node == "perception":
-            self._bits = parameters.get("significant_bits") or 16
+            self._decoder = FrameDecoder(parameters.get("significant_bits") or 16)
             self._listen_to_camera(parameters.get("image_transport"))
 
     def _listen_to_joints(self, topic: str) -> None:
@@ -205,8 +207,8 @@ class RecorderNode(BaseNode):
             own = self._settings.image_transport
             wanted = ImageSettings(image_transport=perceptions or "raw" if own == "auto" else own)
             kind, topic = wanted.topic(self.resolve_topic_name(topics.RAW_IMAGE))
-            keep = self._on_image if kind is Image else self._recorder.keeper(topics.IMAGE)
-            self._listen("camera", kind, topic, keep, _FRAMES)
+            qos = _FRAMES if kind is Image else wanted.qos
+            self._listen("camera", kind, topic, lambda data: self._on_image(data, kind), qos)
 
     def _listen(
         self, role: str, kind: Any, topic: str, keep: Callable[[bytes], None], qos: QoSProfile
@@ -217,14 +219,19 @@ class RecorderNode(BaseNode):
                 self.destroy_subscription(earlier)
             self._inputs[role] = self.create_subscription(kind, topic, keep, qos, raw=True)
 
-    def _on_image(self, serialised: bytes) -> None:
-        message = deserialize_message(serialised, Image)
+    def _on_image(self, serialised: bytes, kind: type) -> None:
+        message = deserialize_message(serialised, kind)
+        if kind is CompressedImage and not is_packet(message):
+            self._recorder.write(topics.IMAGE, serialised)
+            return
         try:
-            image, self._unreadable = decode_image(message, self._bits), ""
+            for shot in self._decoder.add(message):
+                stamp = Time(nanoseconds=shot.stamp_ns).to_msg()
+                header = Header(stamp=stamp, frame_id=header_of(message).frame_id)
+                self._recorder.write_frame(shot.pixels(), header, self._settings.jpeg_quality)
+                self._unreadable = ""
         except InputError as error:
             self._unreadable = f"Frames are not being recorded. {error}"
-            return
-        self._recorder.write_frame(image, message.header, self._settings.jpeg_quality)
 
 
 def _new_bag_path(folder: Path) -> Path:

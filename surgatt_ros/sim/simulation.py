@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from surgatt_ros.control.robot import Array
+from surgatt_ros.control.settings import CheckedLimits
 from surgatt_ros.control.virtual_arm import ArmKind, Joints, VirtualArm, trocar_for
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.parameters import read_parameters
@@ -76,16 +77,19 @@ def loop_parameters(
     scene: Scene,
     tuning: Mapping[str, Mapping[str, Any]],
     files: Sequence[Path],
+    namespace: str | None = None,
     arm: ArmKind = "realistic",
 ) -> dict[str, dict[str, Any]]:
     """Every node's, for lockstep. A lab's files tune the loop, but cannot wire it to their arm."""
-    given = {**tuning, "holder": read_parameters(files, "holder")}
+    given: dict[str, Any] = {**tuning, "holder": read_parameters(files, "holder", namespace)}
+    limits = {k: v for k, v in given["planner"].items() if k in CheckedLimits.model_fields}
+    given["holder"] = {**limits, **given["holder"]}  # It would ask, but at no fixed moment.
     designed = arm_parameters(robot, scene, arm=arm)
     for node in designed:
         if given[node].get("robot", robot) != robot:
             raise SettingError(f"--params is for {given[node]['robot']}: give that as --robot.")
-        if "joint_lag_s" in given[node]:
-            designed[node] = designed[node] | {"joint_delay_s": 0.0}
+        if "joint_lag_s" in given["planner"] | given["holder"]:  # Then neither knows the arm's.
+            designed[node] = {k: v for k, v in designed[node].items() if not k.startswith("joint_")}
     return {
         node: designed.get(node, {})
         | {k: v for k, v in values.items() if not k.startswith(_WIRING)}

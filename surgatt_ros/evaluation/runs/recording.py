@@ -43,8 +43,8 @@ def write_overlay(
     bag: BagReader, path: Path, fps: float, full_pan_rad_s: float, footer: str = OPEN_LOOP
 ) -> None:
     with VideoWriter(path, fps) as video:
-        for _, image in overlays(bag, full_pan_rad_s, footer):
-            video.write(image)
+        for stamp_ns, image in overlays(bag, full_pan_rad_s, footer):
+            video.write(image, stamp_ns / 1e9)
 
 
 def overlays(

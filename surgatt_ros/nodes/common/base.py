@@ -87,7 +87,9 @@ class BaseNode(Node):
     ) -> S:
         """Validate the given parameters, and declare all of `kind`'s with their descriptions."""
         given = self.own_parameters()
-        settings = kind.parse(nest(given))
+        # `ros2 param dump` writes null for a parameter that is not set, and ROS reads it as text.
+        values = {name: value for name, value in given.items() if value != "null"}
+        settings = kind.parse(nest(values), f"{self.get_name()}: Parameter")
         for name in given:
             self.undeclare_parameter(name)
         for name, value in flatten(settings.model_dump(mode="json")).items():

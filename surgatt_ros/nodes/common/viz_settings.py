@@ -8,7 +8,7 @@ from surgatt_ros.settings import Settings
 class VizSettings(Settings):
     """For a played bag. The parameters of a running perception and planner win over these."""
 
-    image_transport: Literal["raw", "compressed"] = "raw"
-    """Whether to read `image` or `image/compressed`."""
+    image_transport: Literal["raw", "compressed", "ffmpeg", "foxglove"] = "raw"
+    """As for perception."""
     robot: str = ""
     """The arm to draw."""

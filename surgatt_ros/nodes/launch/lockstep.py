@@ -21,7 +21,6 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage
 from tqdm import tqdm
 
-from surgatt_ros.data.files.outputs import OutputFolder
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.common.base import BaseNode
 from surgatt_ros.nodes.common.hosting import interruptible
@@ -58,7 +57,7 @@ class Turn:
                 raise error
 
 
-def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], out: OutputFolder) -> list[State]:
+def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], folder: Path) -> list[State]:
     """Play the scenario once into `bag/`, and return the engine's state in each cycle.
 
     `parameters` are each node's. Ctrl-C ends the run early, with a whole bag.
@@ -90,7 +89,7 @@ def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], out: OutputFolder)
             time.sleep(0.02)
 
         stop = stack.enter_context(interruptible())
-        stack.enter_context(recorder.open(out.create() / "bag"))
+        stack.enter_context(recorder.open(folder / "bag"))
         simulation = simulator.simulation
         states = [simulation.state]
         cycles = round(simulation.scene.scenario.duration_s / PERIOD_S)

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from tqdm import tqdm
 
 from surgatt_ros.control.open_loop import control_parameters, loose_timeout_s
 from surgatt_ros.data import topics
-from surgatt_ros.data.files.outputs import OutputFolder
 from surgatt_ros.data.frames.sources import Source
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.common.base import take
@@ -71,9 +70,14 @@ def arm_parameters(
     }
 
 
+def _keep_logs(logs: Path, place: Path) -> None:
+    with suppress(OSError):  # On a full disk, this must not hide why the replay stopped.
+        shutil.copytree(logs, place)
+
+
 def replay(
     source: Source,
-    out: OutputFolder,
+    folder: Path,
     settings: PlayerSettings,
     robot: str,
     parameters: Mapping[str, Mapping[str, Any]],
@@ -102,8 +106,7 @@ def replay(
         if stop.is_set():
             raise KeyboardInterrupt
 
-        folder = out.create()
-        stack.callback(shutil.copytree, logs, folder / "logs")
+        stack.callback(_keep_logs, logs, folder / "logs")
         node.record()  # Into nothing: it is from before the start.
         recorder = stack.enter_context(node.recorder.open(folder / "bag"))
         stack.callback(node.record)

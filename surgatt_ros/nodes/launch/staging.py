@@ -35,7 +35,9 @@ def _for_simulation(given: Namespace) -> Parameters:
     scene, tuning = settings.scene(), {"planner": _read(given, "planner")}
     # Through ros_gz the setpoints go straight to servos that all lag alike.
     arm: Any = "ideal" if given.job == "ros_gz" else own.get("arm", "realistic")
-    tuned = simulation.loop_parameters(given.robot, scene, tuning, given.params, arm)
+    tuned = simulation.loop_parameters(
+        given.robot, scene, tuning, given.params, given.namespace, arm
+    )
     loose = simulation.arm_parameters(given.robot, scene, live=True, arm=arm)
     parameters = {node: values | tuned[node] for node, values in loose.items()}
     if given.job == "ros_gz":
