@@ -61,6 +61,15 @@ def test_extract_builds_a_data_set_and_refuses_a_leak(surgatt, refused, video, t
     assert "cannot name a folder" in refused(*extract, "--video", "../up")
 
 
+def test_extracting_again_replaces_only_that_videos_frames(surgatt, video, tmp_path):
+    extract = ("data", "extract", video, "--out", tmp_path, "--overwrite", "--video")
+    for name, every in (("a", 30), ("b", 45), ("a", 40)):
+        printed = surgatt(*extract, name, "--every", every)
+    found = [(frame.video, frame.frame) for frame in read_split(tmp_path, "train")]
+    assert found == [("a", 0), ("a", 40), ("b", 0), ("b", 45)]
+    assert str(tmp_path / "images/train/a") in printed
+
+
 @pytest.mark.slow
 def test_other_methods_are_scored_beside_ours(surgatt, refused, data_set, tmp_path):
     surgatt("data", "heatmaps", data_set, "--out", tmp_path / "maps")
