@@ -3,9 +3,11 @@ import json
 import shutil
 import subprocess
 import sys
+from argparse import Namespace
 
 import pytest
 
+from surgatt_ros.cli.common import playing
 from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.frames.sources import open_source
 
@@ -81,6 +83,7 @@ def test_results_are_replaced_only_when_asked(surgatt, refused, video, tmp_path)
     assert (tmp_path / "notes.txt").read_text() == "old"
 
 
+@pytest.mark.slow
 def test_parameters_crop_the_picture_but_places_stay_in_the_whole_image(
     surgatt, refused, video, tmp_path
 ):
@@ -94,6 +97,15 @@ def test_parameters_crop_the_picture_but_places_stay_in_the_whole_image(
     surgatt(*command, "right")
     rows = csv.DictReader((tmp_path / "attention.csv").read_text().splitlines())
     assert all(float(row["content_x"]) > 0.55 and float(row["x"]) >= 0.5 for row in rows)
+
+
+@pytest.mark.parametrize(("own", "expected"), [("", "top1"), ("selection: attention", "attention")])
+def test_the_planners_top1_mode_chooses_perceptions_selection(tmp_path, own, expected):
+    (lab := tmp_path / "lab.yaml").write_text(
+        f"planner: {{ros__parameters: {{mode: top1}}}}\nperception: {{ros__parameters: {{{own}}}}}"
+    )
+    tuned = playing.tune(Namespace(params=[lab], namespace=None), perception={})
+    assert tuned == {"perception": {"selection": expected}}
 
 
 def test_input_is_never_overwritten(refused, video, tmp_path):

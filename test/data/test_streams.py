@@ -1,9 +1,14 @@
 from contextlib import suppress
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from bagging import START_NS, stamp, write_bag
+from bagging import message as bag_message
 from streaming import number_of, packets
 
+from surgatt_ros.data.frames.messages import TRANSPORTS
+from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.data.frames.streams import FrameDecoder, stands_alone
 from surgatt_ros.errors import InputError
 
@@ -64,3 +69,22 @@ def test_only_key_frames_and_pictures_stand_alone():
         20,
     ]
     assert stands_alone(message("jpeg", 0, b""))
+
+
+@pytest.mark.parametrize("transport", ["compressed", "ffmpeg", "foxglove"])
+def test_a_bag_that_starts_between_key_frames_plays_from_the_first(tmp_path, caplog, transport):
+    def records():
+        for place, (number, data) in list(enumerate(packets("h265", b_frames=2)))[4:]:
+            shown_at = stamp(START_NS + number * 40_000_000)
+            fields = {
+                "compressed": {"header": {"stamp": shown_at}, "format": "h265"},
+                "ffmpeg": {"header": {"stamp": shown_at}, "encoding": "hevc_nvenc"},
+                "foxglove": {"timestamp": shown_at, "format": "h265"},
+            }[transport]
+            packet = bag_message(TRANSPORTS[transport], data=np.frombuffer(data, "u1"), **fields)
+            yield f"/image/{transport}", START_NS + place * 40_000_000, packet
+
+    source = open_source(write_bag(tmp_path / "bag", records()))
+    found = [(round(f.time_s * 25, 6), number_of(f.image)) for f in source.frames()]
+    assert found == [(n - 10, n) for n in range(10, 30)]
+    assert "key frame" in caplog.text

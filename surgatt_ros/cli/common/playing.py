@@ -60,8 +60,11 @@ def tune(arguments: Namespace, **given: dict[str, Any]) -> dict[str, dict[str, A
     files.warn_of_unused()
     if files.namespace and arguments.namespace is None:
         print(f"The parameters are those of /{files.namespace}.", file=sys.stderr)
+    is_top1 = files.get("planner").get("mode") == "top1"
+    implied = {"perception": {"selection": "top1"}} if is_top1 else {}
     return {
-        node: {
+        node: implied.get(node, {})
+        | {
             name: value
             for name, value in files.get(node).items()
             if name not in _OF_THE_WIRING and not name.startswith("qos_overrides.")

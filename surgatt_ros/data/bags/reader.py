@@ -19,10 +19,10 @@ from surgatt_ros.data.bags.sqlite import SqliteStorage
 from surgatt_ros.data.bags.storage import Record, Storage, unpack
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.data.files.text import read_text
+from surgatt_ros.data.frames.messages import TRANSPORTS, add_camera_types
 from surgatt_ros.data.topics import NO_CAMERAS
 from surgatt_ros.errors import InputError
 
-IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _METADATA = "metadata.yaml"
 _STORAGES: dict[str, type[Storage]] = {
     "mcap": McapStorage,
@@ -39,10 +39,10 @@ _SORT_NS, _SORT_BYTES = 5 * 10**8, 32 * 2**20
 
 @cache
 def typestore(ros1: bool = False) -> Typestore:
-    """Jazzy's messages and ours, or Noetic's."""
+    """Jazzy's messages and ours, or Noetic's; and those of video cameras."""
     if ros1:
-        return get_typestore(Stores.ROS1_NOETIC)
-    store = get_typestore(Stores.ROS2_JAZZY)
+        return add_camera_types(get_typestore(Stores.ROS1_NOETIC))
+    store = add_camera_types(get_typestore(Stores.ROS2_JAZZY))
     for path in sorted((share() / "msg").glob("*.msg")):
         store.register(get_types_from_msg(path.read_text(), f"surgatt_ros/msg/{path.stem}"))
     return store
@@ -58,7 +58,7 @@ def find_bags(path: Path) -> list[Path]:
     """The bag at `path`, or those anywhere under it."""
     if not path.is_dir() or (path / _METADATA).is_file() or _is_one_bag(path):
         return [path]
-    folders = sorted(child for child in path.iterdir() if child.is_dir() and not child.is_symlink())
+    folders = sorted(child for child in path.glob("[!.]*/") if not child.is_symlink())
     return [*_files(path), *(bag for folder in folders for bag in find_bags(folder))]
 
 
@@ -120,12 +120,18 @@ class BagReader:
         raise InputError(f"{self.path} holds no images. Its topics: {topics}.")
 
     def cameras(self) -> list[str]:
-        """One that was recorded both raw and compressed counts once."""
-        found = [t for t in self._image_topics() if not t.endswith(NO_CAMERAS)]
-        return [t for t in found if t.removesuffix("/compressed") not in {*found} - {t}]
+        """One that was recorded in several transports counts once, by the first of them."""
+        found: dict[str, str] = {}
+        order = list(TRANSPORTS.values())
+        for topic in sorted(self._image_topics(), key=lambda t: order.index(self.types[t])):
+            if not topic.endswith(NO_CAMERAS):
+                camera, _, last = topic.rpartition("/")
+                found.setdefault(camera if last in TRANSPORTS and last != "raw" else topic, topic)
+        return list(found.values())
 
     def _image_topics(self) -> list[str]:
-        return [t for t, kind in self.types.items() if kind in IMAGE_TYPES and self.counts[t]]
+        kinds = TRANSPORTS.values()
+        return [t for t, kind in self.types.items() if kind in kinds and self.counts[t]]
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
         """The topic, the time of recording in nanoseconds, and the message; oldest first."""

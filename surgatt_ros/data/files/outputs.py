@@ -6,7 +6,6 @@ They are never overwritten unasked, and other files never at all.
 import errno
 import os
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -111,7 +110,7 @@ def _beside(place: Path, shown: Path) -> Iterator[Path]:
 
 
 def _hidden(place: Path) -> Path:
-    return place.with_name(f".partial-{uuid.uuid4().hex[:8]}{place.suffix}")
+    return place.with_name(f".partial-{os.urandom(4).hex()}{place.suffix}")
 
 
 def _moves(new: Path, folder: Path, old: Sequence[Path]) -> Iterator[tuple[Path, Path]]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
-from statistics import median_low
 from typing import NamedTuple
 
 from surgatt_ros.errors import InputError
@@ -124,18 +123,19 @@ def _counted_times(numbers: list[int]) -> list[int] | None:
         if all(number * unit_ns // _SECOND in _EPOCH_S for number in numbers):
             return [number * unit_ns for number in numbers]
     steps = _steps(numbers)
-    is_clock = _NO_FRAME_STEP < median_low(steps) < 10 * min(steps)
+    is_clock = _NO_FRAME_STEP < steps[len(steps) // 2] < 10 * min(steps)
     return numbers if is_clock else None
 
 
 def _steps(numbers: list[int]) -> list[int]:
-    return [after - before for before, after in pairwise(sorted(numbers))]
+    """Between neighbours, the smallest first."""
+    return sorted(after - before for before, after in pairwise(sorted(numbers)))
 
 
 def _is_even(numbers: list[int], step: int | None = None) -> bool:
     """Whether most are the same step apart, as frames are even if a few were dropped."""
     steps = _steps(numbers)
-    return min(steps) > 0 and steps.count(step or median_low(steps)) > 0.7 * len(steps)
+    return min(steps) > 0 and steps.count(step or steps[len(steps) // 2]) > 0.7 * len(steps)
 
 
 def _agree(coarse: list[int], fine: list[int]) -> bool:

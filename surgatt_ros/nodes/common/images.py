@@ -28,7 +28,7 @@ from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE
 
 _SILENCE_S = 3.0
-_MAX_PACKETS = 120
+_MAX_PACKETS, _MAX_FPS = 120, 60
 _PACKETS = QoSProfile(depth=_MAX_PACKETS, reliability=ReliabilityPolicy.BEST_EFFORT)
 # Subscribing anew costs less than receiving frames of this size for this long.
 _LARGE_BYTES, _LONG_PAUSE_S = 10**6, 0.25
@@ -175,6 +175,8 @@ class ImageInput:
         sec, nanosec = divmod(shots[-1].stamp_ns, 10**9)
         frame_id = header_of(waiting[-1]).frame_id
         self._on_frame(picture, Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id=frame_id))
+        if time.monotonic() - self.taken_s > _MAX_PACKETS / _MAX_FPS:
+            self._decoder.restart()  # DDS does not tell when its own queue has overflowed.
 
     def _drop(self, error: Exception) -> None:
         self._unreadable += 1

@@ -117,7 +117,8 @@ class Survey:
         self.joints = self._stream(JointState, self.planner.joint_states_topic)
         self.pedal = self._stream(Bool, topics.PEDAL)
         self.targets = self._stream(FovTarget, topics.TARGET)
-        seed_topic = self.holder.seed_topic
+        # A trajectory controller's state is no JointState.
+        seed_topic = "" if self.holder.output in ["trajectory"] else self.holder.seed_topic
         self.seeds = self._stream(JointState, seed_topic) if seed_topic else None
         time.sleep(0.5)  # For the publishers to match.
         self._is_listening = True
