@@ -21,7 +21,7 @@ from std_msgs.msg import Header
 from surgatt_ros.data.frames.framing import Framing, Picture, cut_picture
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.messages import TRANSPORTS, camera_types, header_of
-from surgatt_ros.data.frames.streams import FrameDecoder, is_packet, stands_alone
+from surgatt_ros.data.frames.streams import FrameDecoder, Shot, is_packet, stands_alone
 from surgatt_ros.data.topics import NO_CAMERAS
 from surgatt_ros.errors import InputError, SettingError
 from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health
@@ -158,7 +158,7 @@ class ImageInput:
         is_wanted = self._is_wanted()
         if not is_wanted and len(self._waiting) <= _MAX_PACKETS:
             return
-        waiting, self._waiting, shots = self._waiting, [], []
+        waiting, self._waiting, shots = self._waiting, [], list[Shot]()
         for message in waiting:
             try:
                 shots = self._decoder.add(message) or shots
