@@ -5,6 +5,7 @@ from typing import Annotated, Any, NamedTuple, cast
 import cv2
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from surgatt_ros.data.frames.encodings import decode_image
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import InputError
 from surgatt_ros.settings import Settings
@@ -75,6 +76,11 @@ class Picture(NamedTuple):
         part = cv2.resize(image, (across, down), interpolation=cv2.INTER_AREA)
         borders = (top, height - top - down, left, width - left - across)
         return cast(Pixels, cv2.copyMakeBorder(part, *borders, cv2.BORDER_CONSTANT, value=(0,)))
+
+
+def read_picture(message: Any, framing: Framing) -> Picture:
+    """The scope's picture in an Image or a CompressedImage. Raises InputError with the cause."""
+    return cut_picture(decode_image(message, framing.significant_bits), framing)
 
 
 def cut_picture(image: Pixels, framing: Framing) -> Picture:
