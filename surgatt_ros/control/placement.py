@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pinocchio as pin
 
-from surgatt_ros.control.planning.solver import MotionLimits
 from surgatt_ros.control.robot import Array, Robot
+from surgatt_ros.control.settings import MotionLimits
 from surgatt_ros.control.virtual_arm import REFERENCE_INSERTION_M, trocar_for
 
 _LIMITS = MotionLimits()

@@ -51,6 +51,10 @@ class Reason(IntEnum):
     AT_LIMIT = 14, "A joint, the pivot cone or the insertion is at its limit."
     INFEASIBLE = 15, "No motion keeps every limit, so the arm brakes."
     SLOWED = 16, "The arm goes slowly, since its joints may lag unequally: `surgatt calibrate arm`."
+    NEAR_SINGULARITY = (
+        17,
+        "The arm is near a singularity, where it can hardly pivot: see `surgatt robot check`.",
+    )
 
     JOINTS_SILENT = 20, "No joint states are arriving."
     PEDAL_SILENT = 21, "The pedal is not repeating planner/enable."
@@ -79,6 +83,14 @@ class Reason(IntEnum):
     LEAVES_CONE = 46, "The holder refused a motion that leaves the pivot cone."
     LEAVES_INSERTION_RANGE = 47, "The holder refused a motion that leaves the insertion range."
     TIP_TOO_FAST = 48, "The holder refused a motion that exceeds the tip's speed limit."
+
+    EMERGENCY_STOP = 50, "The arm is in an emergency stop."
+    PROTECTIVE_STOP = 51, "The arm's own safety functions have stopped it."
+    HAND_GUIDED = 52, "The arm is released for guiding by hand."
+    ARM_DISABLED = 53, "The arm is not enabled, or its program is not running."
+    CONTROLLER_INACTIVE = 54, "The arm's controller is not active."
+    SPEED_SCALED = 55, "The arm's speed is scaled down: set it to 100 %."
+    ARM_STATE_UNKNOWN = 56, "The arm's own state cannot be read."
 
 
 @dataclass(frozen=True)

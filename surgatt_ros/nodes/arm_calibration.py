@@ -16,7 +16,9 @@ from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.common.base import NEWEST, choose_dds_profile
 from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
 from surgatt_ros.nodes.common.hosting import interruptible, spinning
-from surgatt_ros.nodes.common.outputs import OutputSettings, open_output
+from surgatt_ros.nodes.common.outputs import OutputSettings
+from surgatt_ros.nodes.driver.link import DriverLink
+from surgatt_ros.settings import nest
 
 _DISCOVERY_S = 2.0  # No press counts until a running holder would have been seen.
 _REMIND_S = 0.5
@@ -31,10 +33,8 @@ class ArmCalibrationNode(ControlNode):
         super().__init__(f"calibrate_{os.getpid()}")
         self.run = run = ExerciseRun(settings, seeded=bool(settings.seed_topic))
         self.ready_s = self.now().steady_s + _DISCOVERY_S
-        self._send = open_output(self, settings, run.robot.joint_names)
+        self._link = DriverLink(self, settings, run)
         self.listen_to_joints(settings.joint_states_topic, run.on_joints)
-        if settings.seed_topic:
-            self.listen_to_joints(settings.seed_topic, run.on_seed)
         pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
         self._only_one = {pedal.topic_name: Reason.SECOND_PEDAL}
         self._holders = self.resolve_topic_name(topics.HOLDER_STATUS)
@@ -45,8 +45,9 @@ class ArmCalibrationNode(ControlNode):
             self.run.problem = "A holder is running, and would fight over the arm. Stop its launch."
         elif rival := self.rivals(now, self._only_one):
             self.run.problem = str(rival)
+        self._link.update(now)
         if setpoint := self.run.step(now):
-            self._send(setpoint)
+            self._link.send(setpoint)
 
     def _on_pedal(self, message: Bool) -> None:
         if (now := self.now()).steady_s > self.ready_s:
@@ -55,8 +56,12 @@ class ArmCalibrationNode(ControlNode):
 
 def measure_lags(holder: Mapping[str, Any], namespace: str, patience_s: float) -> dict[str, Lag]:
     """Takes the holder's parameters. Raises SurgattError if the exercise does not finish."""
-    known = {k: v for k, v in holder.items() if k in ArmCalibrationSettings.model_fields}
-    settings = ArmCalibrationSettings.parse(known)
+    known = {
+        k: v
+        for k, v in holder.items()
+        if k.partition(".")[0] in ArmCalibrationSettings.model_fields
+    }
+    settings = ArmCalibrationSettings.parse(nest(known))
     options = ["--ros-args", "--disable-external-lib-logs", "-r", f"__ns:=/{namespace.strip('/')}"]
     choose_dds_profile()
     with interruptible() as stop, spinning(lambda: ArmCalibrationNode(settings), options) as node:

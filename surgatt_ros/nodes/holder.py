@@ -14,9 +14,10 @@ from surgatt_ros.msg import HolderCommand, HolderStatus
 from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run, take
 from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
 from surgatt_ros.nodes.common.conversions import command_reader, to_header
-from surgatt_ros.nodes.common.outputs import OutputSettings, open_output
+from surgatt_ros.nodes.common.outputs import OutputSettings
 from surgatt_ros.nodes.common.planner_parameters import follow_planner
 from surgatt_ros.nodes.common.wire import Reader
+from surgatt_ros.nodes.driver.link import DriverLink
 
 _PRIORITY = 45
 _PATIENCE = 1.5  # So that a command which is on time comes before the timer.
@@ -37,11 +38,9 @@ class HolderNode(ControlNode):
             Reason.SEED_SILENT: settings.seed_topic,
             Reason.COMMAND_SILENT: topics.COMMAND,
         }
-        self._send = open_output(self, settings, holder.robot.joint_names)
+        self._link = DriverLink(self, settings, holder)
         self._statuses = self.create_publisher(HolderStatus, topics.HOLDER_STATUS, RELIABLE)
         self.listen_to_joints(settings.joint_states_topic, holder.on_joints)
-        if settings.seed_topic:
-            self.listen_to_joints(settings.seed_topic, holder.on_seed)
         pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
         self._only_one = {
             self._statuses.topic_name: Reason.SECOND_HOLDER,
@@ -64,7 +63,7 @@ class HolderNode(ControlNode):
 
     def close(self) -> None:
         if setpoint := self._holder.halt():
-            self._send(setpoint)
+            self._link.send(setpoint)
 
     def on_bad_message(self, problem: str) -> None:
         self._holder.fail(Cause(Reason.NON_FINITE, problem))
@@ -77,15 +76,17 @@ class HolderNode(ControlNode):
 
     def cycle(self, now: Now) -> None:
         holder = self._holder
+        self._link.update(now)
         if setpoint := holder.step(now):
-            self._send(setpoint)
+            self._link.send(setpoint)
         holder.rivals = self.rivals(now, self._only_one)
-        if self.is_status_due(now, holder.state, holder.cause):
+        cause = holder.cause or holder.arm_stop
+        if self.is_status_due(now, holder.state, cause):
             status = HolderStatus(
                 header=to_header(now.stamp_s),
                 state=int(holder.state),
-                reason_code=int(holder.cause.reason),
-                reason=str(holder.cause),
+                reason_code=int(cause.reason),
+                reason=str(cause),
                 planner_id=holder.stream[0],
                 activation=holder.stream[1],
                 command_age_s=holder.command_age_s(now),

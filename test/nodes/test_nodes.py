@@ -12,7 +12,7 @@ from probing import probing
 from rendering import render
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image, JointState
-from std_msgs.msg import Float64, Float64MultiArray, Header
+from std_msgs.msg import Bool, Float64, Float64MultiArray, Header
 from std_srvs.srv import Trigger
 from surgatt_ros.msg import FovTarget, HolderCommand, IntentProbabilities, PrimaryIntention
 
@@ -162,6 +162,7 @@ def test_holder_preset_drives_its_arm(probe, preset, robot, inputs, topic, kind)
         "allow_unguarded_velocity": True,
         "joints_timeout_s": 2.0,
         "command_timeout_s": 2.0,
+        "pedal_timeout_s": 2.0,
         "max_stamp_error_s": 5.0,
     }
     probe.processes.start(
@@ -170,6 +171,7 @@ def test_holder_preset_drives_its_arm(probe, preset, robot, inputs, topic, kind)
     probe.listen(topic, kind)
     joints = [probe.node.create_publisher(JointState, name, 1) for name in inputs]
     commands = probe.node.create_publisher(HolderCommand, "holder/command", 1)
+    pedal = probe.node.create_publisher(Bool, "planner/enable", 1)
     names, velocities, presses = (
         arm.joint_names[::-1],
         np.eye(len(arm.home))[2] * 1e-3,
@@ -178,6 +180,8 @@ def test_holder_preset_drives_its_arm(probe, preset, robot, inputs, topic, kind)
 
     def drive():
         header = Header(stamp=probe.node.get_clock().now().to_msg())
+        activation, step = divmod(next(presses), 10)
+        pedal.publish(Bool(data=step >= 2))
         for publisher in joints:
             publisher.publish(
                 JointState(header=header, name=names, position=arm.home[::-1].tolist())
@@ -186,7 +190,8 @@ def test_holder_preset_drives_its_arm(probe, preset, robot, inputs, topic, kind)
             HolderCommand(
                 header=header,
                 planner_id="test",
-                activation=next(presses) // 10,
+                activation=activation,
+                released=step < 3,
                 joint_names=names,
                 joint_velocities=velocities[::-1].tolist(),
             )

@@ -6,7 +6,7 @@ from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.safety.holder import Setpoint
 from surgatt_ros.control.safety.watchdog import CycleClock, JointInput, Pedal, read_joints
 from surgatt_ros.control.settings import LONGEST_STEP_CYCLES, ArmSettings, CheckedLimits
-from surgatt_ros.control.status import Now
+from surgatt_ros.control.status import FINE, Cause, Now
 
 _INSIDE_M = 0.02  # A shaft that passes this near the trocar is taken to be in it.
 _STRAYING = 2.0  # Of a joint's swing.
@@ -31,7 +31,7 @@ class ExerciseRun:
         )
         self._resting = JointModel(self.robot, *settings.lags(self.robot), calibrated=True)
         self._clock, self._is_pressed = CycleClock(settings), False
-        self._is_seeded = seeded
+        self._is_seeded, self._arm_stop = seeded, FINE
         self._seed: Array | None = None
         self._sent = self._measured = self.robot.home
 
@@ -39,9 +39,13 @@ class ExerciseRun:
     def ended(self) -> bool:
         return bool(self.problem or (self.exercise and self.progress_s > self.exercise.duration_s))
 
+    @property
+    def has_arm(self) -> bool:
+        return self.exercise is not None
+
     def waiting_for(self, now: Now) -> str:
         """What keeps it from starting."""
-        if cause := self._joints.check(now) or self._pedal.check(now):
+        if cause := self._arm_stop or self._joints.check(now) or self._pedal.check(now):
             return str(cause)
         return "Press the pedal, and hold it." if self._pedal.is_up else "Release the pedal."
 
@@ -55,12 +59,15 @@ class ExerciseRun:
         seed, problem = read_joints(self.robot, names, positions)
         self._seed = None if problem else seed
 
+    def on_arm_state(self, cause: Cause, _: Now) -> None:
+        self._arm_stop = cause
+
     def on_pedal(self, pressed: bool, now: Now) -> None:
         self._is_pressed = self._pedal.hear(pressed, now) or (self._is_pressed and pressed)
 
     def step(self, now: Now) -> Setpoint | None:
         elapsed_s, trouble = self._clock.tick(now)
-        cause = trouble or self._joints.check(now) or self._pedal.check(now)
+        cause = self._arm_stop or trouble or self._joints.check(now) or self._pedal.check(now)
         if self.exercise is None:
             self._joints.inform(self._resting, now)
             self._is_pressed &= not cause

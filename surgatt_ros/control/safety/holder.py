@@ -10,6 +10,7 @@ from surgatt_ros.control.joints.equaliser import Equaliser
 from surgatt_ros.control.joints.model import JointModel
 from surgatt_ros.control.messages import Command
 from surgatt_ros.control.robot import Array, Robot
+from surgatt_ros.control.safety.arm_state import explains
 from surgatt_ros.control.safety.commands import Course, read_course
 from surgatt_ros.control.safety.guard import Guard
 from surgatt_ros.control.safety.watchdog import CycleClock, JointInput, Pedal, Watchdog, read_joints
@@ -25,6 +26,8 @@ _ROLL_LEVER_M = 0.05  # Counts a twist of the shaft as a distance.
 _SPEED_TOLERANCE = 1.1
 _TRUST_TOLERANCE = 1.5
 _MOVED_BY_HAND_RAD = 0.002
+_PARKED_RAD = 3e-4
+_EXPLAINED_S = 1.0  # A driver may tell of a stop this long after the arm has fallen behind.
 
 
 class HolderSettings(CheckedLimits, ArmSettings):
@@ -54,6 +57,8 @@ class Holder:
         self.state, self.cause = HolderState.IDLE, FINE
         self.rivals = FINE
         """Set while a second holder or pedal is on the network."""
+        self.arm_stop = FINE
+        """Set while the arm's driver says that the arm cannot follow."""
         self.following_error_m = 0.0
         self.stream = ("", 0)
         """The planner and the activation that the state refers to."""
@@ -77,6 +82,10 @@ class Holder:
         self._position = robot.home
         self._velocity = self._rest = np.zeros_like(robot.home)
         self._sag = np.full_like(robot.home, np.inf)
+        self._driven_s = -math.inf
+        self._parked: Array | None = None
+        """Where the controller was told that the arm has stopped, while it may need telling."""
+        self._is_interrupted = False
 
     def set_limits(self, limits: CheckedLimits) -> None:
         self.guard.limits, self._pedal.timeout_s = limits, limits.pedal_timeout_s
@@ -88,7 +97,13 @@ class Holder:
     def missing(self, now: Now) -> Cause:
         """What would keep the holder from following a press now."""
         seeds = self._seeds.check(now) if self._seeds else FINE
-        return self.rivals or self._joints.check(now) or seeds or self._commands.check(now)
+        return (
+            self.arm_stop
+            or self.rivals
+            or self._joints.check(now)
+            or seeds
+            or self._commands.check(now)
+        )
 
     def on_joints(self, names: list[str], positions: list[float], stamp_s: float, now: Now) -> None:
         if problem := self._joints.hear(names, positions, stamp_s, now):
@@ -98,6 +113,19 @@ class Holder:
         if self._seeds:
             self._seed, problem = read_joints(self.robot, names, positions)
             self._seeds.feed(now, problem)
+
+    def on_arm_state(self, cause: Cause, now: Now) -> None:
+        """Each stop takes the arm away at once, until the next press."""
+        self.arm_stop = cause
+        if not cause:
+            self._parked = None
+            return
+        self.fail(cause)
+        is_recent = now.steady_s - self._driven_s < _EXPLAINED_S
+        if self.state is HolderState.FAULT and is_recent and explains(cause, self.cause):
+            self.cause = cause
+        if cause.reason is not Reason.ARM_STATE_UNKNOWN:  # That one brakes, as other faults do.
+            self._is_interrupted = is_recent
 
     def on_pedal(self, pressed: bool, now: Now) -> None:
         self._has_press = self._pedal.hear(pressed, now) or (self._has_press and pressed)
@@ -151,11 +179,14 @@ class Holder:
         model = self._model
         model.advance(elapsed_s)
         is_measured = self._joints.inform(model, now)
-        if self._wanted_s is not None:
+        if self._wanted_s is not None and not self._is_interrupted:
             self._take_arm(now, self._wanted_s)
+        if (self._is_interrupted or self._parked is not None) and (parked := self._park(elapsed_s)):
+            return parked
         if self._equaliser is None:
             model.send(model.setpoint, elapsed_s)
             return None
+        self._driven_s = now.steady_s
         if self._following:
             if cause := self.missing(now) or self._pedal.check(now):
                 self.fail(cause)
@@ -178,8 +209,34 @@ class Holder:
         return Setpoint(self._position, self._rest, final=is_there)
 
     @property
+    def has_arm(self) -> bool:
+        return self._equaliser is not None
+
+    @property
     def _following(self) -> bool:
         return self.state is HolderState.ACTIVE or self.state is HolderState.BRAKING
+
+    def _park(self, elapsed_s: float) -> Setpoint | None:
+        """A controller that outlives a stop would resume toward its last command. So mend that.
+
+        Not under a hand, and not an arm with a setpoint of its own, which starts from that.
+        """
+        model, reason = self._model, self.arm_stop.reason
+        joints, is_new, self._is_interrupted = model.measured, self._is_interrupted, False
+        if (
+            not is_new
+            and self._parked is not None
+            and math.dist(joints, self._parked) < _PARKED_RAD
+        ):
+            return None
+        self.halt()
+        if self._seeds or reason in (Reason.HAND_GUIDED, Reason.CONTROLLER_INACTIVE):
+            self._parked = None
+            return Setpoint(model.setpoint, self._rest, final=True)
+        # An arm that is only slowed still follows, and would creep after its own readings.
+        self._parked = None if reason in (Reason.SPEED_SCALED, Reason.NONE) else joints
+        model.start_at(joints)
+        return Setpoint(joints, self._rest)
 
     def _take_arm(self, now: Now, wanted_s: float) -> None:
         """Each press of the pedal, as heard here, lets the planner have the arm once."""

@@ -7,7 +7,9 @@ import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSCompatibility, qos_check_compatible
 
 from surgatt_ros.control.robot import Robot
-from surgatt_ros.control.safety.watchdog import ArmSettings, read_joints
+from surgatt_ros.control.safety.watchdog import read_joints
+from surgatt_ros.control.settings import ArmSettings
+from surgatt_ros.control.status import Reason
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import format_of
 from surgatt_ros.errors import InputError, SettingError
@@ -16,8 +18,10 @@ from surgatt_ros.nodes.common.control_node import JointSettings
 from surgatt_ros.nodes.common.conversions import from_camera_info
 from surgatt_ros.nodes.common.images import why_no_images
 from surgatt_ros.nodes.common.outputs import output_topics
+from surgatt_ros.nodes.doctor.arm import ArmWatch
 from surgatt_ros.nodes.doctor.listening import published, resolved, why_no_joints
 from surgatt_ros.nodes.doctor.survey import Stream, Survey
+from surgatt_ros.nodes.driver.messages import Decoder
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE
 from surgatt_ros.settings import Settings
 
@@ -33,6 +37,7 @@ def examine(survey: Survey) -> Iterator[tuple[str, str, str]]:
     checks: dict[str, Callable[[Survey], Findings]] = {
         "joints": _joints,
         "controller": _controller,
+        "arm": _arm,
         "image": _image,
         "camera model": _camera_model,
         "targets": _targets,
@@ -126,7 +131,7 @@ def _controller(survey: Survey) -> Findings:
         others = {p.node_name for p in node.get_publishers_info_by_topic(topic)} - {"holder"}
         if not takers:
             verdict = PROBLEM if "holder" in survey.running else WARNING
-            advice = "Activate the arm's controller, or set the holder's output_topic."
+            advice = "Load the arm's controller, or set the holder's output_topic."
             yield verdict, f"Nothing listens on {topic}. {advice}"
         elif kind not in takers:
             yield PROBLEM, f"{topic} takes {takers[0]}, not {kind}. Change the holder's output."
@@ -134,6 +139,34 @@ def _controller(survey: Survey) -> Findings:
             yield PROBLEM, f"{', '.join(sorted(others))} also commands {topic}. Stop it."
         else:
             yield OK, f"{topic} has a listener."
+
+
+def _arm(survey: Survey) -> Findings:
+    if survey.joints.last is None or not survey.holder.robot:
+        return
+    watch = ArmWatch(survey.node, survey.holder, Robot(survey.holder.robot))
+    cause, heard = watch.state.cause, ", ".join(watch.state.published())
+    if cause:
+        yield WARNING if cause.reason is Reason.HAND_GUIDED else PROBLEM, str(cause)
+    elif heard:
+        yield OK, f"It is ready, by {heard}."
+    elif survey.holder.arm_state:
+        advice = "Start the driver's state broadcaster, or check the holder's arm_state."
+        yield WARNING, f"Nothing gives the arm's state, so its stops go unexplained. {advice}"
+    if survey.holder.output == "trajectory" and (seeds := survey.holder.seed_topic):
+        seeds = resolved(survey.node, seeds)
+        if deaf := Decoder(survey.holder.seed_type).why_deaf(survey.node, seeds):
+            yield PROBLEM, deaf
+        elif not survey.node.count_publishers(seeds):
+            yield PROBLEM, f"Nothing publishes {seeds}. Check the holder's seed_topic."
+    echo = "No following error can then show. On a KUKA LBR, set the driver's open_loop to false."
+    if watch.ignores_commands():
+        advice = "Activate its controller: `ros2 control list_controllers`."
+        yield PROBLEM, f"The arm is sent setpoints, and does not move. {advice}"
+    elif watch.echoes_commands():
+        yield WARNING, f"The joint states equal the command to the last digit. {echo}"
+    elif watch.is_too_still():
+        yield WARNING, f"The joint states have no noise, so they may echo the command. {echo}"
 
 
 def _image(survey: Survey) -> Findings:

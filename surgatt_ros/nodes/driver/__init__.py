@@ -1,0 +1,1 @@
+"""What an arm's driver tells the holder: the arm's state, and its own setpoint."""
