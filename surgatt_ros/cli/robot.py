@@ -1,4 +1,4 @@
-"""Describe an arm, and check it without hardware."""
+"""Describe an arm, check it, and emulate its driver, all without hardware."""
 
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -22,6 +22,7 @@ _AXES = {  # The turn from a link's frame to one whose z is that axis.
     "-y": (_QUARTER, 0, 0),
     "-z": (2 * _QUARTER, 0, 0),
 }
+_EMULATED = ("kuka_lbr", "dvrk_ecm", "ur", "franka_fr3")
 _MAX_SCOPE_M = 1.0
 _TURNING_RAD_S, _SLIDING_M_S, _RAMP_S = 1.0, 0.03, 0.1
 
@@ -47,6 +48,12 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument("--ur-calibration", type=Path, metavar="FILE", help=what)
     options.add_out(command, "the robot's YAML file to write")
     add("check", check).add_argument("robot", help="a bundled robot, or a robot's YAML file")
+    command = add("emulate", emulate)
+    command.add_argument("holder", choices=_EMULATED, help="the preset whose driver to emulate")
+    command.add_argument("--robot", default="", help="another arm that it runs, such as ur3e")
+    what = "report the command as the joints, as the LBR's driver does by default"
+    command.add_argument("--open-loop", action="store_true", help=what)
+    add("act", act).add_argument("what", help="one of those that the emulator lists as it starts")
 
 
 def new(arguments: Namespace) -> None:
@@ -111,6 +118,31 @@ def check(arguments: Namespace) -> None:
     _report(robot, assess(robot, robot.home))
 
 
+def emulate(arguments: Namespace) -> None:
+    """Stand in for an arm's driver and a camera, until Ctrl-C."""
+    options.require_ros("An emulator")
+    from surgatt_ros.nodes.common.base import run
+    from surgatt_ros.nodes.virtual.emulators.arm import EmulatorNode, EmulatorSettings
+
+    def start() -> EmulatorNode:
+        given = {name: getattr(arguments, name) for name in EmulatorSettings.model_fields}
+        node = EmulatorNode(EmulatorSettings.parse(given, "Option"))
+        print(f"The true trocar is at {_rounded(node.theatre.scene.trocar, 4)} m. You can:")
+        for name, what in node.theatre.acts.items():
+            print(f"  surgatt robot act {name:16}# {what}", flush=True)
+        return node
+
+    run(start)
+
+
+def act(arguments: Namespace) -> None:
+    """Do to a running emulator what a person would do to the arm."""
+    options.require_ros("An emulator")
+    from surgatt_ros.nodes.virtual.emulators import acting
+
+    print(f"Done: {acting.act(arguments.what)}.")
+
+
 def _named(path: Path, out: Path) -> str:
     """Relative if it lies in the folder of `out`, so that the two can be moved together."""
     path, folder = path.resolve(), out.resolve().parent
@@ -129,7 +161,7 @@ def _written(file: dict[str, Any], path: Path) -> "Robot":
 
 
 def _report(robot: "Robot", found: "Placement") -> None:
-    from surgatt_ros.control.planning.solver import MotionLimits
+    from surgatt_ros.control.settings import MotionLimits
 
     limits, shaft = MotionLimits(), robot.tip(found.home).shaft
     options.print_table(

@@ -1,0 +1,126 @@
+"""An emulated driver on its real topics. Each thing that a person can do to it is a service."""
+
+import time
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.errors import SettingError
+from surgatt_ros.nodes.common.base import RELIABLE, BaseNode
+from surgatt_ros.nodes.common.conversions import to_header
+from surgatt_ros.nodes.driver.messages import to_message
+from surgatt_ros.nodes.launch.domains import is_private
+from surgatt_ros.nodes.virtual.emulators.camera import Camera
+from surgatt_ros.settings import Settings
+from surgatt_ros.sim.drivers.franka import Franka, Point
+from surgatt_ros.sim.drivers.kuka import Kuka
+from surgatt_ros.sim.drivers.theatre import Theatre
+
+NAME = "emulator"
+_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class EmulatorSettings(Settings):
+    holder: Literal["kuka_lbr", "dvrk_ecm", "ur", "franka_fr3"]
+    """The preset whose driver to emulate."""
+    robot: str = ""
+    """Another arm that this driver runs, such as `ur3e`."""
+    open_loop: bool = False
+    """As the LBR's driver does by default, report the command as the measured joints."""
+
+
+class EmulatorNode(BaseNode):
+    def __init__(self, settings: EmulatorSettings | None = None) -> None:
+        if not is_private():
+            raise SettingError(
+                "An emulator uses a real driver's topics, so keep it away from real arms. In each "
+                "terminal: export ROS_DOMAIN_ID=42 ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
+            )
+        super().__init__(NAME)
+        settings = settings or self.read_settings(EmulatorSettings)
+        self.theatre = Theatre(settings.holder, settings.robot)
+        self._driver = driver = self.theatre.driver
+        if isinstance(driver, Kuka):
+            driver.open_loop = settings.open_loop
+        if self.count_publishers(driver.joints_topic):
+            raise SettingError(f"A driver already publishes {driver.joints_topic}. Stop it first.")
+        self._moved_s, self._cycles = time.monotonic(), 0
+        self._joints = self.create_publisher(JointState, driver.joints_topic, RELIABLE)
+        self._setpoints = driver.setpoints_topic and self.create_publisher(
+            JointState, driver.setpoints_topic, RELIABLE
+        )
+        self._reported: dict[str, tuple[Any, Any]] = {}
+        self._reports = {
+            topic: self.create_publisher(
+                type(to_message(report.type, {})), topic, RELIABLE if report.rate_hz else _LATCHED
+            )
+            for topic, report in driver.reports().items()
+        }
+        kinds = {
+            "position": Float64MultiArray,
+            "servo_jp": JointState,
+            "trajectory": JointTrajectory,
+        }
+        self.create_subscription(
+            kinds[driver.command_kind], driver.command_topic, self._on_command, 1
+        )
+        for act in self.theatre.acts:
+            self.create_service(Trigger, f"~/{act}", partial(self._on_act, act))
+        self._camera = Camera(self, self.theatre)
+        self.every(1 / driver.rate_hz, self._cycle)
+
+    def close(self) -> None:
+        self._camera.close()
+
+    def _advance(self) -> None:
+        now_s = time.monotonic()
+        self.theatre.advance(now_s - self._moved_s)
+        self._moved_s = now_s
+
+    def _on_command(self, message: Any) -> None:
+        self._advance()
+        if isinstance(self._driver, Franka):
+            points = [
+                Point(seconds(p.time_from_start), np.array(p.positions), np.array(p.velocities))
+                for p in message.points
+            ]
+            self._driver.on_trajectory(list(message.joint_names), points)
+        else:
+            positions = message.position if isinstance(message, JointState) else message.data
+            self._driver.on_positions(np.array(positions))
+
+    def _on_act(self, act: str, _: Any, response: Any) -> Any:
+        try:
+            self.theatre.act(act)
+            response.success, response.message = True, self.theatre.acts[act]
+        except SettingError as error:
+            response.message = str(error)
+        return response
+
+    def _cycle(self) -> None:
+        self._advance()
+        driver, header = self._driver, to_header(time.time())
+        self._cycles += 1
+        for topic, (kind, fields, rate_hz) in driver.reports().items():
+            before, message = self._reported.get(topic, (None, None))
+            is_due = (
+                not self._cycles % round(driver.rate_hz / rate_hz) if rate_hz else fields != before
+            )
+            if is_due and fields is not None:
+                message = message if fields == before else to_message(kind, fields)
+                self._reported[topic] = fields, message
+                self._reports[topic].publish(message)
+        if (joints := driver.measured()) is not None:
+            message = JointState(header=header, name=driver.robot.joint_names)
+            message.position = joints.tolist()
+            self._joints.publish(message)
+            if self._setpoints:
+                message.position = driver.setpoint.tolist()
+                self._setpoints.publish(message)

@@ -1,0 +1,64 @@
+"""The scope on an emulated arm. It sees the board while a hand shows it, and else the patient."""
+
+import threading
+import time
+from contextlib import ExitStack
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+
+from surgatt_ros.errors import SurgattError
+from surgatt_ros.nodes.common.conversions import to_header
+from surgatt_ros.nodes.common.images import to_image_message
+from surgatt_ros.sim.drivers.theatre import Theatre
+from surgatt_ros.sim.scene.world import Engine
+from surgatt_ros.sim.simulation import open_engine
+
+IMAGE_TOPIC = "/camera/image_raw"
+_PERIOD_S = 1 / 15
+_SETTLING_STEPS = 40  # For the engine's own servos to reach the emulated joints.
+
+
+class Camera:
+    """It renders only while someone looks, on a thread that leaves the joint states on time."""
+
+    def __init__(self, node: Node, theatre: Theatre) -> None:
+        self._theatre, self._logger = theatre, node.get_logger()
+        self._images = node.create_publisher(Image, IMAGE_TOPIC, 1)
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        theatre, scene, engine, stamp_s = self._theatre, self._theatre.scene, None, 0.0
+        start_s = time.time()
+        with ExitStack() as stack:
+            while not self._done.wait(max(0.002, stamp_s + _PERIOD_S - time.time())):
+                stamp_s, tour_s = time.time(), theatre.tour_s
+                if not self._images.get_subscription_count():
+                    continue
+                if theatre.tour == "scope" and tour_s >= 0:
+                    image = theatre.rigs["scope"].image(tour_s)
+                elif engine is None:
+                    if (engine := self._open()) is None:
+                        return
+                    stack.callback(engine.close)
+                    continue
+                else:
+                    played_s = scene.scenario.wrapped(stamp_s - start_s)
+                    setpoints = np.append(theatre.driver.joints, scene.tool_setpoints(played_s))
+                    engine.advance(setpoints, _SETTLING_STEPS)
+                    image = scene.develop(engine.render("scope"), played_s)
+                self._images.publish(to_image_message(image, to_header(stamp_s, "scope")))
+
+    def _open(self) -> Engine | None:
+        try:
+            return open_engine("mujoco", self._theatre.scene)
+        except SurgattError as error:
+            self._logger.error(f"The camera is off. {error}")
+            return None

@@ -1,0 +1,59 @@
+"""The dVRK's ECM, through CRTK."""
+
+import numpy as np
+
+from surgatt_ros.control.robot import Array
+from surgatt_ros.sim.drivers.base import GUIDED, Driver, Report
+
+_STATES = {"disable": "DISABLED", "pause": "PAUSED", "fault": "FAULT"}
+_TRACKING_TOLERANCE = (0.6, 0.6, 0.03, 0.25)
+_SAG = np.array([0.0, -0.002, 0.0003, 0.0])  # A guess: its PID leaves a standing error.
+
+
+class Ecm(Driver):
+    """A `servo_jp` that comes while the clutch is held takes the arm out of the hand."""
+
+    robot_name = "ecm"
+    joints_topic = "/ECM/measured_js"
+    setpoints_topic = "/ECM/setpoint_js"
+    rate_hz = 100.0
+    command_topic = "/ECM/servo_jp"
+    command_kind = "servo_jp"
+    lag_s = 0.02
+    stops = {
+        GUIDED: "hold the clutch button",
+        "disable": "turn the power off",
+        "pause": "send the state command pause",
+        "fault": "exceed the PID's tracking tolerance",
+    }
+    _is_overridden = False
+
+    @property
+    def setpoint(self) -> Array:
+        return self._arm.setpoint - _SAG
+
+    @property
+    def is_free(self) -> bool:
+        return self.state == GUIDED and not self._is_overridden
+
+    def enter(self, state: str) -> None:
+        super().enter(state)
+        self._is_overridden = False
+
+    def on_positions(self, positions: Array) -> None:
+        self._is_overridden = self.state == GUIDED
+        super().on_positions(positions)
+
+    def reports(self) -> dict[str, Report]:
+        is_held = self.state == GUIDED
+        state = {"state": _STATES.get(self.state, "ENABLED"), "is_homed": True, "is_busy": is_held}
+        return {
+            "/ECM/operating_state": Report("crtk_msgs/msg/OperatingState", state),
+            "/ECM/arm_clutch": Report("sensor_msgs/msg/Joy", {"buttons": [int(is_held)]}),
+        }
+
+    def _tripped(self, command: Array) -> str:
+        return "fault" if (np.abs(command - self.joints) > _TRACKING_TOLERANCE).any() else ""
+
+    def _smoothed(self, command: Array, elapsed_s: float) -> Array:
+        return np.clip(command, self.robot.lower, self.robot.upper) + _SAG

@@ -1,0 +1,63 @@
+"""A KUKA LBR under lbr_fri_ros2_stack."""
+
+import math
+
+from surgatt_ros.control.robot import Array
+from surgatt_ros.sim.drivers.base import GUIDED, INACTIVE, Driver, Report
+
+_FILTER_S = 0.04  # The driver's joint_position_tau.
+_LAST_WORDS_S = 0.1  # A guess at how long the session outlasts a safety stop.
+
+
+class Kuka(Driver):
+    robot_name = "lbr_med7"
+    joints_topic = "/lbr/joint_states"
+    rate_hz = 100.0
+    command_topic = "/lbr/forward_position_controller/commands"
+    lag_s = 0.015
+    stops = {
+        GUIDED: "switch to the admittance demo",
+        INACTIVE: "deactivate the controller",
+        "emergency_stop": "press the emergency stop, which ends the session",
+        "disconnect": "drop the connection, as a command beyond a limit does",
+    }
+    open_loop = False
+    """As the driver's parameter: the joint states are then the filtered command."""
+
+    def measured(self) -> Array | None:
+        if self._is_gone:
+            return None
+        return self.setpoint if self.open_loop else super().measured()
+
+    @property
+    def is_active(self) -> bool:
+        return not self.state or (self.state == "emergency_stop" and not self._is_gone)
+
+    def enter(self, state: str) -> None:
+        super().enter(state)
+        self.command = None
+
+    def on_positions(self, positions: Array) -> None:
+        if not self.state:
+            super().on_positions(positions)
+
+    def reports(self) -> dict[str, Report]:
+        safety = 2 if self.state == "emergency_stop" else 0
+        state = None if self._is_gone else {"safety_state": safety, "session_state": 4}
+        return {
+            "/lbr/state": Report("lbr_fri_idl/msg/LBRState", state, self.rate_hz),
+            "/lbr/controller_manager/activity": self._activity(
+                "forward_position_controller", "lbr_joint_position_command_controller"
+            ),
+        }
+
+    @property
+    def _is_gone(self) -> bool:
+        is_over = self.state == "emergency_stop" and self.state_s > _LAST_WORDS_S
+        return is_over or self.state == "disconnect"
+
+    def _tripped(self, command: Array) -> str:
+        return "disconnect" if self._is_beyond_limits(command, _FILTER_S + self.lag_s) else ""
+
+    def _smoothed(self, command: Array, elapsed_s: float) -> Array:
+        return command + (self.setpoint - command) * math.exp(-elapsed_s / _FILTER_S)

@@ -1,0 +1,83 @@
+"""An emulated arm in a scene, with a person who stops it, guides it and clears its stops."""
+
+import numpy as np
+
+from surgatt_ros.control.robot import Array, Robot
+from surgatt_ros.errors import SettingError
+from surgatt_ros.sim.calibration_rig import CalibrationRig, CalibrationRigSettings
+from surgatt_ros.sim.drivers.base import GUIDED, Driver
+from surgatt_ros.sim.drivers.dvrk import Ecm
+from surgatt_ros.sim.drivers.franka import Franka
+from surgatt_ros.sim.drivers.kuka import Kuka
+from surgatt_ros.sim.drivers.ur import UniversalRobot
+from surgatt_ros.sim.scene.scenario import Scenario
+from surgatt_ros.sim.scene.world import Scene
+
+DRIVERS: dict[str, type[Driver]] = {
+    "kuka_lbr": Kuka,
+    "dvrk_ecm": Ecm,
+    "ur": UniversalRobot,
+    "franka_fr3": Franka,
+}
+"""By the names of their presets."""
+_TOURS = {"scope": "show the scope the board", "trocar": "circle the scope in the trocar"}
+_CLEAR = "clear"
+_REACH_S = 1.0
+
+
+class Theatre:
+    """The trocar and the camera are misplaced, as far as the arm allows."""
+
+    def __init__(self, preset: str, robot_name: str = "") -> None:
+        kind = DRIVERS[preset]
+        robot_name = robot_name or kind.robot_name
+        robot = Robot(robot_name)
+        if len(robot.home) != len(Robot(kind.robot_name).home):
+            raise SettingError(f"{robot_name} is no arm that the driver of {preset} runs.")
+        scenario = "misplaced" if robot.mechanical_rcm is None else "dissection"
+        self.scene = Scene(Robot(robot_name), Scenario.load(scenario), 0)
+        self.driver = kind(robot, self.scene.start)
+        exact = {
+            "robot": robot_name,
+            "scenario": scenario,
+            "joint_noise_rad": 0,
+            "joint_bias_rad": 0,
+        }
+        self.rigs = {
+            tour: CalibrationRig(CalibrationRigSettings.parse(exact | {"activity": tour}))
+            for tour in _TOURS
+        }
+        self.acts = {
+            **kind.stops,
+            **{tour: f"{what}, after {GUIDED}" for tour, what in _TOURS.items()},
+            _CLEAR: "end the stop, or put the scope back and end the guiding",
+        }
+        self.tour, self.tour_s = "", 0.0
+        """What the hand does, and for how long. It is negative on the way there."""
+        self._from = self.scene.start
+
+    def act(self, name: str) -> None:
+        """One of `acts`. Raises SettingError if it cannot be done now."""
+        driver = self.driver
+        if name in _TOURS and not driver.is_free:
+            raise SettingError(f"The arm is stiff. First {driver.stops[GUIDED]}: {GUIDED}.")
+        if name in _TOURS or (name == _CLEAR and self.tour and driver.is_free):
+            self.tour, self.tour_s, self._from = name, -_REACH_S, driver.joints
+        else:
+            self.tour = ""
+            driver.enter("" if name == _CLEAR else name)
+
+    def advance(self, elapsed_s: float) -> None:
+        self.driver.advance(elapsed_s)
+        if self.tour and self.driver.is_free:
+            self.tour_s += elapsed_s
+            self.driver.move_by_hand(self._in_hand())
+            if self.tour == _CLEAR and self.tour_s > 0:
+                self.tour = ""
+                self.driver.enter("")
+
+    def _in_hand(self) -> Array:
+        is_back = self.tour == _CLEAR
+        goal = self.scene.start if is_back else self.rigs[self.tour].joints(max(self.tour_s, 0.0))
+        done = float(np.clip(1 + self.tour_s / _REACH_S, 0, 1))
+        return self._from + (goal - self._from) * done * done * (3 - 2 * done)

@@ -1,0 +1,145 @@
+"""The real nodes with the shipped presets, on the emulators' topics."""
+
+import math
+import subprocess
+import sys
+import time
+
+import pytest
+import yaml
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TwistStamped
+from probing import probing
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Int32
+from surgatt_ros.msg import HolderStatus, PlannerStatus
+
+from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.status import Reason
+from surgatt_ros.data.files.parameters import read_parameters
+from surgatt_ros.data.files.resources import find_config
+from surgatt_ros.errors import SettingError
+from surgatt_ros.nodes.common.conversions import to_header
+from surgatt_ros.nodes.doctor.arm import ArmWatch
+from surgatt_ros.nodes.driver.messages import to_message
+from surgatt_ros.nodes.driver.state import ArmState
+from surgatt_ros.nodes.holder import HolderNodeSettings
+from surgatt_ros.nodes.virtual.emulators.acting import act_from
+from surgatt_ros.settings import nest
+from surgatt_ros.sim.drivers.theatre import Theatre
+
+LOOSE = dict.fromkeys(("joints_timeout_s", "command_timeout_s", "pedal_timeout_s"), 5.0)
+LOOSE |= {"max_stamp_error_s": 5.0, "rate_hz": 50.0}
+
+
+@pytest.fixture
+def probe(tmp_path):
+    with probing(tmp_path) as probe:
+        yield probe
+
+
+def settings_of(preset):
+    return HolderNodeSettings.parse(
+        nest(read_parameters([find_config("holder", preset)], "holder"))
+    )
+
+
+@pytest.mark.parametrize(
+    ("preset", "stop", "reason"),
+    [
+        ("dvrk_ecm", "guide", Reason.HAND_GUIDED),
+        ("ur", "safeguard_stop", Reason.PROTECTIVE_STOP),
+        ("franka_fr3", "guiding_mode", Reason.HAND_GUIDED),
+    ],
+)
+def test_preset_jogs_its_driver_and_yields_to_its_stop(probe, preset, stop, reason):
+    theatre, node, pressed = Theatre(preset), probe.node, False
+    robot, arm = theatre.scene.robot, LOOSE | {"trocar_m": theatre.scene.trocar.tolist()}
+    arm["joint_lag_s"] = [theatre.driver.lag_s] * len(robot.home)
+    own = {"planner": {"mode": "manual", "holder_timeout_s": 2.0}, "holder": {}}
+    probe.processes.start("emulators", {"holder": preset})
+    for name, more in own.items():
+        probe.processes.start(
+            name, read_parameters([find_config("holder", preset)], name) | arm | more
+        )
+    probe.listen("holder/status", HolderStatus)
+    probe.listen("planner/status", PlannerStatus)
+    pedal = node.create_publisher(Bool, "planner/enable", 1)
+    jogs = node.create_publisher(TwistStamped, "planner/jog", 1)
+
+    def hand():
+        jog = TwistStamped(header=to_header(time.time()))
+        jog.twist.angular.y = 0.03
+        pedal.publish(Bool(data=pressed))
+        jogs.publish(jog)
+
+    def place():
+        position = probe.next("planner/status").camera.position
+        return position.x, position.y, position.z
+
+    node.create_timer(0.05, hand)
+    probe.listen("/diagnostics", DiagnosticArray)
+    probe.next("/diagnostics", lambda m: (m.status[0].name, m.status[0].message) == ("holder", ""))
+    probe.next("planner/status", lambda m: m.reason_code == Reason.PEDAL_RELEASED)
+    start, pressed = place(), True
+    probe.until(lambda: math.dist(place(), start) > 0.002)
+    act_from(node, stop)
+    probe.next("holder/status", lambda m: (m.state, m.reason_code) == (m.FAULT, reason))
+    probe.next("planner/status", lambda m: m.state == m.FAULT)
+    time.sleep(0.2)
+    stopped = place()
+    act_from(node, "clear")
+    time.sleep(0.5)
+    assert math.dist(place(), stopped) < 1e-4
+
+
+def test_calibrate_arm_finds_the_lbrs_lag_which_wins_over_the_presets(probe, tmp_path):
+    preset, lab = find_config("holder", "kuka_lbr"), tmp_path / "lab.yaml"
+    lab.write_text(yaml.safe_dump({"/**/holder": {"ros__parameters": LOOSE}}))
+    probe.processes.start("emulators", {"holder": "kuka_lbr"})
+    probe.listen("/lbr/joint_states", JointState)
+    probe.next("/lbr/joint_states")
+    pedal, pressed = probe.node.create_publisher(Bool, "planner/enable", 1), False
+    probe.node.create_timer(0.05, lambda: pedal.publish(Bool(data=pressed)))
+    command = [sys.executable, "-m", "surgatt_ros.cli.main", "calibrate", "arm"]
+    command += ["--holder", "kuka_lbr", "--out", lab]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        for line in process.stderr:
+            pressed = pressed or "Press the pedal" in line
+    assert process.returncode == 0, line
+    lags_s = read_parameters([preset, lab], "planner")["joint_lag_s"]
+    assert list(lags_s) == pytest.approx([0.055] * 7, abs=0.015)
+
+
+def test_doctor_notices_an_echo_and_an_inactive_controller(probe):
+    probe.processes.start("emulators", {"holder": "kuka_lbr", "open_loop": True})
+    probe.listen("/lbr/joint_states", JointState)
+    probe.next("/lbr/joint_states")
+    with pytest.raises(SettingError, match="The arm is stiff"):
+        act_from(probe.node, "trocar")
+    act_from(probe.node, "deactivate")
+    watch = ArmWatch(probe.node, settings_of("kuka_lbr"), Robot("lbr_med7"))
+    probe.until(lambda: watch.state.cause.reason is Reason.CONTROLLER_INACTIVE)
+    assert watch.is_too_still()
+
+
+def test_state_of_a_type_that_cannot_be_read_stops_the_arm(probe):
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    probe.processes.start("emulators", {"holder": "dvrk_ecm"})
+    signal = {"topic": "/ECM/operating_state", "type": "std_msgs/msg/Int32", "field": "data"}
+    running = {"topic": "running", "type": "std_msgs/msg/Int32", "field": "data", "ready": [1]}
+    signals = {"wrong": signal | {"latched": True}, "stream": running}
+    state = ArmState(probe.node, HolderNodeSettings(robot="ecm", arm_state=signals))
+    probe.until(lambda: "has the type std_msgs/msg/String" in str(state.cause), state.survey)
+    stream = probe.node.create_publisher(Int32, "running", latched)
+    probe.until(
+        lambda: state.cause.reason is Reason.ARM_DISABLED,
+        lambda: (stream.publish(Int32(data=0)), state.update(time.monotonic())),
+    )
+
+
+def test_emulator_fills_a_type_that_is_installed():
+    fields = {"header": {"frame_id": "a"}, "status": [{"name": "b"}]}
+    message = to_message("diagnostic_msgs/msg/DiagnosticArray", fields)
+    assert (message.header.frame_id, message.status[0].name) == ("a", "b")
