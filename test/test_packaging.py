@@ -50,7 +50,6 @@ def test_the_three_descriptions_agree():
 def test_every_import_is_declared_to_pip_or_rosdep():
     # Pinocchio lies outside site-packages, and Gazebo has an environment of its own.
     providers = {**packages_distributions(), "pinocchio": ["pin"], "yaml": ["pyyaml"]}
-    providers["ruamel"] = ["ruamel.yaml"]
     undeclared = {
         module
         for module in imported_modules() - FROM_ROSDEP - {"gz"}

@@ -90,7 +90,7 @@ def mine(arguments: Namespace) -> None:
                 name = f"clip_{place // 2 + 1:03d}.mp4"
                 with VideoWriter(folder / name, source.fps, quality=17) as video:
                     for frame in clip:
-                        video.write(frame.image)
+                        video.write(frame.image, frame.time_s)
                 write([name, *(round(edge, 3) for edge in spans[place // 2])])
     kept_s, whole_s = sum(end - start for start, end in spans), source.count / source.fps
     print(f"{len(spans)} clips, {kept_s:.0f} of {whole_s:.0f} s, are in {output.path}.")

@@ -230,3 +230,12 @@ def test_writer_stops_before_the_disk_is_full(tmp_path, monkeypatch):
             bag.write(TOPIC, time_ns, typestore().serialize_cdr(image, kind))
     assert "Recording has stopped" in bag.problem
     assert (len(pixels(tmp_path / "run")), BagReader(tmp_path / "run").losses) == (1, [])
+
+
+def test_writer_that_cannot_write_says_so_instead_of_raising(tmp_path):
+    kind = "sensor_msgs/msg/Image"
+    with bag_writer.BagWriter(tmp_path / "run", {TOPIC: kind}) as bag:
+        shutil.rmtree(tmp_path / "run")  # As when its disk is pulled out.
+        _, time_ns, image = next(frames(PICTURES))
+        bag.write(TOPIC, time_ns, typestore().serialize_cdr(image, kind))
+    assert bag.problem.endswith("run: No such file or directory.")

@@ -2,7 +2,8 @@
 
 import shutil
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,7 +38,7 @@ class BagWriter:
         self._flushed_ns = 0
 
     def write(self, topic: str, time_ns: int, data: bytes) -> None:
-        with self._lock:
+        with self._lock, self._stopping_on_failure():
             if self._writer.storage and not self.problem:
                 self._writer.write(self._connections[topic], time_ns, data)
                 if abs(time_ns - self._flushed_ns) >= _FLUSH_NS:
@@ -53,8 +54,16 @@ class BagWriter:
                 f"Recording has stopped: under {MIN_FREE_BYTES >> 20} MiB are free at {self.path}."
             )
 
+    @contextmanager
+    def _stopping_on_failure(self) -> Iterator[None]:
+        """A write may come from a thread that has nobody to tell."""
+        try:
+            yield
+        except OSError as error:
+            self.problem = self.problem or f"Recording has stopped: {self.path}: {error.strerror}."
+
     def close(self) -> None:
-        with self._lock:
+        with self._lock, self._stopping_on_failure():
             if self._writer.storage:
                 self._writer.close()
 

@@ -18,7 +18,7 @@ from surgatt_ros.evaluation.runs.report import PARTS, figure_table
 def evaluate_all(jobs: Sequence[Job], folder: Path, processes: int) -> Iterator[dict[str, Any]]:
     """Each job's results, or its `name` and `error`, as it ends. It writes to `folder/<name>`."""
     context: Any = multiprocessing.get_context("spawn")  # Inference threads do not survive a fork.
-    pool = ProcessPool(processes, max_tasks=1, context=context)
+    pool: Any = ProcessPool(processes, max_tasks=1, context=context)
     try:
         names = {pool.schedule(_evaluate, [job, folder / job.name]): job.name for job in jobs}
         for ended in as_completed(names):
