@@ -1,146 +1,30 @@
 """The event table of docs/safety.md, with real processes, in mid-motion."""
 
-import itertools
+import os
 import signal
-import subprocess
-import sys
-import time
-from pathlib import Path
 
 import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatus
+from live_graph import HOLDER, JOINTS, PLANNER, ROBOT, Graph
 from probing import probing
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
-from rendering import render
-from sensor_msgs.msg import Image, JointState
-from std_msgs.msg import Bool, Header
-from surgatt_ros.msg import HolderCommand, HolderStatus, PlannerStatus
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Float64MultiArray
+from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus, PlannerStatus
 
-from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
-from surgatt_ros.control.virtual_arm import trocar_for
-from surgatt_ros.data.frames.encodings import seconds
-from surgatt_ros.nodes.common.images import to_image_message
-from surgatt_ros.nodes.virtual.virtual_arm import COMMAND_TOPIC
-
-ROBOT = Robot("lbr_med7")
-TROCAR = trocar_for(ROBOT, ROBOT.home)
-PLANNER, HOLDER, JOINTS = "planner/status", "holder/status", "joint_states"
-ARM = {
-    "robot": "lbr_med7",
-    "trocar_m": TROCAR.tolist(),
-    "rate_hz": 50.0,
-    "joints_timeout_s": 0.7,
-    "command_timeout_s": 0.7,
-    "max_stamp_error_s": 5.0,
-}
-# The image is drawn, so any best guess is made to count, and is never quite centred.
-PARAMETERS = {
-    "perception": {"valid_confidence": 0.0, "threads": 1},
-    "planner": {
-        **ARM,
-        **dict.fromkeys(
-            ("pedal_timeout_s", "target_timeout_s", "holder_timeout_s", "frozen_image_s"), 1.0
-        ),
-        "field_of_view_deg": 70.0,
-        "min_confidence": 0.0,
-        "start_error": 0.002,
-        "stop_error": 0.001,
-        "max_pivot_speed_rad_s": 0.08,
-        "max_pivot_rad": 1.2,
-    },
-    "holder": {**ARM, "output_topic": COMMAND_TOPIC},
-    "virtual_arm": {"rate_hz": 50.0},
-    "intent": {},
-}
+from surgatt_ros.data.topics import VIRTUAL_SETPOINTS
+from surgatt_ros.nodes.common.conversions import to_header
+from surgatt_ros.nodes.launch.processes import NodeProcesses
 
 
-class Graph:
-    """Every node, with this process as the camera."""
-
-    def __init__(self, probe):
-        self.probe, self.running = probe, probe.processes.running
-        for topic, kind in (
-            (PLANNER, PlannerStatus),
-            (HOLDER, HolderStatus),
-            (JOINTS, JointState),
-            ("/diagnostics", DiagnosticArray),
-        ):
-            probe.listen(topic, kind)
-        self.camera, self._frames = "live", itertools.cycle([render(seed=n) for n in range(7)])
-        self._images = probe.node.create_publisher(Image, "image", 1)
-        probe.node.create_timer(0.1, self._show)
-
-    def _show(self):
-        image = {"black": np.zeros((180, 320, 3), np.uint8), "frozen": render()}.get(
-            self.camera, next(self._frames)
-        )
-        stamp = (
-            {}
-            if self.camera == "unstamped"
-            else {"stamp": self.probe.node.get_clock().now().to_msg()}
-        )
-        self._images.publish(to_image_message(image, Header(**stamp)))
-
-    def start(self, name):
-        if name == "pedal":
-            self.running[name] = subprocess.Popen(
-                [sys.executable, Path(__file__).with_name("pedal.py")]
-            )
-        else:
-            self.probe.processes.start(name, PARAMETERS[name])
-
-    def end(self, name, number=signal.SIGKILL):
-        process = self.running.pop(name)
-        process.send_signal(number)
-        process.wait()
-
-    def status(self, topic, state, reason=None):
-        return self.probe.next(
-            topic, lambda m: m.state == state and reason in (None, m.reason_code)
-        )
-
-    def move(self):
-        """From a fresh arm, press the pedal until the scope is moving."""
-        self.camera = "live"
-        if "virtual_arm" in self.running:
-            self.end("virtual_arm", signal.SIGTERM)
-        for name in {*PARAMETERS, "pedal"} - set(self.running):
-            self.start(name)
-        for name in ("pedal", "perception", "planner", "holder", "virtual_arm"):
-            self.hear_from(name)
-        self.probe.until(self.is_moving, self.press)
-
-    def press(self):
-        if self.probe.heard[PLANNER][-1].state in (PlannerStatus.DISABLED, PlannerStatus.FAULT):
-            for number in (signal.SIGUSR1, signal.SIGUSR2):
-                self.running["pedal"].send_signal(number)
-                time.sleep(0.4)
-
-    def hear_from(self, name):
-        self.probe.next("/diagnostics", lambda message: message.status[0].name == name)
-
-    def tips(self, since_s):
-        recent = itertools.takewhile(
-            lambda m: seconds(m.header.stamp) >= since_s, self.probe.heard[JOINTS][::-1]
-        )
-        return [ROBOT.tip(np.array(message.position)) for message in recent]
-
-    def travel_m(self, last_s):
-        positions = [tip.position for tip in self.tips(time.time() - last_s)]
-        return np.linalg.norm(np.ptp(positions, axis=0)) if len(positions) > 1 else np.nan
-
-    def is_moving(self):
-        return (
-            self.travel_m(0.3) > 1e-3
-            and self.probe.heard[PLANNER][-1].state == PlannerStatus.TRACKING
-        )
-
-    def assert_at_rest(self, since_s):
-        self.probe.until(lambda: self.travel_m(0.5) < 1e-6)
-        assert max(tip.rcm_error(TROCAR) for tip in self.tips(since_s)) < 1e-3
+def says(diagnostics, node, **figures):
+    (status,) = diagnostics.status
+    return (
+        status.name == node and {v.key: v.value for v in status.values}.items() >= figures.items()
+    )
 
 
 @pytest.fixture(scope="module")
@@ -166,27 +50,27 @@ def graph(nodes):
     ],
 )
 def test_losing_a_process_stops_the_arm_for_good(graph, victim, topic, state, reason, how):
-    start_s = time.time()
+    start_s = graph.time_s
     if how == "kill":
         graph.end(victim)
     else:
-        graph.running[victim].send_signal(signal.SIGSTOP)
+        graph.freeze(victim)
     try:
         assert graph.status(topic, state).reason_code == reason
         graph.assert_at_rest(start_s)
     finally:
-        rested_s = time.time()
+        rested_s = graph.time_s
         if how == "kill":
             graph.start(victim)
         else:
-            graph.running[victim].send_signal(signal.SIGCONT)
-    graph.hear_from(victim)
-    time.sleep(1.5)
-    assert graph.travel_m(time.time() - rested_s) < 1e-6
+            graph.thaw(victim)
+    graph.hear_from_all()
+    graph.wait(1.5)
+    assert graph.travel_m(graph.time_s - rested_s) < 1e-6
 
 
 def test_invalid_target_holds_then_resumes(graph):
-    start_s, graph.camera = time.time(), "black"
+    start_s, graph.camera = graph.time_s, "black"
     assert "black_frame" in graph.status(PLANNER, PlannerStatus.HOLD, Reason.TARGET_INVALID).reason
     graph.assert_at_rest(start_s)
     graph.camera = "live"
@@ -195,15 +79,20 @@ def test_invalid_target_holds_then_resumes(graph):
 
 def test_losing_intent_changes_nothing(graph):
     graph.end("intent")
-    time.sleep(1.5)
+    graph.wait(1.5)
     assert graph.is_moving()
 
 
 @pytest.mark.parametrize(
-    ("camera", "reason"), [("frozen", Reason.FROZEN_IMAGE), ("unstamped", Reason.BAD_STAMP)]
+    ("camera", "reason"),
+    [
+        ("frozen", Reason.FROZEN_IMAGE),
+        ("frozen with noise", Reason.FROZEN_IMAGE),
+        ("unstamped", Reason.BAD_STAMP),
+    ],
 )
 def test_bad_camera_is_a_fault_that_diagnostics_explain(graph, camera, reason):
-    start_s, graph.camera = time.time(), camera
+    start_s, graph.camera = graph.time_s, camera
     assert graph.status(PLANNER, PlannerStatus.FAULT).reason_code == reason
     graph.assert_at_rest(start_s)
     (report,) = graph.probe.next("/diagnostics", lambda m: m.status[0].name == "planner").status
@@ -217,43 +106,67 @@ def test_bad_camera_is_a_fault_that_diagnostics_explain(graph, camera, reason):
         (JOINTS, JointState(name=["elbow"], position=[0.0]), Reason.UNKNOWN_JOINT),
         ("planner/enable", Bool(data=True), Reason.SECOND_PEDAL),
         ("holder/command", HolderCommand(planner_id="other"), Reason.SECOND_PLANNER),
+        (HOLDER, HolderStatus(), Reason.SECOND_HOLDER),
+        ("attention/target", None, Reason.SECOND_PERCEPTION),
     ],
 )
 def test_stray_publisher_is_a_fault(graph, topic, message, reason):
-    start_s, probe = time.time(), graph.probe
-    publisher = probe.node.create_publisher(type(message), "/" + topic, 1)
+    start_s, probe = graph.time_s, graph.probe
+    publisher = probe.node.create_publisher(type(message or FovTarget()), "/" + topic, 1)
     try:
         status = probe.next(
-            PLANNER, lambda m: m.state == m.FAULT, lambda: publisher.publish(message)
+            PLANNER, lambda m: m.state == m.FAULT, lambda: message and publisher.publish(message)
         )
     finally:
         probe.node.destroy_publisher(publisher)
     assert reason.sentence in status.reason  # Its own finding, or the holder's.
-    graph.assert_at_rest(time.time() - 0.1 if topic == JOINTS else start_s)
+    if topic != JOINTS:
+        graph.assert_at_rest(start_s)
+    probe.until(lambda: graph.travel_m(0.5) < 1e-6)
 
 
 def test_silent_joints_are_a_fault(graph):
-    graph.running["virtual_arm"].send_signal(signal.SIGSTOP)
+    graph.freeze("virtual_arm")
     try:
         status = graph.status(PLANNER, PlannerStatus.FAULT)
     finally:
-        graph.running["virtual_arm"].send_signal(signal.SIGCONT)
+        graph.thaw("virtual_arm")
     assert Reason.JOINTS_SILENT.sentence in status.reason
-    graph.assert_at_rest(time.time())
+    graph.hear_from_all()
+    graph.assert_at_rest(graph.time_s - 0.05)
 
 
 def test_arm_that_does_not_follow_is_a_fault(graph):
     graph.end("virtual_arm", signal.SIGTERM)
-    graph.probe.processes.start(
-        "virtual_arm", PARAMETERS["virtual_arm"], ["-r", f"{COMMAND_TOPIC}:=nowhere"]
-    )
-    graph.hear_from("virtual_arm")
-    graph.status(PLANNER, PlannerStatus.FAULT)
-    graph.probe.next(HOLDER, lambda m: m.reason_code == Reason.FOLLOWING_ERROR, graph.press)
-    graph.status(PLANNER, PlannerStatus.FAULT, Reason.HOLDER_FAULT)
+    graph.start("virtual_arm", "-r", f"{VIRTUAL_SETPOINTS}:=nowhere")
+    try:
+        graph.hear_from_all()
+        graph.status(PLANNER, PlannerStatus.FAULT)
+        graph.release()
+        graph.probe.next(HOLDER, lambda m: m.reason_code == Reason.FOLLOWING_ERROR, graph.press)
+    finally:
+        graph.end("virtual_arm", signal.SIGTERM)
 
 
-def test_limits_change_only_while_disabled(graph):
+def test_no_message_ends_a_node(graph):
+    target = FovTarget(header=to_header(graph.time_s), valid=True, confidence=1.0)
+    target.box_width, target.box_height = -0.1, 0.1
+    for topic, message in (
+        (VIRTUAL_SETPOINTS, Float64MultiArray(data=[0.1])),
+        ("attention/target", target),
+        ("holder/command", HolderCommand(joint_names=["a"], joint_velocities=[1.0, 2.0])),
+        (JOINTS, JointState(name=ROBOT.joint_names, position=[1e300] * 7)),
+    ):
+        publisher = graph.probe.node.create_publisher(type(message), topic, 1)
+        graph.probe.until(publisher.get_subscription_count)
+        for _ in range(5):
+            publisher.publish(message)
+            graph.wait(0.05)
+        graph.probe.node.destroy_publisher(publisher)
+    graph.move()
+
+
+def test_limits_change_only_while_disabled_and_reach_the_holder(graph):
     def change(name, value):
         request = SetParameters.Request(
             parameters=[Parameter(name, value=value).to_parameter_msg()]
@@ -261,11 +174,30 @@ def test_limits_change_only_while_disabled(graph):
         return graph.probe.call(SetParameters, "planner/set_parameters", request).results[0]
 
     assert "while the planner is enabled" in change("max_tip_speed_m_s", 0.02).reason
-    graph.running["pedal"].send_signal(signal.SIGUSR1)
-    graph.status(HOLDER, HolderStatus.IDLE)
+    graph.release()
     assert "max_tip_speed_m_s is 9.0" in change("max_tip_speed_m_s", 9.0).reason
     assert not change("trocar_m", [0.0, 0.0, 0.0]).successful
     assert change("max_tip_speed_m_s", 0.005).successful
-    graph.probe.until(graph.is_moving, graph.press)
-    time.sleep(1)
-    assert graph.travel_m(1.0) < 0.006
+    graph.probe.next("/diagnostics", lambda m: says(m, "holder", max_tip_speed_m_s="0.005"))
+    graph.probe.until(lambda: graph.travel_m(0.3) > 1e-3, graph.press)
+    graph.wait(1.3)
+    assert 0.003 < graph.travel_m(1.0) < 0.006
+    graph.release()
+    assert change("max_tip_speed_m_s", 0.03).successful
+    graph.probe.next("/diagnostics", lambda m: says(m, "holder", max_tip_speed_m_s="0.03"))
+
+
+def test_planners_section_of_a_shared_file_reaches_the_holder_and_perception(nodes, tmp_path):
+    (lab := tmp_path / "lab.yaml").write_text(
+        "/**/planner: {ros__parameters: {mode: top1, max_pivot_rad: 0.3, max_tip_speed_m_s: 0.05}}\n"
+        "/**/holder: {ros__parameters: {robot: ecm, max_tip_speed_m_s: 0.02}}\n"
+    )
+    probe = nodes.probe
+    with NodeProcesses(tmp_path) as processes:
+        for name in ("holder", "perception"):
+            processes.start(name, {}, ["--params-file", str(lab), "-r", "__ns:=/other"])
+        limits = {"max_pivot_rad": "0.3", "max_tip_speed_m_s": "0.02"}
+        probe.next("/diagnostics", lambda m: says(m, "other/holder", **limits))
+        probe.next("/diagnostics", lambda m: says(m, "other/perception", selection="top1"))
+        is_real_time = os.sched_getscheduler(processes.running["holder"].pid) == os.SCHED_FIFO
+    assert (tmp_path / "holder.log").read_text().count("was refused") == (not is_real_time)

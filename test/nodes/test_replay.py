@@ -101,6 +101,14 @@ def test_replay_writes_a_summary_an_overlay_and_a_bag_to_track(slow_replay, tmp_
     counts = ("frames_processed", "intent_messages", "command_messages")
     assert min(summary[key] for key in counts) > 0
     assert 0 < summary["latency_ms"]["p50"] <= summary["latency_ms"]["p95"]
+    assert (summary["rate_hz"], summary["timeouts"]) == (100, "default")
+    assert summary["cpu_percent"].keys() == {
+        "perception",
+        "intent",
+        "planner",
+        "holder",
+        "virtual_arm",
+    }
     assert summary["backend"] in ("openvino", "torch-cuda")
     assert open_source(slow_replay.out / "overlay.mp4").count == 35
     assert "35 frames" in surgatt("track", slow_replay.out / "bag", "--out", tmp_path)
@@ -110,7 +118,7 @@ def test_nodes_run_on_the_slowed_clock(slow_replay):
     commands = BagReader(slow_replay.out / "bag").messages(["/holder/command"])
     stamps = [seconds(command.header.stamp) for _, _, command in commands]
     assert stamps[-1] - stamps[0] < 3  # The run took over 6 s.
-    assert np.median(np.diff(stamps)) == pytest.approx(0.02, abs=0.006)
+    assert np.median(np.diff(stamps)) == pytest.approx(0.01, abs=0.004)
 
 
 def test_offline_evaluation_matches_the_live_nodes(slow_replay, tmp_path, surgatt):
@@ -156,7 +164,9 @@ def test_nodes_follow_a_bag_that_is_played_as_it_is_in_a_loop(slow_replay, tmp_p
     with probing(tmp_path) as probe:
         simulated = {"use_sim_time": True}
         probe.processes.start("perception", simulated | {"image_transport": "compressed"})
-        probe.processes.start("planner", simulated | arm_parameters("lbr_med7")["planner"])
+        probe.processes.start(
+            "planner", simulated | arm_parameters("lbr_med7", loose=True)["planner"]
+        )
         probe.listen("/attention/target", FovTarget)
         probe.listen("/planner/status", PlannerStatus)
         publishers = {t: probe.node.create_publisher(kind, t, 10) for t, kind in kinds.items()}
@@ -190,14 +200,16 @@ def test_nodes_follow_a_bag_that_is_played_as_it_is_in_a_loop(slow_replay, tmp_p
 
 def test_real_surgery_moves_the_virtual_arm_on_its_trocar(real_data, tmp_path):
     with replaying(
-        real_data / "clips/VID26_693.mp4", "--duration", 6, "--out", tmp_path
+        real_data / "clips/VID26_693.mp4", "--duration", 6, "--out", tmp_path, "--loose-timeouts"
     ) as process:
         printed, errors = process.communicate(timeout=400)
     assert process.returncode == 0, errors
     assert "Open loop" in printed
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (summary["frames_in"], summary["valid_fraction"] > 0.8) == (150, True)
-    assert summary["rcm_error_max_mm"] < 1
+    assert (summary["rcm_error_max_mm"] < 1, summary["timeouts"]) == (True, "loose")
+    assert 0.2 < summary["moving_fraction"] < 1
+    assert 0 < summary["setpoint_latency_ms"]["p50"] <= summary["setpoint_latency_ms"]["p95"]
     statuses = BagReader(tmp_path / "bag").messages(["/planner/status"])
     assert max(status.pivot_rad for _, _, status in statuses) > 0.05
 

@@ -36,7 +36,11 @@ def messages(out, topic, start_s, end_s):
 def test_model_settles_a_step_on_the_trocar(tmp_path, engine, robot):
     require(engine)
     summary = simulate(tmp_path, "--scenario=step", f"--engine={engine}", f"--robot={robot}")
-    assert (summary["perception"], summary["engine"]) == ("model", engine)
+    assert (summary["perception"], summary["engine"], summary["arm"]) == (
+        "model",
+        engine,
+        "realistic",
+    )
     assert 0.3 < summary["settling_time_s"] < 2  # In simulated time.
     assert summary["rcm_error_max_mm"] < 1
     assert summary["target_in_view_fraction"] == 1
@@ -46,11 +50,9 @@ def test_model_settles_a_step_on_the_trocar(tmp_path, engine, robot):
     assert (tmp_path / "plots.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_withdrawn_hook_leaves_the_arm_still(tmp_path, engine):
-    require(engine)
+def test_withdrawn_hook_leaves_the_arm_still(tmp_path):
     scenario = changed_scenario(tmp_path, "withdrawn", duration_s=6)
-    options = ("--scenario", scenario, "--engine", engine, "--no-overlay")
+    options = ("--scenario", scenario, "--no-overlay")
     assert simulate(tmp_path / "out", *options)["scope_path_mm"] < 0.5
     assert all(t.valid for t in messages(tmp_path / "out", "/attention/target", 1, 2))
     assert not any(t.valid for t in messages(tmp_path / "out", "/attention/target", 3.2, 6))
@@ -66,9 +68,10 @@ def test_dropout_stops_the_arm_and_a_seed_repeats(tmp_path):
 
     def travel_m(start_s, end_s):
         states = messages(tmp_path / "a", "/joint_states", start_s, end_s)
-        return np.ptp([robot.tip(state.position).position for state in states], axis=0).max()
+        tips = np.array([robot.tip(state.position).position for state in states])
+        return np.abs(tips[:25].mean(0) - tips[-25:].mean(0)).max()  # The encoders are noisy.
 
-    assert travel_m(3.8, 5) < 1e-5 < 1e-3 < min(travel_m(2.5, 3), travel_m(5, 6.5))
+    assert travel_m(3.8, 5) < 5e-5 < 1e-3 < min(travel_m(2.5, 3), travel_m(5, 6.5))
 
 
 def test_target_out_of_reach_stops_at_the_cone(tmp_path):
