@@ -1,9 +1,9 @@
 """The cache of compiled models: what an entry depends on, and how it is kept."""
 
-import ast
 import hashlib
 import importlib.metadata
 import logging
+import re
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,6 +14,7 @@ from surgatt_ros.data.files.resources import cache_folder
 
 _ROOT = Path(__file__).parents[2]
 _LIBRARIES = ("torch", "torchvision", "ultralytics")
+_IMPORT = re.compile(r"(?:from|import) (surgatt_ros[\w.]*)(?: import (\([^)]*\)|.*))?")
 
 
 def source_files(modules: Iterable[str]) -> list[Path]:
@@ -33,12 +34,10 @@ def source_files(modules: Iterable[str]) -> list[Path]:
 
 
 def _imports(path: Path) -> Iterable[str]:
-    """Those inside functions too. What follows `from x import` may be a module itself."""
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names))
+    """Every module that a file may import. Parsing it would take a noticeable part of the start."""
+    for module, names in _IMPORT.findall(path.read_text("utf-8")):
+        yield module
+        yield from (f"{module}.{name}" for name in re.findall(r"\w+", names))
 
 
 def cache_key(modules: Iterable[str], *facts: object) -> str:
@@ -51,7 +50,7 @@ def cache_key(modules: Iterable[str], *facts: object) -> str:
 
 def cached(name: str, build: Callable[[], bytes]) -> bytes:
     """The entry with this name. One that is missing or damaged is built, and kept if it can be."""
-    with suppress(OSError), (cache_folder("openvino") / name).open("rb") as file:
+    with suppress(OSError), (cache_folder("openvino") / name).open("rb", buffering=0) as file:
         checksum, content = file.read(4), file.read()
         if content and checksum == _checksum(content):
             return content

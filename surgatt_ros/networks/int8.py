@@ -1,4 +1,9 @@
-"""Eight-bit convolutions for OpenVINO, from ranges that training measures for the manifest."""
+"""Eight-bit convolutions for OpenVINO, from ranges that training measures for the manifest.
+
+NNCF 3.4 was measured in its place, on the bundled model with 130 training frames. On 273 unseen
+frames it moved the top score from float32's by 0.013 on average, against 0.007 for this module. It
+also needs frames when it quantises, and a model folder holds none.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
