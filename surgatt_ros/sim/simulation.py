@@ -30,7 +30,14 @@ from surgatt_ros.sim.scene.world import (
 )
 
 _LOOSE_TIMEOUT_S = 1.0
-_WIRING = ("joint_states_topic", "output", "seed_topic", "qos_overrides.", "use_sim_time")
+_WIRING = (
+    "joint_states_topic",
+    "output",
+    "seed_topic",
+    "arm_state.",
+    "qos_overrides.",
+    "use_sim_time",
+)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ _HISTORY = 4000
 _INTENT_TIMEOUT_S = 3.0
 _JOG_TIMEOUT_S = 0.2
 _SLOW = 0.9
+_SINGULAR = 0.15  # Of the full speed, in the slowest direction.
+_SINGULARITY_PERIOD_S = 0.2
 _STILL = np.zeros(6)
 
 
@@ -85,6 +87,7 @@ class Planner:
         self._governor = Governor()
         self._expected: Tip | None = None
         self._target_age_s = 0.0
+        self._singular = (False, -math.inf)
         self._intention = ("", -math.inf)
         self._jog: tuple[Task, float] | None = None
 
@@ -190,7 +193,7 @@ class Planner:
             steps_s = (min(self._last_step_s, self._period_s), min(step_s, self._period_s))
             trust = self._model.trust()
             solution = self.solver.solve(task, joints, tip, self._path, steps_s, trust)
-            cause = self._explain(solution)
+            cause = self._explain(solution, joints, tip, now)
         elif state is PlannerState.TRACKING:
             cause = Cause(Reason.CENTRED)
         self._path = solution.path if solution else self._path.after(step_s)
@@ -260,7 +263,13 @@ class Planner:
                 self.solver.axis = tip.shaft.copy()
         return state, cause
 
-    def _explain(self, solution: Solution | None) -> Cause:
+    def _explain(self, solution: Solution | None, joints: Array, tip: Tip, now: Now) -> Cause:
+        if not 0 <= now.steady_s - self._singular[1] < _SINGULARITY_PERIOD_S:
+            insertion = tip.insertion(self.trocar)
+            least = _SINGULAR * self.solver.max_pivot_speed(insertion)
+            self._singular = self.robot.pivot_speed(joints, insertion) < least, now.steady_s
+        if self._singular[0] and not (solution and solution.at_limit):
+            return Cause(Reason.NEAR_SINGULARITY)
         if solution is None:
             return Cause(Reason.INFEASIBLE)
         if solution.at_limit:
