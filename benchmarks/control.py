@@ -1,6 +1,7 @@
-"""The controller on a virtual arm with 30 ms of joint lag and a camera with 100 ms of delay."""
+"""The controller on a virtual arm under an ideal camera with 100 ms of delay."""
 
 import argparse
+import itertools
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -14,7 +15,7 @@ from surgatt_ros.cli.common.options import print_table
 from surgatt_ros.cli.doctor import describe_computer
 from surgatt_ros.control.robot import Tip
 from surgatt_ros.sim import measures
-from surgatt_ros.sim.episodes import interrupt, run_episode
+from surgatt_ros.sim.episodes import ARMED, hard_arm, interrupt, run_episode, run_rogue, run_step
 from surgatt_ros.sim.rig import Rig
 
 ROBOTS = ("lbr_med7", "ecm")
@@ -35,9 +36,7 @@ def crooked_rcm_error_m(rig, rng):
 
 def episode(condition, seed):
     rng, options = np.random.default_rng((1, seed)), {}
-    if condition == "lags of 20-40 ms":
-        options = {"robot": "lbr_med7", "lag_s": rng.uniform(0.02, 0.04, 7)}
-    elif condition == "1 degree and 2 mm off":
+    if condition == "1 degree and 2 mm off":
         offset = rng.normal(size=3)
         offset *= 0.002 / np.linalg.norm(offset)
         options = {"robot": "lbr_med7", "trocar_error_m": offset, "mount_error_rad": np.radians(1)}
@@ -50,8 +49,7 @@ def episode(condition, seed):
 def episodes(count):
     rows = {}
     conditions = {
-        "nominal": count,
-        "lags of 20-40 ms": count // 10,
+        "ideal joints": count // 10,
         "1 degree and 2 mm off": count // 10,
     }
     with ProcessPoolExecutor() as pool:
@@ -67,6 +65,61 @@ def episodes(count):
                 "following faults": causes.count("FOLLOWING_ERROR"),
             }
     print_table(rows)
+
+
+def hard_episode(robot, calibrated, seed):
+    """Every sixth is a step. The first setpoint, which is as noisy as the encoders, is left out."""
+    options, settling_s = hard_arm(robot, seed, calibrated), 0.0
+    if seed % 6 == 5:
+        rig, start = run_step(seed, 1.9 if calibrated else 3.4, **options)
+        settling_s = measures.step_response(rig, start)[0]
+    else:
+        rig = run_episode(seed, **options)
+    first_mm = 1e3 * np.linalg.norm(rig.trace.tips[ARMED].position - rig.trace.tips[0].position)
+    found = measures.violations(rig, ARMED), measures.faults(rig)
+    return measures.rcm_error_m(rig) * 1e3, settling_s, first_mm * (seed % 5 != 4), *found
+
+
+def rogue_episode(robot, seed):
+    rig = run_rogue(seed, **hard_arm(robot, seed, calibrated=seed % 2 == 0))
+    return measures.rcm_error_m(rig) * 1e3, measures.overstep_m(rig) * 1e3
+
+
+def hard_episodes(robots, count):
+    """On joints that lag by 10 to 80 ms, with up to 20 ms of delay and 0.5 mrad of noise."""
+    with ProcessPoolExecutor() as pool:
+        for robot, calibrated in itertools.product(robots, (False, True)):
+            results = pool.map(partial(hard_episode, robot, calibrated), range(count), chunksize=5)
+            errors, settling_s, first_mm, broken, faults = zip(*results, strict=True)
+            row = {
+                "RCM max mm": round(max(errors), 2),
+                "worst seed": int(np.argmax(errors)),
+                "p99": round(np.percentile(errors, 99), 2),
+                "median": round(np.median(errors), 2),
+                "settling max s": round(max(settling_s), 2),
+                "first setpoint max mm": round(max(first_mm), 2),
+                "limits violated": {seed: names for seed, names in enumerate(broken) if names},
+                "faults": {seed: names for seed, names in enumerate(faults) if names},
+            }
+            print_table({f"{robot}, {'' if calibrated else 'un'}calibrated": row})
+        for robot in robots:
+            results = np.array(list(pool.map(partial(rogue_episode, robot), range(count // 5))))
+            (off_mm, past_mm), seeds = results.max(0), results.argmax(0)
+            print(
+                f"{robot}, {count // 5} runs of wrong commands: {off_mm:.2f} mm off the trocar, "
+                f"and {past_mm:.2f} mm past a limit, at most (seeds {seeds})."
+            )
+
+
+def holder_killed():
+    """The arm goes to its last setpoint, in which the quick joints were held back."""
+    errors = []
+    for seed in range(20):
+        rig, _ = run_step(seed, 0.7, **hard_arm("lbr_med7", seed, calibrated=True))
+        errors.append(rig.robot.tip(rig.arm.setpoint).rcm_error(rig.trocar) * 1e3)
+    print(
+        f"Holder killed at full speed: {np.median(errors):.1f} mm off, at most {max(errors):.1f}."
+    )
 
 
 def steps():
@@ -135,10 +188,13 @@ def stops():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--episodes", type=int, default=1000)
-    count = parser.parse_args().episodes
+    parser.add_argument("--robots", nargs="+", default=ROBOTS, help="for the hard episodes")
+    arguments = parser.parse_args()
     print(describe_computer())
+    if arguments.episodes:
+        hard_episodes(arguments.robots, arguments.episodes)
+        episodes(arguments.episodes)
     steps()
     wandering()
     stops()
-    if count:
-        episodes(count)
+    holder_killed()

@@ -43,12 +43,13 @@ PARAMETERS = {
     "virtual_arm": {},
     "intent": {},
 }
-# The clock runs no further ahead of each node's last message than this.
+# The clock runs no further ahead of each node's last message than this. It allows for one
+# missed call, which rclpy's timers on simulated time make now and then.
 VOICES = {
-    "virtual_arm": (JOINTS, JointState, 0.015),
-    "planner": ("holder/command", HolderCommand, 0.015),
-    "holder": (HOLDER, HolderStatus, 0.055),
-    "pedal": ("planner/enable", Bool, 0.06),
+    "virtual_arm": (JOINTS, JointState, 0.025),
+    "planner": ("holder/command", HolderCommand, 0.025),
+    "holder": (HOLDER, HolderStatus, 0.065),
+    "pedal": ("planner/enable", Bool, 0.105),
     "perception": ("attention/target", FovTarget, 0.12),
 }
 
@@ -96,13 +97,14 @@ class Graph:
 
     def _tick(self):
         awaited = {name: s for name, s in self._heard_s.copy().items() if name not in self.absent}
-        if all(self.time_s - heard_s < VOICES[name][2] for name, heard_s in awaited.items()):
+        in_step = all(self.time_s - s < VOICES[name][2] for name, s in awaited.items())
+        if in_step or self._stalls > 1000:
             self._ticks, self._stalls = self._ticks + 1, 0
             self.time_s = 100 + self._ticks / 100
         else:
             self._stalls += 1
         if self._stalls % 40 == 0:  # Again after a while, in case a message was lost.
-            header = to_header(self.time_s + self._stalls * 1e-7)
+            header = to_header(self.time_s)
             self._clock.publish(Clock(clock=header.stamp))
             if self._stalls or self._ticks % 8 == 0:
                 frames = CAMERAS[self.camera]

@@ -189,7 +189,8 @@ def test_limits_change_only_while_disabled_and_reach_the_holder(graph):
 
 def test_planners_section_of_a_shared_file_reaches_the_holder_and_perception(nodes, tmp_path):
     (lab := tmp_path / "lab.yaml").write_text(
-        "/**/planner: {ros__parameters: {mode: top1, max_pivot_rad: 0.3, max_tip_speed_m_s: 0.05}}\n"
+        "/**/planner:\n"
+        "  ros__parameters: {mode: top1, max_pivot_rad: 0.3, max_tip_speed_m_s: 0.05}\n"
         "/**/holder: {ros__parameters: {robot: ecm, max_tip_speed_m_s: 0.02}}\n"
     )
     probe = nodes.probe

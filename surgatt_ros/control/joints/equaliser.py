@@ -8,14 +8,15 @@ from surgatt_ros.control.joints.delay import DelayLine
 from surgatt_ros.control.joints.model import SETTLED
 from surgatt_ros.control.robot import Array
 
-_SMOOTHING_S = 0.07  # Of lags that are still being learned, whose jitter would shake the arm.
+_SMOOTHING_S = 0.045  # Twice, for lags that are being learned. Their jitter would shake the arm.
 
 
 class Equaliser:
     """Each output is a weighted mean of past positions, so it keeps their joint limits."""
 
     def __init__(self, start: Array, lags_s: Array, delays_s: Array, period_s: float) -> None:
-        self._lags_s, self._period_s = lags_s, period_s
+        self._given_s, self._rough_s, self._period_s = lags_s, lags_s, period_s
+        self._use(lags_s)
         self._line = DelayLine(delays_s.max() - delays_s)
         self._line.push(start, 0.0)
         self._position = self._slowest = start
@@ -29,18 +30,24 @@ class Equaliser:
         if self.settled and self._still_s:
             self._line.push(position, elapsed_s)
             return position
-        self._lags_s = self._lags_s + (self._lags_s - lags_s) * math.expm1(
-            -elapsed_s / _SMOOTHING_S
-        )
-        slowest_s = max(self._lags_s.tolist())
+        if lags_s is not self._given_s:
+            kept = math.expm1(-elapsed_s / _SMOOTHING_S)
+            self._rough_s = self._rough_s + (self._rough_s - lags_s) * kept
+            self._use(self._lags_s + (self._lags_s - self._rough_s) * kept)
         self._slowest = self._slowest + (self._slowest - self._position) * math.expm1(
-            -elapsed_s / slowest_s
+            -elapsed_s / self._slowest_s
         )
-        # A joint covers this share of its way in a cycle; a quicker one is sent less far ahead.
-        shares = math.expm1(-self._period_s / slowest_s) / np.expm1(-self._period_s / self._lags_s)
-        output = self._line.push(self._slowest + (position - self._slowest) * shares, elapsed_s)
+        output = self._line.push(
+            self._slowest + (position - self._slowest) * self._shares, elapsed_s
+        )
         self._position, self.settled = position, False
         if self._still_s > self._line.longest_s and (left := position - output).dot(left) < SETTLED:
             self.settled = True
             return position
         return output
+
+    def _use(self, lags_s: Array) -> None:
+        self._lags_s, self._slowest_s = lags_s, max(lags_s.tolist())
+        # A joint covers a share of its way in each cycle. A quicker one is sent less far ahead.
+        covered = np.expm1(-self._period_s / lags_s)
+        self._shares = math.expm1(-self._period_s / self._slowest_s) / covered

@@ -116,7 +116,9 @@ class Solver:
         jacobian = robot.jacobian(joints)
         place = x, y, insertion = (tip.position - self._trocar).dot(tip.rotation).tolist()
         share = self.pace if trust is None else np.minimum(trust, self.pace)
-        acceleration, trusted = robot.max_acceleration * share, robot.max_speed * share
+        # Unequal lags show most when the joints change speed, so that is slowed further.
+        acceleration = robot.max_acceleration * (share * (0.5 + self.pace / 2))
+        trusted = robot.max_speed * share
         speed = np.minimum(robot.max_speed * self._straining_pace(previous), trusted)
         change = acceleration * (window_s * _SPEEDING_UP)
         room_down = np.minimum(self._lower - joints, 0) / self._approach_s
