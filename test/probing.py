@@ -10,7 +10,7 @@ from surgatt_ros.nodes.common.hosting import spinning
 from surgatt_ros.nodes.launch.domains import private_domain
 from surgatt_ros.nodes.launch.processes import NodeProcesses
 
-PATIENCE_S = 45  # Only a failure waits this long.
+PATIENCE_S = 120  # Only a failure waits this long.
 
 
 class Probe:

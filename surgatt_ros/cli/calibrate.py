@@ -22,6 +22,7 @@ _Messages = Generator[tuple[float, Any], None, None]
 _JOINT_STATE = "sensor_msgs/msg/JointState"
 _BOARD = ("square_mm", "marker_mm", "dictionary")
 _OUT = "the parameter file to write or add to; the rest of it stays"
+_EVEN_LAGS_S = 0.01
 _PATIENCE_S = 4.5
 
 
@@ -107,6 +108,13 @@ def arm(arguments: Namespace) -> None:
     )
     values = {name: list(each) for name, each in as_parameters(list(lags.values())).items()}
     session.write({"planner": values, "holder": values})
+    spread_s = max(values["joint_lag_s"]) - min(values["joint_lag_s"])
+    if spread_s > _EVEN_LAGS_S and session.joints.robot.mechanical_rcm is None:
+        print(
+            f"warning: The lags differ by {spread_s * 1e3:.0f} ms. If the holder is killed at full "
+            "speed, the shaft may stop several millimetres off the trocar. To bound that at the "
+            "cost of speed, set the planner's max_stranded_error_m."
+        )
 
 
 def trocar(arguments: Namespace) -> None:

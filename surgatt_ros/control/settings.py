@@ -111,3 +111,5 @@ class MotionLimits(CheckedLimits):
     """Of the shaft about the trocar."""
     max_roll_speed_rad_s: float = Field(0.8, gt=0, le=2)
     """Of the shaft about itself."""
+    max_stranded_error_m: float | None = Field(None, ge=0.0005, le=0.02)
+    """How far off the trocar unequal lags may leave the shaft if the holder dies. It slows them."""

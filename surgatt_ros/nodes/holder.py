@@ -1,5 +1,6 @@
 """The holder node: commands in; setpoints out. It outlives the planner, to stop the arm."""
 
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +20,7 @@ from surgatt_ros.nodes.common.planner_parameters import follow_planner
 from surgatt_ros.nodes.common.wire import Reader
 from surgatt_ros.nodes.driver.link import DriverLink
 
+_CLOSING_S = 1.5
 _PRIORITY = 45
 _PATIENCE = 1.5  # So that a command which is on time comes before the timer.
 
@@ -62,6 +64,12 @@ class HolderNode(ControlNode):
         return ERROR if holder.state is HolderState.FAULT else OK, str(holder.cause), figures
 
     def close(self) -> None:
+        """Brake first: an abrupt stop takes joints that lag unequally off the trocar."""
+        self._holder.fail(Cause(Reason.HOLDER_FAULT, "It is shutting down."))
+        deadline_s = time.monotonic() + _CLOSING_S * (not self._simulated)
+        while self._holder.has_arm and time.monotonic() < deadline_s:
+            time.sleep(1 / self._holder.settings.rate_hz)
+            super().on_timer()
         if setpoint := self._holder.halt():
             self._link.send(setpoint)
 

@@ -115,3 +115,13 @@ def test_wrong_commands_get_no_further_than_a_millimetre(robot, seed):
     assert measures.rcm_error_m(rig) < 1e-3
     assert measures.overstep_m(rig) < 1e-3
     assert ROGUES[seed] != "no pedal" or not np.ptp(rig.trace.setpoints, axis=0).any()
+
+
+def test_stranded_error_can_be_bounded():
+    options = hard_arm("lbr_med7", 2, calibrated=True)
+
+    def stranded_m(**more):
+        rig, _ = run_step(2, 0.9, **options, **more)
+        return max(LBR.tip(setpoint).rcm_error(rig.trocar) for setpoint in rig.trace.setpoints)
+
+    assert 0.0005 < stranded_m(max_stranded_error_m=0.001) < 0.0013 < 0.005 < stranded_m()

@@ -74,14 +74,15 @@ class Planner:
         self.servo = Servo(settings)
         self._period_s = self._last_step_s = 1 / settings.rate_hz
         self._coast_s = COAST_CYCLES * self._period_s
-        self.solver = Solver(self.robot, self.trocar, settings, self._coast_s)
+        own_s = settings.lags(self.robot)
+        self.solver = Solver(self.robot, self.trocar, settings, self._coast_s, np.add(*own_s))
         self.camera: Camera | None = None
         """From `camera_info`."""
         self.clock = CycleClock(settings)
         self._history: deque[tuple[float, Array]] = deque(maxlen=_HISTORY)
         self._path = BrakingPath.at_rest(len(self.robot.home))
         # The holder makes every joint answer as the slowest does.
-        lags_s, delays_s = (np.full_like(v, v.max()) for v in settings.lags(self.robot))
+        lags_s, delays_s = (np.full_like(v, v.max()) for v in own_s)
         is_known = settings.is_calibrated or settings.mode == "shadow"
         self._model = JointModel(self.robot, lags_s, delays_s, is_known, together=True)
         self._governor = Governor()

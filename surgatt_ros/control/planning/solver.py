@@ -15,6 +15,7 @@ from surgatt_ros.control.settings import MotionLimits
 # A bound on a vector's length becomes a 16-gon inside its circle: 8 two-sided rows.
 _ANGLES = np.arange(8) * np.pi / 8
 _POLYGON = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1) / np.cos(np.pi / 16)
+_OCTAGON = _POLYGON[::2] * np.cos(np.pi / 16) / np.cos(np.pi / 8)
 # Shares of the tip's limits. Their squares sum to under 1, with room for a cycle's turning.
 _LATERAL, _AXIAL = 0.91, 0.3
 # Shares of each acceleration limit. The rest is for the turning of the Jacobian and the path.
@@ -34,6 +35,7 @@ _MAX_CORNER_M = 0.0003  # Joints that lag cut the corner of a curved path, and s
 # Rows over the tip's twist: the cone, insertion, speeds, then the trocar, then the wishes.
 _LATERAL_ROWS, _PIVOT_ROWS, _LIMIT_ROWS = slice(4, 12), slice(12, 20), 20
 _RCM_ROWS, _TASK_ROWS, _WISH_ROWS = slice(20, 22), slice(22, 25), slice(22, 26)
+_STRANDING_ROWS = slice(22, 26)  # In the program's own rows, which have no wishes.
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,10 @@ class Solution:
 class Solver:
     """Accepts a velocity only together with a path that stops from it inside the limits."""
 
-    def __init__(self, robot: Robot, trocar: Array, limits: MotionLimits, coast_s: float) -> None:
+    def __init__(
+        self, robot: Robot, trocar: Array, limits: MotionLimits, coast_s: float, lags_s: Array
+    ) -> None:
+        """`lags_s` are the joints' own, delay included."""
         self._robot, self._trocar, self._limits, self._coast_s = robot, trocar, limits, coast_s
         self.axis: Array | None = None
         if limits.pivot_axis is not None:
@@ -74,7 +79,10 @@ class Solver:
 
         # The last variable is the share of the trocar's correction that is made, so that rest is
         # always feasible. Whatever does not change from cycle to cycle is filled in here.
-        count, kept = len(robot.home), _LIMIT_ROWS + 2 * (not self._pivots_itself)
+        self._spread_s = lags_s - lags_s.mean()
+        is_bounded = bool(limits.max_stranded_error_m and np.ptp(lags_s))
+        more = 0 if self._pivots_itself else 2 + len(_OCTAGON) * is_bounded
+        count, kept = len(robot.home), _LIMIT_ROWS + more
         self._effort = np.diag(_DAMPING / robot.max_speed**2)
         self._hessian = np.eye(count + 1) * _CORRECTION_WEIGHT
         self._gradient = np.full(count + 1, -_CORRECTION_WEIGHT)
@@ -82,7 +90,7 @@ class Solver:
         self._bottom, self._top = np.zeros((2, count + 1 + kept))
         self._top[count] = 1
         self._sense = np.zeros(len(self._top), np.int32)
-        self._sense[count + 1 + _LIMIT_ROWS :] = _EQUALITY
+        self._sense[count + 1 :][_RCM_ROWS] = _EQUALITY
         self._twist_rows = rows = np.zeros((_WISH_ROWS.stop, 6))
         self._twist_bottom, self._twist_top = self._bottom[count + 1 :], self._top[count + 1 :]
         rows[1:3, 2] = rows[3, 5] = rows[20, 0] = rows[21, 1] = 1
@@ -138,7 +146,10 @@ class Solver:
         twist_rows[20, 4], twist_rows[21, 3] = -insertion, insertion
         twist_rows[_TASK_ROWS] = task.rows
         rows = twist_rows.dot(jacobian)
-        self._rows[:, :count] = rows[: len(self._rows)]
+        shared = min(len(self._rows), _RCM_ROWS.stop)
+        self._rows[:shared, :count] = rows[:shared]
+        if len(self._rows) > shared:
+            self._limit_stranding(rows[_RCM_ROWS], previous)
         if not self._pivots_itself:
             gain = min(_RCM_GAIN_HZ, _MAX_RCM_CORRECTION_M_S / (math.hypot(x, y) + 1e-12))
             self._rows[_RCM_ROWS, count] = gain * x, gain * y
@@ -207,6 +218,14 @@ class Solver:
         before = _POLYGON.dot(previous[:2])
         lower[_LATERAL_ROWS] = np.maximum(-_LATERAL * speed, before - _LATERAL * change)
         upper[_LATERAL_ROWS] = np.minimum(_LATERAL * speed, before + _LATERAL * change)
+
+    def _limit_stranding(self, rcm: Array, previous: Array) -> None:
+        """Quick joints are sent less far ahead, so a moving setpoint is off the trocar."""
+        self._rows[_STRANDING_ROWS, :-1] = rows = _OCTAGON.dot(rcm) * self._spread_s
+        now_m = max(np.abs(rows.dot(previous)).tolist())
+        allowed_m = max(self._limits.max_stranded_error_m or 0.0, 0.98 * now_m)
+        self._twist_bottom[_STRANDING_ROWS] = -allowed_m
+        self._twist_top[_STRANDING_ROWS] = allowed_m
 
     def _braking_path(
         self,

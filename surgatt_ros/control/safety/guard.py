@@ -9,7 +9,7 @@ from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.settings import CheckedLimits
 from surgatt_ros.control.status import FINE, Cause, Reason
 
-MARGIN_M = 0.0006
+MARGIN_M = 0.00055
 _REASONS = (Reason.LEAVES_TROCAR, Reason.LEAVES_CONE, Reason.LEAVES_INSERTION_RANGE)
 
 

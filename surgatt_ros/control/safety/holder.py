@@ -172,10 +172,11 @@ class Holder:
         elapsed_s, trouble = self.clock.tick(now)
         if trouble:  # The arm has stood at its last setpoint since; do not start it again.
             self.fail(trouble)
-            self._course, self._velocity = None, self._rest
+            last = self.halt() and Setpoint(self._model.setpoint, self._rest, final=True)
             if trouble.reason is Reason.TIME_JUMP:
                 self._joints.stamp_s, self._has_press = 0.0, False
                 self._commands.heard_s = self._pedal.heard_s = -math.inf
+            return last
         model = self._model
         model.advance(elapsed_s)
         is_measured = self._joints.inform(model, now)
@@ -255,7 +256,7 @@ class Holder:
         model, residuals = self._model, self._model.residuals
         joints = model.setpoint + residuals.mean
         moved = math.dist(joints, self._position + self._sag)
-        slack_m = 1e-5 + 0.15 * math.sqrt(residuals.variance)
+        slack_m = 1e-5 + 0.05 * math.sqrt(residuals.variance)
         pose = self.guard.pose(joints)
         if problem := self.guard.start(pose, slack_m if moved < _MOVED_BY_HAND_RAD else None):
             return problem
