@@ -31,6 +31,7 @@ def believed(place, aspect, camera=None, **settings):
     planner, now = Planner(PlannerSettings(robot="ecm", **settings)), Now(1.0, 1.0)
     planner.camera, robot = camera, planner.robot
     planner.on_joints(robot.joint_names, robot.home.tolist(), 1.0, now)
+    planner.step(now)
     left, _, width, _ = planner.settings.crop
     centre = (left + width / 2, 0.5)
     planner.on_target(Target(1.0, True, 0.9, place, (*place, 0.1, 0.1), centre, aspect), now)

@@ -29,6 +29,7 @@ _CENTROID_LAG_S = 0.14  # The mean age of the boxes in the heatmap.
 _HISTORY = 4000
 _INTENT_TIMEOUT_S = 3.0
 _JOG_TIMEOUT_S = 0.2
+_WATCH_PERIOD_S = 0.025
 _SLOW = 0.9
 _SINGULAR = 0.15  # Of the full speed, in the slowest direction.
 _SINGULARITY_PERIOD_S = 0.2
@@ -86,7 +87,7 @@ class Planner:
         is_known = settings.is_calibrated or settings.mode == "shadow"
         self._model = JointModel(self.robot, lags_s, delays_s, is_known, together=True)
         self._governor = Governor()
-        self._expected: Tip | None = None
+        self._watched, self._unwatched_s = self.robot.tip(self.robot.home), 0.0
         self._target_age_s = 0.0
         self._singular = (False, -math.inf)
         self._intention = ("", -math.inf)
@@ -192,7 +193,7 @@ class Planner:
         if task:
             # The last velocity acted for its step, and this one will for its own.
             steps_s = (min(self._last_step_s, self._period_s), min(step_s, self._period_s))
-            trust = self._model.trust()
+            trust, self.solver.pace = self._model.trust(), self._governor.pace(step_s)
             solution = self.solver.solve(task, joints, tip, self._path, steps_s, trust)
             cause = self._explain(solution, joints, tip, now)
         elif state is PlannerState.TRACKING:
@@ -200,8 +201,10 @@ class Planner:
         self._path = solution.path if solution else self._path.after(step_s)
         self._last_step_s, twist = step_s, _STILL
         if self._path.duration_s:
-            local = self.robot.jacobian(joints).dot(self._path.velocity).reshape(2, 3)
-            twist = local.dot(tip.rotation.T).ravel()
+            local = (
+                solution.twist if solution else self.robot.jacobian(joints) @ self._path.velocity
+            )
+            twist = local.reshape(2, 3).dot(tip.rotation.T).ravel()
         command = Command(
             now.stamp_s,
             self.planner_id,
@@ -239,21 +242,7 @@ class Planner:
     def _supervise(self, now: Now, tip: Tip, elapsed_s: float) -> tuple[PlannerState, Cause]:
         if self._jog and now.steady_s - self._jog[1] > _JOG_TIMEOUT_S:
             self._jog = None
-        moved_s = turned_rad = 0.0
-        if not self._model.resting:
-            expected, before = self.robot.tip(self._model.expected), self._expected
-            if before:
-                moved_m = math.dist(expected.position.tolist(), before.position.tolist())
-                moved_s = elapsed_s * (moved_m > AT_REST_M_S * elapsed_s)
-                turned_rad = math.dist(expected.shaft.tolist(), before.shaft.tolist())
-            self._expected = expected
-            stray = self.robot.tip(self._model.measured).offset(self.trocar) - tip.offset(
-                self.trocar
-            )
-            self._governor.measure(math.hypot(*stray.tolist()), self._model, elapsed_s)
-            self.solver.pace, self.solver.lag_s = self._governor.pace, float(self._model.lags_s[0])
-        else:
-            self._expected = None
+        moved_s, turned_rad = self._watch_motion(tip, elapsed_s)
         state, cause = self.supervisor.step(now, moved_s, turned_rad, self._jog is not None)
         if self.supervisor.armed:
             if (error := tip.rcm_error(self.trocar)) > self.settings.max_rcm_error_m:
@@ -263,6 +252,24 @@ class Planner:
             if self.solver.axis is None:
                 self.solver.axis = tip.shaft.copy()
         return state, cause
+
+    def _watch_motion(self, goal: Tip, elapsed_s: float) -> tuple[float, float]:
+        """For how long the scope has moved, and how far it has turned, since the last look."""
+        if self._model.resting:
+            self._watched, self._unwatched_s = goal, 0.0
+            return 0.0, 0.0
+        self._unwatched_s += elapsed_s
+        if self._unwatched_s < _WATCH_PERIOD_S:
+            return 0.0, 0.0
+        model, before, elapsed_s = self._model, self._watched, self._unwatched_s
+        tip = self.robot.tip(model.expected + model.residuals.mean)
+        self._watched, self._unwatched_s = tip, 0.0
+        stray = self.robot.tip(model.measured).offset(self.trocar) - goal.offset(self.trocar)
+        self._governor.measure(math.hypot(*stray.tolist()), model, elapsed_s)
+        self.solver.lag_s = float(model.lags_s[0])
+        moved_m = math.dist(tip.position.tolist(), before.position.tolist())
+        turned_rad = math.dist(tip.shaft.tolist(), before.shaft.tolist())
+        return elapsed_s * (moved_m > AT_REST_M_S * elapsed_s), turned_rad
 
     def _explain(self, solution: Solution | None, joints: Array, tip: Tip, now: Now) -> Cause:
         if not 0 <= now.steady_s - self._singular[1] < _SINGULARITY_PERIOD_S:

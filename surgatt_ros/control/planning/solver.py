@@ -42,6 +42,8 @@ _STRANDING_ROWS = slice(22, 26)  # In the program's own rows, which have no wish
 class Solution:
     path: BrakingPath
     """It starts at the new velocity."""
+    twist: Array
+    """The tip's, in its own frame."""
     at_limit: bool
     is_held_back: bool
     """By a joint whose lag is still in doubt."""
@@ -171,7 +173,8 @@ class Solver:
         velocity = np.array(result[:count])
         if outcome != 1 or not math.isfinite(velocity.dot(velocity)):
             return None
-        path = self._braking_path(joints, tip, place, jacobian, velocity, acceleration)
+        twist = jacobian.dot(velocity)
+        path = self._braking_path(joints, tip, place, jacobian, velocity, twist, acceleration)
         if path is None:
             return None
         blocked = _pressing(
@@ -181,7 +184,7 @@ class Solver:
             [*robot.max_speed.tolist(), limits.max_pivot_speed_rad_s, axial],
         )
         is_held_back = trust is not None and max((np.abs(velocity) / trusted).tolist()) > 0.9
-        return Solution(path, blocked, is_held_back)
+        return Solution(path, twist, blocked, is_held_back)
 
     def _straining_pace(self, previous: Array) -> float:
         """The share of the joints' speed limits to use.
@@ -234,11 +237,12 @@ class Solver:
         place: list[float],
         jacobian: Array,
         velocity: Array,
+        twist: Array,
         acceleration: Array,
     ) -> BrakingPath | None:
         """`place` is the tip, from the trocar, along the tip's own axes."""
         robot, limits, insertion = self._robot, self._limits, place[2]
-        vx, vy, vz, wx, wy, _ = jacobian.dot(velocity).tolist()
+        vx, vy, vz, wx, wy, _ = twist.tolist()
         by_tip_s = math.hypot(vx, vy, vz) / (limits.max_tip_acceleration_m_s2 * self.pace)
         duration = max(*(np.abs(velocity) / acceleration).tolist(), by_tip_s) / _SLOWING_DOWN
         length = self._coast_s + duration / 2

@@ -82,6 +82,7 @@ class Holder:
         self._position = robot.home
         self._velocity = self._rest = np.zeros_like(robot.home)
         self._sag = np.full_like(robot.home, np.inf)
+        self._tip = self.guard.pose(robot.home).tip
         self._driven_s = -math.inf
         self._parked: Array | None = None
         """Where the controller was told that the arm has stopped, while it may need telling."""
@@ -316,9 +317,13 @@ class Holder:
         pose = self.guard.pose(after + sag)
         if problem := self.guard.check(pose):
             return problem
-        speed = math.dist(pose.tip, self.guard.pose(before + sag).tip) / step_s
-        if speed > self.guard.limits.max_tip_speed_m_s * _SPEED_TOLERANCE:
-            return Cause(Reason.TIP_TOO_FAST, f"It is {speed * 1e3:.0f} mm/s.")
+        # The last pose serves, unless the change of the sag since then could be to blame.
+        allowed_m = self.guard.limits.max_tip_speed_m_s * _SPEED_TOLERANCE * step_s
+        if math.dist(pose.tip, self._tip) > allowed_m and (
+            (way_m := math.dist(pose.tip, self.guard.pose(before + sag).tip)) > allowed_m
+        ):
+            return Cause(Reason.TIP_TOO_FAST, f"It is {way_m / step_s * 1e3:.0f} mm/s.")
+        self._tip = pose.tip
         self.guard.tighten(pose)
         self._position, self._velocity = after if velocity.dot(velocity) else before, velocity
         return FINE
