@@ -44,7 +44,7 @@ PARAMETERS = {
     "intent": {},
 }
 # The clock runs no further ahead of each node's last message than this. It allows for one
-# missed call, which rclpy's timers on simulated time make now and then.
+# skipped call, which rclpy's timers make now and then.
 VOICES = {
     "virtual_arm": (JOINTS, JointState, 0.025),
     "planner": ("holder/command", HolderCommand, 0.025),

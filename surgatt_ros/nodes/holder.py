@@ -69,7 +69,7 @@ class HolderNode(ControlNode):
         deadline_s = time.monotonic() + _CLOSING_S * (not self._simulated)
         while self._holder.has_arm and time.monotonic() < deadline_s:
             time.sleep(1 / self._holder.settings.rate_hz)
-            super().on_timer()
+            self.run_cycle()
         if setpoint := self._holder.halt():
             self._link.send(setpoint)
 
@@ -80,7 +80,7 @@ class HolderNode(ControlNode):
         if waiting := take(self._commands):
             self._commands.callback(waiting[0])
         else:
-            super().on_timer()
+            self.run_cycle()
 
     def cycle(self, now: Now) -> None:
         holder = self._holder

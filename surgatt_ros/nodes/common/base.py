@@ -23,6 +23,7 @@ from rclpy.signals import SignalHandlerOptions
 from surgatt_ros.control.status import Now
 from surgatt_ros.data import topics
 from surgatt_ros.errors import SurgattError
+from surgatt_ros.nodes.common.hosting import Beat, spin_once
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE, local_dds_profile
 from surgatt_ros.settings import Settings, flatten, nest
 
@@ -45,6 +46,7 @@ class BaseNode(Node):
         self._simulated = bool(self.get_parameter("use_sim_time").value)
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._said = ""
+        self.beats: list[Beat] = []
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, RELIABLE)
         self.create_timer(1.0, self.publish_diagnostics, clock=self._steady_clock)
 
@@ -108,10 +110,14 @@ class BaseNode(Node):
             return Now(*[self.get_clock().now().nanoseconds / 1e9] * 2)
         return Now(time.monotonic(), time.time())
 
-    def every(self, period_s: float, callback: Callable[[], None]) -> Any:
+    def every(self, period_s: float, callback: Callable[[], None]) -> Beat:
         """Call back on the clock that `now().steady_s` reads."""
-        clock = None if self._simulated else self._steady_clock
-        return self.create_timer(period_s, callback, clock=clock)
+        beat = Beat(period_s, callback)
+        if self._simulated:
+            self.create_timer(period_s, callback)
+        else:
+            self.beats.append(beat)
+        return beat
 
     def publish_diagnostics(self) -> None:
         level, sentence, figures = self.health()
@@ -183,7 +189,7 @@ def run(make_node: Callable[[], BaseNode], priority: int = 0) -> None:
             _go_real_time(node, priority)
         try:
             while not signals:
-                executor.spin_once(timeout_sec=0.2)
+                spin_once(executor, node.beats)
         finally:
             node.close()
             node.destroy_node()

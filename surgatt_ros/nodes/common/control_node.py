@@ -1,6 +1,7 @@
 """What the planner's and the holder's nodes share: a cycle that messages wake, and its inputs."""
 
 import math
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -38,19 +39,20 @@ class ControlNode(BaseNode):
 
     def start_cycling(self, period_s: float, patience: float = 1.0) -> None:
         """After a `wake`, the timer waits for `patience` periods."""
-        self._period_ns = round(period_s * 1e9)
-        self._patience_ns = round(period_s * patience * 1e9)
-        self._timer, self._is_patient = self.every(period_s, self.on_timer), False
+        self._beat, self._patience_s = self.every(period_s, self.on_timer), period_s * patience
 
     def on_timer(self) -> None:
-        if self._is_patient:
-            self._restart_timer(is_patient=False)
-        self._run()
+        self.run_cycle()
+
+    def run_cycle(self) -> None:
+        for subscription in self._polled:
+            if waiting := take(subscription):
+                subscription.callback(waiting[0])
+        self.cycle(self.now())
 
     def wake(self) -> None:
-        if not self._simulated:  # Simulated time comes in steps, which the timer must stay on.
-            self._restart_timer(self._patience_ns != self._period_ns)
-        self._run()
+        self._beat.due_s = time.monotonic() + self._patience_s
+        self.run_cycle()
 
     def poll(self, subscription: Any) -> None:
         """Have each cycle take this topic's newest message, which then wakes nothing.
@@ -94,15 +96,3 @@ class ControlNode(BaseNode):
             return False
         self._status, self._status_s = (state, cause.reason), now.steady_s
         return True
-
-    def _restart_timer(self, is_patient: bool) -> None:
-        if is_patient != self._is_patient:
-            self._timer.timer_period_ns = self._patience_ns if is_patient else self._period_ns
-        self._is_patient = is_patient
-        self._timer.reset()
-
-    def _run(self) -> None:
-        for subscription in self._polled:
-            if waiting := take(subscription):
-                subscription.callback(waiting[0])
-        self.cycle(self.now())

@@ -1,10 +1,12 @@
-"""A node that spins on a thread of its own, while the caller drives it."""
+"""Spinning a node: a step at a time, or on a thread of its own while the caller drives it."""
 
+import math
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import rclpy
 from rclpy.experimental import EventsExecutor
@@ -12,6 +14,29 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 N = TypeVar("N", bound=Node)
+_LONGEST_WAIT_S, _SHORTEST_WAIT_S = 0.1, 1e-4
+
+
+class Beat:
+    """A periodic call on the steady clock.
+
+    An rclpy timer costs a second thread's wake-up and an inspection of its callback on each call,
+    and can fire twice and then skip a period.
+    """
+
+    def __init__(self, period_s: float, callback: Callable[[], None]) -> None:
+        self.period_s, self.callback = period_s, callback
+        self.due_s = time.monotonic() + period_s
+
+
+def spin_once(executor: Any, beats: Sequence[Beat]) -> None:
+    """Wait for one message, or until a beat is due."""
+    wait_s = min([beat.due_s for beat in beats], default=math.inf) - time.monotonic()
+    executor.spin_once(timeout_sec=min(max(wait_s, _SHORTEST_WAIT_S), _LONGEST_WAIT_S))
+    for beat in beats:
+        if (now_s := time.monotonic()) >= beat.due_s:
+            beat.due_s = max(beat.due_s + beat.period_s, now_s + beat.period_s / 2)
+            beat.callback()
 
 
 @contextmanager
@@ -42,7 +67,7 @@ def spinning(
 
         def spin() -> None:
             while not done.is_set():
-                executor.spin_once(timeout_sec=0.1)
+                spin_once(executor, getattr(node, "beats", ()))
 
         thread = threading.Thread(target=spin)
         thread.start()
