@@ -38,3 +38,16 @@ def test_example_scenario_loads(tmp_path):
     (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/simulation.md").read_text(), re.DOTALL)
     (tmp_path / "mine.yaml").write_text(text)
     assert Scenario.load(str(tmp_path / "mine.yaml")).smoke_at(6) == 0.25
+
+
+def test_every_hazard_names_a_test_that_exists():
+    named = re.findall(r"`(test_\w+)` \|", (ROOT / "docs/safety.md").read_text())
+    tests = "".join(path.read_text() for path in ROOT.glob("test/**/test_*.py"))
+    assert named
+    assert [name for name in named if f"def {name}(" not in tests] == []
+
+
+def test_architecture_has_a_line_for_every_folder():
+    page = (ROOT / "docs/architecture.md").read_text()
+    folders = {path.parent.name for path in ROOT.glob("surgatt_ros/*/**/__init__.py")}
+    assert folders == set(re.findall(r"^ *(\w+)/ ", page, re.MULTILINE))
