@@ -19,8 +19,8 @@ class Report(NamedTuple):
     type: str
     fields: Mapping[str, Any] | None
     """None while it is silent."""
-    rate_hz: float | None = None
-    """Without one it is latched, and sent when it changes."""
+    is_latched: bool = True
+    """Then it is sent when it changes, and otherwise all the time."""
 
 
 class Driver:

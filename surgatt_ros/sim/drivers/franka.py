@@ -82,9 +82,9 @@ class Franka(Driver):
             "/fr3_arm_controller/controller_state": Report(
                 "control_msgs/msg/JointTrajectoryControllerState",
                 state if self.is_active else None,
-                100.0,  # The real one's 1 kHz would only take time.
+                is_latched=False,
             ),
-            "/franka_robot_state_broadcaster/robot_state": Report(kind, mode, self.rate_hz),
+            "/franka_robot_state_broadcaster/robot_state": Report(kind, mode, is_latched=False),
             "/controller_manager/activity": self._activity(
                 "fr3_arm_controller", "gravity_compensation_example_controller"
             ),

@@ -48,7 +48,7 @@ class UniversalRobot(Driver):
                 "std_msgs/msg/Bool", {"data": is_running}
             ),
             "/speed_scaling_state_broadcaster/speed_scaling": Report(
-                "std_msgs/msg/Float64", scaling, 100.0
+                "std_msgs/msg/Float64", scaling, is_latched=False
             ),
             "/controller_manager/activity": self._activity(
                 "forward_position_controller", "freedrive_mode_controller"

@@ -14,7 +14,8 @@ from trajectory_msgs.msg import JointTrajectory
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.errors import SettingError
 from surgatt_ros.nodes.common.base import RELIABLE, BaseNode
-from surgatt_ros.nodes.common.conversions import to_header
+from surgatt_ros.nodes.common.conversions import split
+from surgatt_ros.nodes.common.wire import Layout
 from surgatt_ros.nodes.driver.messages import to_message
 from surgatt_ros.nodes.launch.domains import is_private
 from surgatt_ros.nodes.virtual.emulators.camera import Camera
@@ -23,7 +24,7 @@ from surgatt_ros.sim.drivers.franka import Franka, Point
 from surgatt_ros.sim.drivers.kuka import Kuka
 from surgatt_ros.sim.drivers.theatre import Theatre
 
-NAME = "emulator"
+_REPORT_HZ = 100
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -43,7 +44,7 @@ class EmulatorNode(BaseNode):
                 "An emulator uses a real driver's topics, so keep it away from real arms. In each "
                 "terminal: export ROS_DOMAIN_ID=42 ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
             )
-        super().__init__(NAME)
+        super().__init__("emulator")
         settings = settings or self.read_settings(EmulatorSettings)
         self.theatre = Theatre(settings.holder, settings.robot)
         self._driver = driver = self.theatre.driver
@@ -56,10 +57,14 @@ class EmulatorNode(BaseNode):
         self._setpoints = driver.setpoints_topic and self.create_publisher(
             JointState, driver.setpoints_topic, RELIABLE
         )
-        self._reported: dict[str, tuple[Any, Any]] = {}
+        self._reported: dict[str, Any] = {}
+        names = driver.robot.joint_names
+        self._layout = Layout(JointState(name=names, position=[0.0] * len(names)))
         self._reports = {
             topic: self.create_publisher(
-                type(to_message(report.type, {})), topic, RELIABLE if report.rate_hz else _LATCHED
+                type(to_message(report.type, {})),
+                topic,
+                _LATCHED if report.is_latched else RELIABLE,
             )
             for topic, report in driver.reports().items()
         }
@@ -106,21 +111,17 @@ class EmulatorNode(BaseNode):
 
     def _cycle(self) -> None:
         self._advance()
-        driver, header = self._driver, to_header(time.time())
+        driver, stamp = self._driver, split(time.time())
+        if not self._cycles % round(driver.rate_hz / _REPORT_HZ):
+            self._report()
         self._cycles += 1
-        for topic, (kind, fields, rate_hz) in driver.reports().items():
-            before, message = self._reported.get(topic, (None, None))
-            is_due = (
-                not self._cycles % round(driver.rate_hz / rate_hz) if rate_hz else fields != before
-            )
-            if is_due and fields is not None:
-                message = message if fields == before else to_message(kind, fields)
-                self._reported[topic] = fields, message
-                self._reports[topic].publish(message)
         if (joints := driver.measured()) is not None:
-            message = JointState(header=header, name=driver.robot.joint_names)
-            message.position = joints.tolist()
-            self._joints.publish(message)
+            self._joints.publish(self._layout.pack([*stamp, *joints.tolist()]))
             if self._setpoints:
-                message.position = driver.setpoint.tolist()
-                self._setpoints.publish(message)
+                self._setpoints.publish(self._layout.pack([*stamp, *driver.setpoint.tolist()]))
+
+    def _report(self) -> None:
+        for topic, (kind, fields, is_latched) in self._driver.reports().items():
+            if fields is not None and not (is_latched and fields == self._reported.get(topic)):
+                self._reported[topic] = fields
+                self._reports[topic].publish(to_message(kind, fields))
