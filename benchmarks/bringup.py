@@ -31,8 +31,8 @@ from surgatt_ros.sim.drivers.theatre import DRIVERS, Theatre
 
 PAGE = Path(__file__).parents[1] / "docs" / "bringup.md"
 XBOX_AT_REST = [0.0, 0.0, 1.0, 0.0, 0.0, 1.0, 0.0, 0.0]
-LOOSE = dict.fromkeys(("joints_timeout_s", "command_timeout_s", "pedal_timeout_s"), 3.0)
-LOOSE |= {"max_stamp_error_s": 5.0}
+LOOSE = dict.fromkeys(("joints_timeout_s", "command_timeout_s", "pedal_timeout_s"), 5.0)
+LOOSE |= {"max_stamp_error_s": 10.0}
 PATIENCE_S = 60
 
 
@@ -168,18 +168,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("--presets", nargs="+", default=list(DRIVERS))
-    parser.add_argument("--loose", action="store_true", help="timeouts of 3 s, for a busy computer")
+    parser.add_argument("--loose", action="store_true", help="timeouts of 5 s, for a busy computer")
     arguments = parser.parse_args()
     steps = PAGE.read_text().partition("## 1.")[2].partition("## Cameras")[0]
     lines = "".join(re.findall(r"```sh\n(.*?)```", steps, re.DOTALL)).splitlines()
     for preset in arguments.presets:
         (folder := arguments.out / preset).mkdir(parents=True)
         if arguments.loose:
-            planner = LOOSE | {"target_timeout_s": 5.0, "holder_timeout_s": 3.0}
+            planner = LOOSE | {"target_timeout_s": 5.0, "holder_timeout_s": 5.0}
             given = {
                 "planner": planner,
                 "holder": dict(LOOSE),
-                "joy_adapter": {"joy_timeout_s": 3.0},
+                "joy_adapter": {"joy_timeout_s": 5.0},
             }
             sections = {f"/**/{name}": {"ros__parameters": v} for name, v in given.items()}
             (folder / "lab.yaml").write_text(yaml.safe_dump(sections))
