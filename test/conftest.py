@@ -19,8 +19,10 @@ SLOW = (
     "attention/test_engines.py",
     "cli/test_calibrate.py",
     "cli/test_eval_bag.py",
+    "control/test_real_joints.py",
     "training/test_runs.py",
     "test_hook_is_tracked",
+    "test_no_episode_breaks_a_limit",
     "test_trocar_never_steers",
     "test_decoders_meet_their_bars",
 )
