@@ -9,7 +9,7 @@ from surgatt_ros.control.robot import Array, Robot
 MIN_LAG_S, MAX_LAG_S = 1e-4, 0.2
 # Learning finds how much a joint lags, but not how much of that is delay. What this leaves at the
 # trocar grows with the speed and, more steeply, with the lag. At this lag full speed is safe.
-HARMLESS_LAG_S = 0.04
+HARMLESS_LAG_S = 0.034
 SETTLED = 5e-6**2  # A summed square, in rad², that moves a scope by a few microns.
 # A lag is known as well as the joint has moved: by the integral of its squared speed.
 _FIRST_SPEED_RAD_S = 0.012  # At this speed, a lag that is 90 ms out costs under 1 mm.

@@ -21,7 +21,7 @@ class Governor:
             self._by_error = min(self._by_error, self._pace) * math.exp(-elapsed_s / _SLOWING_S)
         elif stray_m < _NEAR_M:
             self._by_error = min(1.0, self._by_error + elapsed_s / _RECOVERY_S)
-        by_lag = 1.0 if model.is_trusted else (HARMLESS_LAG_S / float(model.lags_s[0])) ** 1.5
+        by_lag = 1.0 if model.is_trusted else (HARMLESS_LAG_S / float(model.lags_s[0])) ** 1.2
         self._by_error = max(_SLOWEST, self._by_error)
         self._wanted = max(_SLOWEST, min(self._by_error, by_lag))
 

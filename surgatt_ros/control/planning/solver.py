@@ -20,6 +20,7 @@ _OCTAGON = _POLYGON[::2] * np.cos(np.pi / 16) / np.cos(np.pi / 8)
 _LATERAL, _AXIAL = 0.91, 0.3
 # Shares of each acceleration limit. The rest is for the turning of the Jacobian and the path.
 _SPEEDING_UP, _SLOWING_DOWN, _BENDING = 0.75, 0.75, 0.22
+_GENTLEST = 0.36  # With less, a stop would outrun the room that is kept before each limit.
 _FULL_PACE = 0.97
 _JOINT_MARGIN = 0.004  # Of each joint's range.
 _CONE_MARGIN_RAD = 0.004
@@ -125,10 +126,10 @@ class Solver:
         previous, window_s = last.velocity, (steps_s[0] + steps_s[1]) / 2
         jacobian = robot.jacobian(joints)
         place = x, y, insertion = (tip.position - self._trocar).dot(tip.rotation).tolist()
-        share = self.pace if trust is None else np.minimum(trust, self.pace)
         # Unequal lags show most when the joints change speed, so that is slowed further.
-        acceleration = robot.max_acceleration * (share * (0.5 + self.pace / 2))
-        trusted = robot.max_speed * share
+        share, gentle = self.pace, self.pace * max(self.pace**2, _GENTLEST)
+        shares = (share, gentle) if trust is None else np.minimum(trust, [[share], [gentle]])
+        trusted, acceleration = robot.max_speed * shares[0], robot.max_acceleration * shares[1]
         speed = np.minimum(robot.max_speed * self._straining_pace(previous), trusted)
         change = acceleration * (window_s * _SPEEDING_UP)
         room_down = np.minimum(self._lower - joints, 0) / self._approach_s

@@ -23,6 +23,7 @@ from surgatt_ros.control.settings import (
 from surgatt_ros.control.status import FINE, Cause, HolderState, Now, Reason
 
 _ROLL_LEVER_M = 0.05  # Counts a twist of the shaft as a distance.
+_NOISE_LEVER_M, _MAX_NOISE_M = 0.2, 0.0003  # What smoothing leaves of the encoders' noise.
 _SPEED_TOLERANCE = 1.1
 _TRUST_TOLERANCE = 1.5
 _MOVED_BY_HAND_RAD = 0.002
@@ -335,14 +336,13 @@ class Holder:
         self.following_error_m = math.dist(actual.miss, wanted.miss)
         twist = math.dist(actual.side, wanted.side)
         at_tip = max(math.dist(actual.tip, wanted.tip), twist * _ROLL_LEVER_M)
-        if (
-            self.following_error_m > settings.max_following_error_m
-            or at_tip > settings.max_tip_error_m
-        ):
+        noise_m = _NOISE_LEVER_M * math.sqrt(model.residuals.variance)
+        allowed_m = settings.max_following_error_m + min(noise_m, _MAX_NOISE_M)
+        if self.following_error_m > allowed_m or at_tip > settings.max_tip_error_m:
             detail = (
                 f"It is {self.following_error_m * 1e3:.1f} mm off at the trocar, "
                 f"and {at_tip * 1e3:.1f} mm at the tip."
             )
             self.fail(Cause(Reason.FOLLOWING_ERROR, detail))
-        elif problem := self.guard.check(actual, settings.max_following_error_m):
+        elif problem := self.guard.check(actual, allowed_m):
             self.fail(Cause(Reason.FOLLOWING_ERROR, f"It has left a limit. {problem.detail}"))
