@@ -49,7 +49,7 @@ def run_episode(seed: int, /, mount_error_rad: float = 0.0, **options: Any) -> R
         joint = rng.choice([0, 1, 3] if name == "ecm" else len(start))
         gap = rng.uniform(0.001, 0.08)
         start[joint] = rng.choice([robot.lower[joint] + gap, robot.upper[joint] - gap])
-    elif kind == "singular":  # The shoulder, elbow or wrist is straight, or several of them are.
+    elif kind == "singular" and name != "ecm":  # A straight shoulder, elbow or wrist.
         straight = rng.choice([1, 3, 5], rng.integers(1, 4), replace=False)
         start[straight] = rng.normal(0, 0.03, len(straight))
     rig = Rig(
