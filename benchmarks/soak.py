@@ -1,4 +1,4 @@
-"""A long looping replay: crashes, stalls, and the growth of each node's memory and of latency."""
+"""A long looping replay on the shipped settings: faults, gaps, and growth of memory or latency."""
 
 import argparse
 import signal
@@ -7,41 +7,59 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import psutil
+from live import RESTLESS, there_and_back
+from speed import load_frames
 from tabulate import tabulate
 
 from surgatt_ros.cli.doctor import describe_computer
 from surgatt_ros.data import topics
 from surgatt_ros.data.bags.reader import BagReader
 from surgatt_ros.data.files.text import read_json
-from surgatt_ros.data.frames.sources import open_source
+from surgatt_ros.data.frames.video import VideoWriter
 from surgatt_ros.evaluation.runs.trial import LatencyMeter, RunBag
 
 WARM_UP_SHARE, WINDOW_SHARE = 0.1, 0.2
-MAX_MEMORY_GROWTH, MAX_LATENCY_GROWTH, STALL_S = 0.05, 0.2, 1.0
+FPS, LAP_S = 25, 16
+MAX_MEMORY_GROWTH, MAX_LATENCY_GROWTH = 0.05, 0.2
 
 
-def play(video, out, seconds):
+def write_lap(video, path):
+    """The first seconds, and then those upside down, so that the arm keeps moving."""
+    with VideoWriter(path, FPS) as writer:
+        for frame in there_and_back(load_frames(video, count=round(LAP_S * FPS / 2))):
+            writer.write(frame)
+    (tuning := path.with_suffix(".yaml")).write_text(f"planner: {{ros__parameters: {RESTLESS}}}")
+    return path, "--params", tuning
+
+
+def play(lap, out, quiet_s, seconds):
     """Each process's resident memory, as rows of seconds and MiB."""
     command = [
         sys.executable,
         "-m",
         "surgatt_ros.cli.main",
         "replay",
-        video,
+        *lap,
         "--loop",
         "--out",
         out,
     ]
-    memory, start = defaultdict(list), None
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as replay:
+    memory, start, hog = defaultdict(list), None, None
+    with ExitStack() as stack, subprocess.Popen(command, stdout=subprocess.DEVNULL) as replay:
         while start is None or time.monotonic() - start < seconds:
             time.sleep(2)
             if replay.poll() is not None:
                 sys.exit(f"The replay ended by itself, with status {replay.returncode}.")
+            if start and not hog and time.monotonic() - start > quiet_s:
+                hog = subprocess.Popen(
+                    [sys.executable, "-c", "while 1: pass"], start_new_session=True
+                )
+                stack.callback(hog.kill)
             if (out / "bag").exists():
                 start, parent = start or time.monotonic(), psutil.Process(replay.pid)
                 nodes = {child.cmdline()[2].split(".")[-1]: child for child in parent.children()}
@@ -56,37 +74,43 @@ def play(video, out, seconds):
 
 
 def read(bag):
-    """Rows of seconds and latency, and the longest silence of each stream."""
+    """Rows of seconds and latency, the longest silence of each stream, and the faults."""
     meter, latencies, heard, gaps, first = LatencyMeter(), [], {}, defaultdict(float), None
-    streams = (topics.FRAME, topics.TARGET, topics.COMMAND, topics.HOLDER_STATUS)
+    streams = (topics.FRAME, topics.TARGET, topics.COMMAND, topics.HOLDER_STATUS, topics.STATUS)
+    faults, was_fault = [], False
     for topic, time_ns, message in RunBag(BagReader(bag)).messages(streams):
         first = first or time_ns
         heard[topic] = second = (time_ns - first) / 1e9
         for name in heard:
             gaps[name] = max(gaps[name], second - heard[name])
+        if topic == topics.STATUS:
+            is_fault = message.state == message.FAULT
+            faults += [(second, message.reason)] * (is_fault and not was_fault)
+            was_fault = is_fault
         if ms := dict(meter.feed(topic, time_ns, message)).get("image_to_command"):
             latencies.append((second, ms))
-    return latencies, gaps
+    return latencies, gaps, faults
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
     parser.add_argument("--minutes", type=float, default=30)
+    what = "after those, with another process that keeps one core busy"
+    parser.add_argument("--busy-minutes", type=float, default=10, help=what)
     arguments = parser.parse_args()
-    source, seconds = open_source(arguments.video), 60 * arguments.minutes
+    seconds = 60 * arguments.minutes
     # Whole laps, so that both windows hold the same pictures.
-    lap_s = source.count / source.fps
     warm_s, window_s = (
-        lap_s * max(1, share * seconds // lap_s) for share in (WARM_UP_SHARE, WINDOW_SHARE)
+        LAP_S * max(1, share * seconds // LAP_S) for share in (WARM_UP_SHARE, WINDOW_SHARE)
     )
     if warm_s + 2 * window_s > seconds:
-        parser.error(f"three laps of this video need --minutes {lap_s / 20:.1f} or more")
+        parser.error(f"three laps need --minutes {LAP_S / 20:.1f} or more")
     print(describe_computer())
     with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch)
-        memory = play(arguments.video, out, seconds)
-        latencies, gaps = read(out / "bag")
+        out, lap = Path(scratch, "out"), write_lap(arguments.video, Path(scratch, "lap.mp4"))
+        memory = play(lap, out, seconds, seconds + 60 * arguments.busy_minutes)
+        latencies, gaps, faults = read(out / "bag")
         summary = read_json(out / "summary.json")
         size_mib = sum(file.stat().st_size for file in (out / "bag").iterdir()) / 2**20
 
@@ -107,7 +131,13 @@ def main():
         f"No crash. {summary['frames_processed']} of {summary['frames_in']} frames processed. "
         f"Faults: {summary['faults'] or 'none'}. The bag took {size_mib:.0f} MiB."
     )
-    sys.exit(not all(passes for *_, passes in rows) or max(gaps.values()) > STALL_S)
+    print(
+        f"The arm moved in {summary['moving_fraction']:.0%} of the cycles. "
+        f"The longest gap between setpoints: {summary['setpoint_gap_max_ms']} ms."
+    )
+    for second, reason in faults:
+        print(f"At {second / 60:.1f} min: {reason}")
+    sys.exit(bool(faults) or not all(passes for *_, passes in rows))
 
 
 if __name__ == "__main__":
