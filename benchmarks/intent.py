@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from surgatt_ros.cli.doctor import describe_computer
-from surgatt_ros.data.labels.intentions import read_probabilities
+from surgatt_ros.data.labels.intentions import Scores, read_probabilities
 from surgatt_ros.intent.decoding.online import OnlineDecoder
 from surgatt_ros.intent.decoding.parsing import parse, parse_exactly
 from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
@@ -22,7 +22,9 @@ def main():
     joined = np.vstack([read_probabilities(path, grammar.labels).values for path in paths])
     print(describe_computer())
     parsers = {
-        "default": lambda rows: parse(grammar, rows, np.arange(float(len(rows)))),
+        "default": lambda rows: parse(
+            grammar, list(map(Scores, rows)), np.arange(float(len(rows)))
+        ),
         "exact": lambda rows: parse_exactly(grammar, rows),
     }
     for name, run in parsers.items():
@@ -43,7 +45,7 @@ def main():
     decoder, times = OnlineDecoder(grammar), []
     for second, row in enumerate(joined[:5000]):
         start = time.perf_counter()
-        decoder.update(row, second)
+        decoder.update(Scores(row), second)
         times.append(time.perf_counter() - start)
     median, p99 = np.percentile(times, (50, 99)) * 1e3
     print(f"Online step: {median:.2f} ms median, {p99:.2f} ms at p99.")

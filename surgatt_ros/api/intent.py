@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from surgatt_ros.api.arguments import finite_time
-from surgatt_ros.data.labels.intentions import match_labels, normalised
+from surgatt_ros.data.labels.intentions import Scores, score_reader
 from surgatt_ros.errors import InputError
 from surgatt_ros.intent.decoding import parsing
-from surgatt_ros.intent.decoding.chain import Vector
 from surgatt_ros.intent.decoding.online import (
     ExactOnlineDecoder,
     Intention,
@@ -21,7 +20,10 @@ from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
 
 
 class IntentDecoder:
-    """Probabilities are a mapping from each of `labels` to its score. They need not sum to 1."""
+    """Probabilities are a mapping from each of `labels` to its score. They need not sum to 1.
+
+    Or they map triplets, named `instrument,verb,target`, to scores in 0..1.
+    """
 
     def __init__(self, grammar: str | os.PathLike[str] | None = None, *, exact: bool = False):
         """Without a file it takes the bundled grammar. `exact` is the paper's model."""
@@ -47,16 +49,17 @@ class IntentDecoder:
         self, probabilities: Iterable[Mapping[str, float]], times_s: Iterable[float]
     ) -> list[str]:
         """Each frame's intention, with hindsight. It leaves the state of `update` alone."""
-        rows = np.array([self._row(row) for row in probabilities])
+        rows = [self._row(row) for row in probabilities]
         seconds = np.array([finite_time(time_s) for time_s in times_s])
         if len(rows) != len(seconds) or (np.diff(seconds) <= 0).any():
             raise InputError("times_s must rise, and have one entry for each frame.")
-        if not len(rows):
+        if not rows:
             return []
         if self._exact:
-            return parsing.parse_exactly(self._grammar, rows).labels
+            values = np.array([row.probabilities for row in rows])
+            return parsing.parse_exactly(self._grammar, values).labels
         return parsing.parse(self._grammar, rows, seconds).labels
 
-    def _row(self, probabilities: Mapping[str, float]) -> Vector:
-        order = match_labels(list(probabilities), self._grammar.labels)
-        return normalised(list(probabilities.values()))[order]
+    def _row(self, probabilities: Mapping[str, float]) -> Scores:
+        read = score_reader(tuple(probabilities), tuple(self._grammar.labels))
+        return read(list(probabilities.values()))

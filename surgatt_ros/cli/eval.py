@@ -96,13 +96,14 @@ def attention(arguments: Namespace) -> None:
         "split": arguments.split,
         "backend": trackers[0].backend,
         "precision": trackers[0].observer.engine.precision,
-        "models": {name: folder.digest() for name, folder in zip(names, folders, strict=False)},
+        "models": {name: model.digest() for name, model in zip(names, folders, strict=False)},
         "videos_trained_on": seen,
         "kalman": tuned._asdict() if tuned else None,
         **score_methods(frames, methods, runs[0], fps, heatmaps=not arguments.no_heatmaps),
     }
-    write_json(output.create() / _RESULTS[0], results)
-    write_report(output.path / _RESULTS[1], results, frames, methods, _FULL)
+    with output.writing() as folder:
+        write_json(folder / _RESULTS[0], results)
+        write_report(folder / _RESULTS[1], results, frames, methods, _FULL)
     for columns in (ACCURACY, OVER_TIME):
         options.print_table(results["methods"], columns)
         print()
@@ -112,10 +113,10 @@ def attention(arguments: Namespace) -> None:
 
 
 def intent(arguments: Namespace) -> None:
-    """The decoders and plain baselines, on a classifier's probabilities."""
+    """The decoders and their rivals, on a classifier's probabilities or triplets."""
     from surgatt_ros.data.files.text import write_json
     from surgatt_ros.data.labels.intentions import read_segments
-    from surgatt_ros.evaluation.intent.decoders import decode_surgeries, summarise
+    from surgatt_ros.evaluation.intent.decoders import ONLINE, decode_surgeries, summarise
     from surgatt_ros.evaluation.intent.report import write_report
     from surgatt_ros.intent.grammar.file import read_grammar
 
@@ -128,12 +129,11 @@ def intent(arguments: Namespace) -> None:
         for name, path in folders.items()
     }
     results = {name: summarise(rows) for name, rows in decoded.items()}
-    write_json(
-        output.create() / _RESULTS[0],
-        {"cross_validated": grammar is None, "probabilities": results},
-    )
-    write_report(output.path / _RESULTS[1], results, decoded)
-    for name, summary in results.items():
-        print(f"Probabilities: {name}")
-        options.print_table(summary["methods"])
+    with output.writing() as folder:
+        summary = {"cross_validated": grammar is None, "probabilities": results}
+        write_json(folder / _RESULTS[0], summary)
+        write_report(folder / _RESULTS[1], results, decoded)
+    for name, found in results.items():
+        print(f"Probabilities: {name}, for {found['surgeries']} of {len(surgeries)} surgeries")
+        options.print_table(found["methods"], found["methods"][ONLINE])
     print(f"The report is {output.path / _RESULTS[1]}")

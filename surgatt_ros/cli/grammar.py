@@ -1,4 +1,4 @@
-"""Learn, draw and apply activity grammars."""
+"""Learn, fit, draw and apply activity grammars."""
 
 import shutil
 from argparse import ArgumentParser, Namespace
@@ -9,12 +9,18 @@ from surgatt_ros.errors import InputError, SurgattError
 
 _ADIOS = {"eta": float, "alpha": float, "window": int, "bootstrap": float}
 _FORMATS = (".svg", ".png", ".pdf", ".dot", ".gv")
+_SEGMENTS = "a CSV with video, intention, start_s, end_s"
+_GRAMMAR = "a file, or `cholecystectomy` or `cholecystectomy_whole`"
 
 
 def configure(parser: ArgumentParser) -> None:
     add = options.subcommands(parser)
+    command = add("segments", segments)
+    command.add_argument("triplets", type=Path, help="a folder of <video>.csv with true triplets")
+    options.add_out(command, "the CSV of segments")
+
     command = add("learn", learn)
-    command.add_argument("segments", type=Path, help="a CSV with video, intention, start_s, end_s")
+    command.add_argument("segments", type=Path, help=_SEGMENTS)
     options.add_out(command, "the grammar file")
     command.add_argument("--label-column", default="intention", help="the labels" + options.DEFAULT)
     command.add_argument("--surgeries", type=int, metavar="N", help="use N of them, at random")
@@ -22,13 +28,23 @@ def configure(parser: ArgumentParser) -> None:
     for name, kind in _ADIOS.items():
         command.add_argument(f"--{name}", type=kind, help=f"ADIOS's {name} (default: the paper's)")
 
+    command = add("fit", fit)
+    command.add_argument("grammar", type=Path, help=_GRAMMAR)
+    command.add_argument("segments", type=Path, help=_SEGMENTS)
+    command.add_argument(
+        "probabilities", type=Path, help="a folder of the classifier's <video>.csv"
+    )
+    options.add_out(command, "the fitted grammar file")
+
     command = add("draw", draw)
     command.add_argument("grammar", type=Path, nargs="?", help="(default: the bundled one)")
     command.add_argument("--out", type=Path, required=True, help=f"a {', '.join(_FORMATS)} file")
 
     command = add("parse", parse)
-    command.add_argument("grammar", type=Path)
-    command.add_argument("probabilities", type=Path, help="a CSV with second, and each intention")
+    command.add_argument("grammar", type=Path, help=_GRAMMAR)
+    command.add_argument(
+        "probabilities", type=Path, help="a CSV with second, and each intention or triplet"
+    )
     command.add_argument("--out", type=Path, required=True, help="a CSV, with a row for each row")
     command.add_argument("--online", action="store_true", help="use only the rows so far")
     command.add_argument(
@@ -39,7 +55,29 @@ def configure(parser: ArgumentParser) -> None:
 def _check_out(out: Path, *inputs: Path) -> None:
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"{out} is an input, and would be overwritten. Choose another --out.")
-    out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _check_new(arguments: Namespace, *inputs: Path) -> None:
+    _check_out(arguments.out, *inputs)
+    if arguments.out.is_file() and arguments.out.stat().st_size and not arguments.overwrite:
+        raise InputError(f"{arguments.out} exists. Choose another --out, or add --overwrite.")
+
+
+def segments(arguments: Namespace) -> None:
+    """Turn true triplets into the segments of a whole cholecystectomy."""
+    from surgatt_ros.data.files.tables import table_writer
+    from surgatt_ros.data.labels.intentions import read_true_triplets
+
+    paths = sorted(arguments.triplets.glob("*.csv"))
+    if not paths:
+        raise InputError(f"{arguments.triplets} is not a folder with a <video>.csv in it.")
+    _check_new(arguments, *paths)
+    surgeries = [read_true_triplets(path) for path in paths]
+    with table_writer(arguments.out, ("video", "fold", "intention", "start_s", "end_s")) as write:
+        for surgery in surgeries:
+            for part in surgery.segments:
+                write([surgery.video, surgery.fold, part.intention, part.start_s, part.end_s])
+    print(f"The segments of {len(surgeries)} surgeries, each its own fold: {arguments.out}")
 
 
 def learn(arguments: Namespace) -> None:
@@ -52,9 +90,7 @@ def learn(arguments: Namespace) -> None:
     given = {name: value for name in _ADIOS if (value := getattr(arguments, name)) is not None}
     settings = AdiosSettings.parse(given, "Option")
     surgeries = read_segments(arguments.segments, arguments.label_column)
-    _check_out(arguments.out, arguments.segments)
-    if arguments.out.is_file() and arguments.out.stat().st_size and not arguments.overwrite:
-        raise InputError(f"{arguments.out} exists. Choose another --out, or add --overwrite.")
+    _check_new(arguments, arguments.segments)
     chosen = sample_surgeries(surgeries, arguments.surgeries, arguments.seed)
     grammar = learn_grammar(chosen, settings).knowing(
         label for s in surgeries for label in s.sentence
@@ -66,8 +102,22 @@ def learn(arguments: Namespace) -> None:
     )
 
 
+def fit(arguments: Namespace) -> None:
+    """Learn how a classifier errs and how far to trust it, and store that with a grammar."""
+    from surgatt_ros.data.labels.intentions import read_outputs, read_segments
+    from surgatt_ros.intent.decoding.fitting import fit_decoder
+    from surgatt_ros.intent.grammar.file import read_grammar, write_grammar
+
+    grammar, surgeries = read_grammar(arguments.grammar), read_segments(arguments.segments)
+    _check_new(arguments, arguments.segments, *arguments.probabilities.glob("*.csv"))
+    outputs = read_outputs(arguments.probabilities, surgeries, grammar.labels)
+    write_grammar(fit_decoder(grammar, outputs), arguments.out)
+    print(f"Fitted on {len(outputs)} of {len(surgeries)} surgeries: {arguments.out}")
+
+
 def draw(arguments: Namespace) -> None:
     """Draw a grammar as an And-Or graph."""
+    from surgatt_ros.data.files.outputs import replacing
     from surgatt_ros.drawing.grammar import and_or_graph
     from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
 
@@ -88,19 +138,18 @@ def draw(arguments: Namespace) -> None:
             for node, rules in grammar.rules_of.items()
         }
     )
-    if suffix in (".dot", ".gv"):
-        arguments.out.write_text(graph.source, encoding="utf-8")
-    elif shutil.which("dot"):
-        arguments.out.write_bytes(graph.pipe(format=suffix[1:]))
-    else:
+    is_text = suffix in (".dot", ".gv")
+    if not (is_text or shutil.which("dot")):
         raise SurgattError(
             "Drawing needs Graphviz: sudo apt install graphviz. Or write a .dot file."
         )
+    with replacing(arguments.out) as partial:
+        partial.write_bytes(graph.source.encode() if is_text else graph.pipe(format=suffix[1:]))
     print(arguments.out)
 
 
 def parse(arguments: Namespace) -> None:
-    """Label each row of a classifier's probabilities through a grammar."""
+    """Label each row of a classifier's probabilities or triplets through a grammar."""
     from surgatt_ros.data.files.tables import table_writer
     from surgatt_ros.data.labels.intentions import read_probabilities
     from surgatt_ros.intent.decoding import parsing
@@ -123,13 +172,13 @@ def parse(arguments: Namespace) -> None:
                 now.next_label,
                 round(now.next_confidence, 4),
             ]
-            for now in map(decoder.update, table.values, table.seconds)
+            for now in map(decoder.update, table.rows, table.seconds)
         ]
     else:
         if arguments.exact:
             result = parsing.parse_exactly(grammar, table.values)
         else:
-            result = parsing.parse(grammar, table.values, table.seconds)
+            result = parsing.parse(grammar, table.rows, table.seconds)
         rows = [
             [label, int(on)] for label, on in zip(result.labels, result.grammatical, strict=True)
         ]

@@ -1,16 +1,25 @@
 """Train or fine-tune a model. Repeat the command to resume a run that was killed."""
 
 import os
+import shutil
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.options import DEFAULT, positive
+from surgatt_ros.data.files.outputs import OutputFolder
 from surgatt_ros.errors import SettingError
 from surgatt_ros.networks.devices import DEVICES
-from surgatt_ros.training.presets import GAP_SAMPLINGS, INTENT_SCHEDULE, INTENT_SIZES, PRESETS
+from surgatt_ros.training.intent.recipe import (
+    INPUT_SIZES,
+    PAPER_ARCHITECTURES,
+    SCHEDULE,
+    IntentRecipe,
+)
+from surgatt_ros.training.presets import GAP_SAMPLINGS, PRESETS
 from surgatt_ros.training.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -18,6 +27,7 @@ if TYPE_CHECKING:
 
 _MODEL = ("manifest.json", "weights.safetensors")
 _RUN = ("checkpoint.*", "curves.*", "pairs_*.pt", "fold_[0-9]*")
+_TABLE, _UNFINISHED = ("results.json", "report.html", "probabilities"), "unfinished"
 _TERMS = "AGPL-3.0, and the terms of its training data."
 
 
@@ -28,17 +38,22 @@ def configure(parser: ArgumentParser) -> None:
         add("tracker", _tracker),
         add("intent", _intent),
     )
+    table = add("table", _table)
+    table.add_argument("cholect50", type=Path, help="a CholecT50 folder, with labels/ and videos/")
+    options.add_out(table)
     for command in (detector, tracker):
         command.add_argument("data", type=Path, help="a data set, with images/ and labels/")
         command.add_argument("--preset", choices=PRESETS, default="fast", help=DEFAULT)
         options.add_fps(command)
-    intent.add_argument("data", type=Path, help="a CSV with image, video and intention")
+    intent.add_argument("data", type=Path, help="a CSV with image, video, intention and second")
     for command in commands:
         options.add_out(command, "the model folder")
         what = "a model folder to start from, or `bundled`"
         command.add_argument(
             "--from", dest="start", metavar="MODEL", required=command is tracker, help=what
         )
+        command.add_argument("--terms", help="of use, for the manifest (default: those of --from)")
+    for command in (*commands, table):
         command.add_argument("--epochs", type=positive, help="stop after so many")
         command.add_argument("--minutes", type=positive, help="stop after so long")
         command.add_argument("--batch-size", type=options.positive_count, help="in each process")
@@ -48,21 +63,20 @@ def configure(parser: ArgumentParser) -> None:
         command.add_argument(
             "--workers", type=options.count, default=0, help="processes that load frames"
         )
-        command.add_argument("--terms", help="of use, for the manifest (default: those of --from)")
-    for command in (detector, intent):
+    for command in (detector, intent, table):
         what = "ResNet-18 weights: `imagenet` downloads them once; or a safetensors file; or `none`"
+        what += "; or `detector`, the bundled one's, for `light`" * (command is intent)
         command.add_argument("--pretrained", default="imagenet", help=what + DEFAULT)
     tracker.add_argument(
         "--pairs", type=options.positive_count, help="to draw (default: two a frame)"
     )
     tracker.add_argument("--top-m", type=options.count, default=5, help="Table 4" + DEFAULT)
     tracker.add_argument("--gaps", choices=GAP_SAMPLINGS, help="Table 5 (default: the preset's)")
-    intent.add_argument("--architecture", choices=INTENT_SIZES, default="rendezvous", help=DEFAULT)
-    intent.add_argument("--input-size", type=int, nargs=2, metavar=("W", "H"))
+    intent.add_argument("--architecture", choices=INPUT_SIZES, default="rendezvous", help=DEFAULT)
+    for command in (intent, table):
+        command.add_argument("--input-size", type=int, nargs=2, metavar=("W", "H"))
     intent.add_argument("--weighted-loss", action="store_true", help="favour the rare intentions")
-    intent.add_argument(
-        "--tools", type=Path, help="a tools.csv, for Rendezvous's instrument branch"
-    )
+    intent.add_argument("--tools", type=Path, help="a tools.csv, for the instrument branch")
     intent.add_argument(
         "--folds",
         type=int,
@@ -87,6 +101,27 @@ def _schedule(arguments: Namespace, default: Schedule, fine_tuning: bool) -> Sch
     )
 
 
+def _begin(
+    arguments: Namespace, results: Sequence[str], run: Sequence[str], source: Path | None
+) -> OutputFolder:
+    """With --overwrite, drop what an earlier run would resume from. Its results stay for now."""
+    if arguments.overwrite and "WORLD_SIZE" in os.environ:
+        raise SettingError("Under torchrun, give a new --out instead of --overwrite.")
+    output = options.output_folder(arguments, results, source)
+    with options.output_folder(arguments, run if arguments.overwrite else (), source).writing():
+        pass  # Nothing takes their place.
+    return output
+
+
+def _input_size(arguments: Namespace, default: tuple[int, int]) -> tuple[int, int]:
+    from surgatt_ros.data.files.models import check_input_size
+
+    try:
+        return check_input_size(arguments.input_size or default)
+    except ValueError as error:
+        raise SettingError(f"--input-size: {error}.") from error
+
+
 def _prepare(arguments: Namespace, kind: str) -> "tuple[ModelFolder | None, str]":
     """Check the output folder. Return the model to start from, and the new model's terms."""
     from surgatt_ros.data.files.models import ModelFolder
@@ -97,12 +132,8 @@ def _prepare(arguments: Namespace, kind: str) -> "tuple[ModelFolder | None, str]
         start = ModelFolder.open(
             bundled_model(kind) if arguments.start == "bundled" else Path(arguments.start), kind
         )
-    if arguments.overwrite and "WORLD_SIZE" in os.environ:
-        raise SettingError("Under torchrun, give a new --out instead of --overwrite.")
     # A checkpoint with no model beside it is a run to resume, and no result.
-    results = _MODEL + _RUN * arguments.overwrite
-    output = options.output_folder(arguments, results, start.path / _MODEL[0] if start else None)
-    output.create()
+    _begin(arguments, _MODEL, _RUN, start.path / _MODEL[0] if start else None)
     return start, arguments.terms or (start.manifest.get("terms") if start else None) or _TERMS
 
 
@@ -148,26 +179,59 @@ def _tracker(arguments: Namespace) -> None:
 
 def _intent(arguments: Namespace) -> None:
     """The frame classifier of intentions."""
-    from surgatt_ros.data.files.models import check_input_size
     from surgatt_ros.data.labels.attention import read_tools
     from surgatt_ros.data.labels.intentions import read_intent_frames
-    from surgatt_ros.training.intent import IntentRecipe, train_intent
+    from surgatt_ros.training.intent.runs import beats_guessing, train_intent
 
     frames = read_intent_frames(arguments.data)
     tools = read_tools(arguments.tools) if arguments.tools else {}
-    try:
-        size = check_input_size(arguments.input_size) if arguments.input_size else None
-    except ValueError as error:
-        raise SettingError(f"--input-size: {error}.") from error
+    size = _input_size(arguments, INPUT_SIZES[arguments.architecture])
     start, terms = _prepare(arguments, "intent")
     architecture = start.manifest["architecture"] if start else arguments.architecture
-    size = size or (start.manifest["input_size"] if start else INTENT_SIZES[architecture])
+    size = _input_size(arguments, start.manifest["input_size"]) if start else size
     names = {image: [name for name, _ in boxes] for image, boxes in tools.items()}
     recipe = IntentRecipe(
         architecture, size, arguments.weighted_loss, arguments.pretrained, names, start
     )
-    schedule = _schedule(arguments, INTENT_SCHEDULE, start is not None)
-    options.print_table(
-        train_intent(frames, arguments.out, recipe, schedule, folds=arguments.folds, terms=terms)
+    schedule = _schedule(arguments, SCHEDULE, start is not None)
+    scores = train_intent(
+        frames, arguments.out, recipe, schedule, folds=arguments.folds, terms=terms
     )
+    options.print_table(scores)
+    if arguments.folds and not beats_guessing(scores):
+        print("It is no better than guessing on a new surgery, so the node will say unknown.")
     print(f"The model is in {arguments.out}.")
+
+
+def _table(arguments: Namespace) -> None:
+    """Train Tripnet, RiT and Rendezvous on each fold, and score them as in the paper's Table II."""
+    from surgatt_ros.data.files.text import write_json
+    from surgatt_ros.evaluation.intent.decoders import decode_surgeries, summarise
+    from surgatt_ros.evaluation.intent.report import table_two, write_report
+    from surgatt_ros.training.intent.table import CholecPi, predict_folds
+    from surgatt_ros.training.loop import is_leader
+
+    data = CholecPi(arguments.cholect50)
+    sizes = {name: _input_size(arguments, INPUT_SIZES[name]) for name in PAPER_ARCHITECTURES}
+    recipes = {
+        name + suffix: IntentRecipe(name, size, bool(suffix), arguments.pretrained, data.tools)
+        for name, size in sizes.items()
+        for suffix in ("", "_weighted")
+    }
+    output = _begin(arguments, _TABLE, [_UNFINISHED], arguments.cholect50)
+    work = output.path / _UNFINISHED
+    predict_folds(data, recipes, _schedule(arguments, SCHEDULE, False), work)
+    if not is_leader():
+        return
+    decoded = {
+        name: decode_surgeries(data.surgeries, work / name, None, arguments.seed, fit=False)
+        for name in recipes
+    }
+    results = {name: summarise(rows) for name, rows in decoded.items()}
+    with output.writing() as folder:
+        write_json(folder / _TABLE[0], {"cross_validated": True, "probabilities": results})
+        write_report(folder / _TABLE[1], results, decoded)
+        shutil.copytree(work, folder / _TABLE[2])
+    shutil.rmtree(work)
+    options.print_table(table_two(results))
+    print(f"The report is {output.path / _TABLE[1]}")

@@ -9,7 +9,7 @@ class IntentOptions(EngineSettings):
     threads: int = Field(1, ge=0, le=256)
     """CPU threads for the network. One leaves the rest to perception."""
     grammar: str = ""
-    """A grammar file. Empty for the bundled one."""
+    """A grammar file, or `cholecystectomy_whole`. Empty for the paper's six intentions."""
     rate_hz: float = Field(1.0, gt=0, le=60)
     """Images classified each second."""
     exact: bool = False

@@ -1,9 +1,10 @@
-"""The intent node: images or a lab's own probabilities in; the primary intention out."""
+"""The intent node: images, or a lab's probabilities or triplets, in; the intention out."""
 
 import math
 import os
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -11,15 +12,13 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from surgatt_ros.data import topics
-from surgatt_ros.data.files.models import ModelFolder
-from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.frames.framing import Picture
-from surgatt_ros.data.labels.intentions import match_labels, normalised
-from surgatt_ros.errors import InputError, ModelError
+from surgatt_ros.data.labels.intentions import score_reader
+from surgatt_ros.errors import InputError
 from surgatt_ros.intent.classifiers.classifier import Classifier
 from surgatt_ros.intent.decoding.chain import Vector
-from surgatt_ros.intent.decoding.online import online_decoder
+from surgatt_ros.intent.decoding.online import Decoded, online_decoder
 from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
 from surgatt_ros.intent.grammar.pcfg import verb_and_target
 from surgatt_ros.intent.settings import IntentOptions
@@ -33,7 +32,7 @@ _NICENESS = 10
 
 class IntentSettings(IntentOptions, ImageSettings):
     source: Literal["auto", "image", "external"] = "auto"
-    """`auto` classifies images, except while external probabilities are arriving."""
+    """`auto` classifies images, except while external probabilities or triplets are arriving."""
 
 
 class IntentNode(BaseNode):
@@ -54,25 +53,24 @@ class IntentNode(BaseNode):
         self._images: ImageInput | None = None
         if settings.source != "external":
             self.get_logger().info("Loading the model.")
-            self._classifier = Classifier(settings)
-            folder = ModelFolder.open(Path(settings.model or bundled_model("intent")), "intent")
-            self._digest = folder.digest()
-            try:
-                self._order = match_labels(self._classifier.labels, grammar.labels)
-            except InputError as error:
-                raise ModelError(
-                    f"For this model and grammar, {error} Train a model, or set source:=external."
-                ) from error
+            self._classifier = Classifier(settings, grammar.labels)
+            self._digest = self._classifier.folder.digest()
+            if not self._classifier.answers:
+                self.get_logger().info(
+                    "This model is no better than guessing, so the intention will be unknown. "
+                    f"Train one, or publish on {topics.TRIPLETS}."
+                )
             self._images = ImageInput(self, settings, self._on_frame, self._wants_frame)
         if settings.source != "image":
-            topic = topics.EXTERNAL_PROBABILITIES
-            self.create_subscription(IntentProbabilities, topic, self._on_external, NEWEST)
+            for topic in (topics.EXTERNAL_PROBABILITIES, topics.TRIPLETS):
+                self.create_subscription(IntentProbabilities, topic, self._on_external, NEWEST)
 
     def health(self) -> Health:
         if self._problem or self._has_external():
             return WARN if self._problem else OK, self._problem, {"source": "external"}
         if self._images is None:
-            return WARN, "Waiting for intent/external_probabilities.", {"source": "external"}
+            waiting = f"Waiting for {topics.EXTERNAL_PROBABILITIES} or {topics.TRIPLETS}."
+            return WARN, waiting, {"source": "external"}
         backend = self._classifier.engine.name
         return self._images.health(source="image", backend=backend, model_sha256=self._digest)
 
@@ -85,35 +83,40 @@ class IntentNode(BaseNode):
 
     def _on_frame(self, picture: Picture, header: Header) -> None:
         self._classified_s = self.now().steady_s
-        classify, pixels = self._classifier.probabilities, picture.pixels
-        found = self._worker.submit(classify, pixels).result() if self._worker else classify(pixels)
-        self._decode(found[self._order], header)
+        work = partial(
+            self._classifier.recognise, picture.pixels, self._decoder, self._time(header)
+        )
+        self._publish(*(self._worker.submit(work).result() if self._worker else work()), header)
 
     def _on_external(self, message: IntentProbabilities) -> None:
         try:
             if len(message.labels) != len(message.probabilities):
                 raise InputError("there must be one for each label.")
-            values = normalised(message.probabilities)[
-                match_labels(message.labels, self._decoder.labels)
-            ]
+            read = score_reader(tuple(message.labels), tuple(self._decoder.labels))
+            scores = read(message.probabilities)
         except InputError as error:
             self._problem = f"External probabilities were dropped: {error}"
             return
         self._problem, self._external_s = "", self.now().steady_s
-        self._decode(values, message.header)
+        decoded = self._decoder.update(scores, self._time(message.header))
+        self._publish(scores.probabilities, decoded, message.header)
 
-    def _decode(self, probabilities: Vector, header: Header) -> None:
+    def _time(self, header: Header) -> float:
+        return seconds(header.stamp) or self.now().stamp_s
+
+    def _publish(self, probabilities: Vector, decoded: Decoded, header: Header) -> None:
         labels, values = self._decoder.labels, probabilities.tolist()
         self._probabilities.publish(
             IntentProbabilities(header=header, labels=labels, probabilities=values)
         )
-        decoded = self._decoder.update(probabilities, seconds(header.stamp) or self.now().stamp_s)
         verb, target = verb_and_target(decoded.label)
         fields = vars(decoded.intention())
         self._primary.publish(PrimaryIntention(header=header, verb=verb, target=target, **fields))
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._decoder.reset()
+        if self._images:
+            self._classifier.reset()
         response.success, response.message = True, "A new procedure has started."
         return response
 

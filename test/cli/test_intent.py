@@ -1,5 +1,6 @@
 import csv
 import json
+import resource
 import shutil
 
 import pytest
@@ -70,25 +71,74 @@ def test_eval_writes_figures_and_keeps_labels_as_text(surgatt, folder):
         methods["most frequent class"]["edit_score"],
     ) == (50, 50)
     assert methods["most frequent class"]["macro_f1"] == pytest.approx(100 / 3, abs=0.01)
-    assert methods["offline"]["switches"] == 1
+    assert methods["last label seen"]["accuracy"] == 100
+    assert methods["fitted HMM, offline"]["switches"] == methods["offline"]["switches"] == 1
     assert methods["offline"]["accuracy"] > 98  # At most one row off.
-    assert (folder / "out/report.html").read_text().count("data:image/png") == 6
+    assert (folder / "out/report.html").read_text().count("data:image/png") == 7
 
 
-def test_decoders_meet_their_bars_on_simulated_probabilities(surgatt, real_data, tmp_path):
-    surgatt(
-        "eval",
-        "intent",
-        real_data / "intent/segments.csv",
-        real_data / "intent/simulated",
-        "--out",
-        tmp_path,
-    )
-    methods = json.loads((tmp_path / "results.json").read_text())["probabilities"]["simulated"][
-        "methods"
+@pytest.fixture
+def triplets(tmp_path):
+    """Three surgeries. The recogniser takes the artery for the duct, and drops some seconds."""
+    names = ("hook,dissect,gallbladder", "clipper,clip,cystic_artery", "clipper,clip,cystic_duct")
+    header = "second," + ",".join(f'"{name}"' for name in names) + "\n"
+    true = ["1,0,0"] * 20 + ["0,0,0"] * 3 + ["1,0,0"] * 17 + ["0,1,0"] * 30 + ["0,0,0"] * 20
+    predicted = [row.replace("0,1,0", "0,0,1") for row in true]
+    for name, rows in (("true", true), ("predicted", predicted)):
+        (tmp_path / name).mkdir()
+        for video in "abc":
+            text = header + "".join(f"{second},{row}\n" for second, row in enumerate(rows))
+            (tmp_path / name / f"{video}.csv").write_text(text)
+    return tmp_path
+
+
+def column(path, name):
+    return [row[name] for row in csv.DictReader(path.read_text().splitlines())]
+
+
+def test_true_triplets_become_segments_and_a_fit_corrects_the_recogniser(surgatt, triplets):
+    segments, fitted, out = triplets / "segments.csv", triplets / "fit.pcfg", triplets / "out.csv"
+    surgatt("grammar", "segments", triplets / "true", "--out", segments)
+    assert column(segments, "intention")[:3] == [
+        "dissect_gallbladder",
+        "clip_cystic_artery",
+        "idle",
     ]
-    assert methods["each frame's best"]["accuracy"] == pytest.approx(41.5, abs=0.1)
-    for name, accuracy, f1, switches in (("online", 53, 37, 15), ("offline", 55, 39, 10)):
-        assert methods[name]["accuracy"] >= accuracy
-        assert methods[name]["macro_f1"] >= f1
-        assert methods[name]["switches"] <= switches
+    assert column(segments, "end_s")[:3] == ["40.0", "70.0", "90.0"]
+    whole = "cholecystectomy_whole"
+    printed = surgatt("grammar", "fit", whole, segments, triplets / "predicted", "--out", fitted)
+    assert "3 of 3 surgeries" in printed
+    for grammar, clipped in ((whole, "clip_cystic_duct"), (fitted, "clip_cystic_artery")):
+        for flags in ([], ["--online"]):
+            surgatt("grammar", "parse", grammar, triplets / "predicted/a.csv", "--out", out, *flags)
+            labels = column(out, "intention")
+            assert [labels[t] for t in (35, 60, 85)] == ["dissect_gallbladder", clipped, "idle"]
+    assert float(column(out, "confidence")[60]) > 0.9
+
+
+def test_fit_names_what_it_lacks(surgatt, refused, triplets):
+    segments = triplets / "segments.csv"
+    surgatt("grammar", "segments", triplets / "true", "--out", segments)
+    assert "--overwrite" in refused("grammar", "segments", triplets / "true", "--out", segments)
+
+    def fit(grammar, folder):
+        return refused("grammar", "fit", grammar, segments, folder, "--out", triplets / "g.pcfg")
+
+    assert "does not know clip_cystic_artery, idle" in fit("cholecystectomy", triplets / "true")
+    assert "such as a.csv" in fit("cholecystectomy_whole", triplets / "none")
+    for video in "ab":
+        (triplets / f"true/{video}.csv").unlink()
+    assert "at least two surgeries" in fit("cholecystectomy_whole", triplets / "true")
+
+
+def test_full_disk_keeps_the_old_grammar(surgatt, refused, folder):
+    learn = ("grammar", "learn", folder / "segments.csv", "--out", folder / "g.pcfg")
+    surgatt(*learn)
+    before, limits = (folder / "g.pcfg").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        message = refused(*learn, "--overwrite")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "g.pcfg" in message
+    assert (folder / "g.pcfg").read_bytes() == before

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from surgatt_ros.data.labels.intentions import Scores
 from surgatt_ros.errors import GrammarError
 from surgatt_ros.intent.decoding.earley import Earley
 from surgatt_ros.intent.decoding.gep import best_sentence
 from surgatt_ros.intent.decoding.online import ExactOnlineDecoder, OnlineDecoder
 from surgatt_ros.intent.decoding.parsing import parse, parse_exactly
-from surgatt_ros.intent.grammar.pcfg import DecoderSettings, Grammar, Node, Rule, normalise
+from surgatt_ros.intent.grammar.pcfg import Grammar, Node, Rule, normalise
+from surgatt_ros.intent.grammar.settings import DecoderSettings
 
 CASES = json.loads((Path(__file__).parents[1] / "golden/gep_cases.json").read_text())["cases"]
 
@@ -50,7 +52,7 @@ def test_exact_online_decoder_matches_golden(case):
             ExactOnlineDecoder(grammar)
         return
     decoder = ExactOnlineDecoder(grammar)
-    posteriors = [decoder.update(np.array(row), t).posterior for t, row in enumerate(case["probs"])]
+    posteriors = [found.posterior for found in run(decoder, np.array(case["probs"]))]
     assert np.allclose(posteriors, case["causal_filter"], atol=1e-9)
 
 
@@ -112,9 +114,9 @@ LINEAR = grammar_of([("S", "abc", 1)])
 
 
 def run(decoder, rows, hz=1):
-    return [decoder.update(row, t / hz) for t, row in enumerate(np.repeat(rows, hz, axis=0))][
-        hz - 1 :: hz
-    ]
+    return [
+        decoder.update(Scores(row), t / hz) for t, row in enumerate(np.repeat(rows, hz, axis=0))
+    ][hz - 1 :: hz]
 
 
 def test_online_follows_the_grammar_and_predicts_the_next():
@@ -138,8 +140,8 @@ def test_one_odd_frame_changes_nothing():
 
 
 def test_label_changes_only_once_another_leads_by_the_margin():
-    results = run(OnlineDecoder(LINEAR), frames_of("abc", sure=0.5), hz=5)
-    leads = [result.posterior.max() - result.confidence for result in results]
+    results = run(OnlineDecoder(LINEAR), frames_of("abc", sure=0.4))
+    leads = [r.posterior.max() - r.posterior["abc".index(r.label)] for r in results]
     assert 0 < max(leads) <= LINEAR.decoder.switch_margin
 
 
@@ -158,12 +160,12 @@ def test_time_going_back_starts_a_new_procedure():
 def test_zeros_cannot_trap_the_default_decoders():
     rows = frames_of("ca", sure=1.0)
     assert run(OnlineDecoder(LINEAR), rows)[-1].label == "a"
-    result = parse(LINEAR, rows, np.arange(60.0))
+    result = parse(LINEAR, list(map(Scores, rows)), np.arange(60.0))
     assert (result.labels, result.tree) == (["c"] * 30 + ["a"] * 30, None)
 
 
 def test_default_parser_takes_recursion():
     grammar = grammar_of([("S", "abS", 0.6), ("S", "c", 0.4)])
-    result = parse(grammar, frames_of("ababc"), np.arange(150.0))
+    result = parse(grammar, list(map(Scores, frames_of("ababc"))), np.arange(150.0))
     assert str(result.tree) == "(S a b (S a b (S c)))"
     assert all(result.grammatical)

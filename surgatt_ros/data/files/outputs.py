@@ -81,14 +81,6 @@ class OutputFolder:
             _remove(old)
         self._old = []
 
-    def create(self) -> Path:
-        """Remove the old results at once."""
-        for old in self._old:
-            _remove(old)
-        self._old = []
-        self.path.mkdir(parents=True, exist_ok=True)
-        return self.path
-
 
 @contextmanager
 def _beside(place: Path, shown: Path) -> Iterator[Path]:

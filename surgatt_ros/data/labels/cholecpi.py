@@ -33,6 +33,8 @@ class Video:
     fold: int
     intentions: dict[int, str]
     """By second, for the frames that show one."""
+    instruments: dict[int, list[str]]
+    """Those in view, for the same frames."""
 
     def segments(self) -> list[tuple[str, int, int]]:
         """Each intention's start and end. It lasts until the next one, idle time included."""
@@ -55,20 +57,21 @@ def _read_video(path: Path) -> Video:
     folds = {f"VID{number:02d}": fold for fold, numbers in FOLDS.items() for number in numbers}
     if path.stem not in folds:
         raise InputError(f"{path}: {path.stem} is in none of CholecT50's folds.")
-    intentions, current = {}, ""
+    intentions, instruments, current = {}, {}, ""
     try:
         document = json.loads(read_text(path))
         triplets = {
-            int(k): tuple(name.split(",")[1:])
-            for k, name in document["categories"]["triplet"].items()
+            int(k): tuple(name.split(",")) for k, name in document["categories"]["triplet"].items()
         }
         for second, rows in sorted(
             (int(key), rows) for key, rows in document["annotations"].items()
         ):
-            actions = {triplets.get(int(row[0])) for row in rows if int(row[-1]) == _CALOT_PHASE}
+            shown = [triplets.get(int(row[0])) for row in rows if int(row[-1]) == _CALOT_PHASE]
+            actions = {triplet[1:] for triplet in shown if triplet}
             if labels := [label for action, label in INTENTIONS.items() if action in actions]:
                 # Where two instruments act at once, the intention under way goes on.
                 intentions[second] = current = current if current in labels else labels[0]
+                instruments[second] = sorted({triplet[0] for triplet in shown if triplet})
     except (ValueError, OverflowError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not a CholecT50 label file: {error!r}.") from error
-    return Video(path.stem, folds[path.stem], intentions)
+    return Video(path.stem, folds[path.stem], intentions, instruments)

@@ -1,18 +1,22 @@
 """Tables of intentions: segments, labelled frames and a classifier's probabilities."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from functools import lru_cache
+from itertools import groupby, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from surgatt_ros.data.files.tables import Row, name_key, read_table
+from surgatt_ros.data.labels.triplets import IDLE, WHOLE_OPERATION, TripletMap, is_triplet
 from surgatt_ros.errors import InputError
 
 MAX_LABELS = 256
+_IDLE_AFTER_S = 10.0
 _NOT_LABELS = {"second", "video", "fold", "frame", "intention", "index", "unnamed:_0"}
 
 
@@ -78,29 +82,45 @@ class IntentFrame:
     image: Path
     video: str
     intention: str
+    second: float | None = None
 
 
 def read_intent_frames(path: Path) -> list[IntentFrame]:
-    """Read `image`, `video` and `intention`. Images are relative to the file."""
+    """Read `image`, `video`, `intention` and optionally `second`. Images are relative to it."""
     frames = []
     for row in read_table(path, ("image", "video", "intention")).rows:
         image = row.file("image")
         if not image.is_file():
             raise row.error(f"{image} does not exist.")
-        frames.append(IntentFrame(image, row.text("video"), name_key(row.text("intention"))))
+        label = name_key(row.text("intention"))
+        second = row.number("second") if row.has("second") else None
+        frames.append(IntentFrame(image, row.text("video"), label, second))
     if not frames:
         raise InputError(f"{path} has no frames under its header.")
     return frames
+
+
+class Scores(NamedTuple):
+    """What a classifier says of one frame."""
+
+    probabilities: NDArray[np.float64]
+    """Of each intention. They sum to 1, and are equal if it says nothing."""
+    others: Mapping[str, float] = {}
+    """The scores of the triplets in view that show none of the intentions."""
 
 
 @dataclass(frozen=True)
 class Probabilities:
     seconds: NDArray[np.float64]
     """(T,), rising."""
-    values: NDArray[np.float64]
-    """(T, labels). Each row sums to 1."""
+    rows: list[Scores]
     order: NDArray[np.intp]
     """For each row of the file, its place here."""
+
+    @property
+    def values(self) -> NDArray[np.float64]:
+        """(T, labels)."""
+        return np.array([row.probabilities for row in self.rows])
 
 
 def match_labels(given: Sequence[str], labels: Sequence[str]) -> list[int]:
@@ -128,32 +148,86 @@ def normalised(values: Sequence[float] | NDArray[np.float64]) -> NDArray[np.floa
     return row / row.sum()
 
 
+@lru_cache(maxsize=8)
+def score_reader(
+    given: tuple[str, ...], labels: tuple[str, ...]
+) -> Callable[[Sequence[float]], Scores]:
+    """Reads scores that are named `given`: either the grammar's `labels`, or triplets."""
+    if not given or not all(map(is_triplet, given)) or any(map(is_triplet, labels)):
+        order = match_labels(given, labels)
+        return lambda values: Scores(normalised(values)[order])
+    triplets = TripletMap(given, labels)
+
+    def read(values: Sequence[float]) -> Scores:
+        shown, others = triplets.read(values)
+        # What no intention claims is shared out, so that a faint score stays faint.
+        return Scores(normalised(shown + max(0, 1 - shown.sum()) / len(shown)), others)
+
+    return read
+
+
 def read_probabilities(path: Path, labels: Sequence[str]) -> Probabilities:
-    """Read `second` and one column for each of `labels`."""
+    """Read `second`, and a column for each of `labels` or for each triplet."""
     table = read_table(path, ("second",))
     known = {name_key(label) for label in labels}
     # A column of remarks is ignored. Another column of numbers is an intention that would be lost.
     given = [
         name
         for name in table.columns
-        if name_key(name) in known or (name_key(name) not in _NOT_LABELS and table.is_numeric(name))
+        if name_key(name) in known
+        or is_triplet(name)
+        or (name_key(name) not in _NOT_LABELS and table.is_numeric(name))
     ]
     try:
-        match_labels(given, labels)
+        read = score_reader(tuple(given), tuple(labels))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     if not table.rows:
         raise InputError(f"{path} has no rows under its header.")
-    values = []
+    rows = []
     lines: dict[float, int] = {}
     for row in table.rows:
-        scores = [row.number(label) for label in labels]
+        scores = [row.number(name) for name in given]
         if (first := lines.setdefault(row.number("second"), row.line)) != row.line:
             raise row.error(f"line {first} has the same second. Keep one video in each file.")
         try:
-            values.append(normalised(scores))
+            rows.append(read(scores))
         except InputError as error:
             raise row.error(str(error)) from error
     seconds = np.array(list(lines))
     by_time = seconds.argsort()
-    return Probabilities(seconds[by_time], np.array(values)[by_time], by_time.argsort())
+    return Probabilities(seconds[by_time], [rows[index] for index in by_time], by_time.argsort())
+
+
+def read_outputs(
+    folder: Path, surgeries: Sequence[Surgery], labels: Sequence[str]
+) -> list[tuple[Surgery, Probabilities]]:
+    """A classifier's `<video>.csv`, for each of the surgeries that has one."""
+    if unknown := {label for surgery in surgeries for label in surgery.sentence} - set(labels):
+        raise InputError(f"The grammar does not know {', '.join(sorted(unknown))}.")
+    outputs = []
+    for surgery in surgeries:
+        if (path := folder / f"{surgery.video}.csv").is_file():
+            outputs.append((surgery, table := read_probabilities(path, labels)))
+            if not any(map(surgery.intention_at, table.seconds)):
+                raise InputError(f"No second of {path} lies in a segment of {surgery.video}.")
+    if not outputs:
+        raise InputError(f"{folder} has no <video>.csv, such as {surgeries[0].video}.csv.")
+    return outputs
+
+
+def read_true_triplets(path: Path) -> Surgery:
+    """The segments of a whole operation. An intention goes on through a pause that is short."""
+    table = read_probabilities(path, WHOLE_OPERATION)
+    ends = np.append(table.seconds[1:], table.seconds[-1] + 1)
+    shown = [frozenset(np.compress(row > row.min(), WHOLE_OPERATION)) for row in table.values]
+    starts: list[tuple[str, float]] = []
+    for labels, run in groupby(range(len(shown)), shown.__getitem__):
+        rows = list(run)
+        start_s = float(table.seconds[rows[0]])
+        is_pause = labels == {IDLE} and ends[rows[-1]] - start_s < _IDLE_AFTER_S
+        if labels and not (starts and (is_pause or starts[-1][0] in labels)):
+            starts.append((str(min(labels)), start_s))
+    stops = [*(start_s for _, start_s in starts[1:]), float(ends[-1])]
+    segments = [Segment(*start, stop) for start, stop in zip(starts, stops, strict=False)]
+    return Surgery(path.stem, path.stem, segments)

@@ -1,25 +1,41 @@
-"""Decoders and plain baselines on a classifier's probabilities, cross-validated by fold."""
+"""Decoders and their rivals on a classifier's output, each on surgeries that it has not seen."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
-from surgatt_ros.data.labels.intentions import Probabilities, Surgery, read_probabilities
-from surgatt_ros.errors import InputError
-from surgatt_ros.evaluation.intent.metrics import edit_score, label_metrics, segments_of
+from surgatt_ros.data.labels.intentions import Probabilities, Surgery, read_outputs
+from surgatt_ros.errors import GrammarError, InputError
+from surgatt_ros.evaluation.intent import rivals
+from surgatt_ros.evaluation.intent.metrics import (
+    calibration_error,
+    edit_score,
+    label_metrics,
+    segments_of,
+)
+from surgatt_ros.intent.decoding.fitting import Output, fit_decoder
 from surgatt_ros.intent.decoding.online import OnlineDecoder
 from surgatt_ros.intent.decoding.parsing import parse, parse_exactly
 from surgatt_ros.intent.grammar.learning import learn_grammar, sample_surgeries
 from surgatt_ros.intent.grammar.pcfg import Grammar
 
-Decoder = Callable[[Probabilities], list[str]]
 FRAMEWISE, ONLINE, OFFLINE = "each frame's best", "online", "offline"
-_WINDOW_S = 30
+_MAX_FITS = 10
+_NEARLY_ZERO = 1e-4
+
+
+class Answer(NamedTuple):
+    labels: list[str]
+    confidences: list[float] | None = None
+
+
+Decoder = Callable[[Probabilities], Answer]
 
 
 @dataclass(frozen=True)
@@ -29,54 +45,74 @@ class Decoded:
     video: str
     seconds: list[float]
     truth: list[str]
-    methods: dict[str, list[str]]
+    methods: dict[str, Answer]
 
 
 def decode_surgeries(
-    surgeries: Sequence[Surgery], folder: Path, grammar: Grammar | None, seed: int = 0
+    surgeries: Sequence[Surgery],
+    folder: Path,
+    grammar: Grammar | None,
+    seed: int = 0,
+    *,
+    fit: bool = True,
 ) -> list[Decoded]:
-    """Decode `<folder>/<video>.csv` for each surgery. With no grammar, learn one for each fold."""
-    folds = defaultdict(list)
-    for surgery in surgeries:
-        folds["" if grammar else surgery.fold].append(surgery)
+    """Decode each `<folder>/<video>.csv`. With no grammar, learn one for each fold."""
+    folds = {surgery.fold for surgery in surgeries}
     if grammar is None and (len(folds) < 2 or "" in folds):
         raise InputError(
             "Cross-validation needs a `fold` on every segment, and two folds. Or give --grammar."
         )
-    labels = sorted({label for surgery in surgeries for label in surgery.sentence})
-    if grammar and (unknown := set(labels) - set(grammar.labels)):
-        raise InputError(f"The grammar does not know {', '.join(sorted(unknown))}.")
-    labels = grammar.labels if grammar else labels
+    labels = grammar.labels if grammar else sorted({k for s in surgeries for k in s.sentence})
+    outputs = read_outputs(folder, surgeries, labels)
+
+    @cache
+    def grammars(fold: str) -> tuple[Grammar, dict[str, Grammar]]:
+        if grammar:
+            return grammar, {"exact parser": grammar}
+        return _learned([s for s in surgeries if s.fold != fold], labels, seed)
+
+    groups = _groups(outputs)
+    can_fit = fit and len(outputs) - max(map(len, groups)) >= 2
     results = []
-    with tqdm(total=len(surgeries), desc="Decoding", unit="surgery", disable=None) as bar:
-        for fold, held_out in sorted(folds.items()):
-            if grammar:
-                decoders = _decoders(grammar, {"exact parser": grammar})
-            else:
-                decoders = _learned([s for s in surgeries if s.fold != fold], labels, seed)
-            for surgery in held_out:
-                rows = read_probabilities(folder / f"{surgery.video}.csv", labels)
-                results.append(_decode(surgery, rows, decoders))
-                bar.update()
+    for group in tqdm(groups, desc="Decoding", unit="fold", disable=None):
+        held_out = [outputs[index] for index in group]
+        rules, exact = grammars(held_out[0][0].fold)
+        decoders = _decoders(rules, exact)
+        if can_fit:
+            decoders |= _fitted(rules, [o for n, o in enumerate(outputs) if n not in group])
+        results += [decode(output, decoders) for output in held_out]
     return results
+
+
+def _groups(outputs: Sequence[Output]) -> list[list[int]]:
+    """What to leave out of each fit: a fold, or a part of it if there is only one."""
+    folds = [surgery.fold for surgery, _ in outputs]
+    if len(set(folds)) == 1:
+        folds = [str(index % _MAX_FITS) for index in range(len(folds))]
+    return [[n for n, own in enumerate(folds) if own == fold] for fold in sorted(set(folds))]
 
 
 def summarise(results: Sequence[Decoded]) -> dict[str, Any]:
     truth = [label for result in results for label in result.truth]
     methods = {}
     for name in results[0].methods:
-        answers = [result.methods[name] for result in results]
+        if not all(name in result.methods for result in results):
+            continue
+        answers = [result.methods[name].labels for result in results]
         edits = [edit_score(r.truth, a) for r, a in zip(results, answers, strict=True)]
+        pooled = [label for answer in answers for label in answer]
         methods[name] = {
-            **label_metrics(truth, [label for answer in answers for label in answer]),
+            **label_metrics(truth, pooled),
             "edit_score": round(float(np.mean(edits)), 2),
             "switches": _switches(answers),
         }
-    true_switches = _switches([result.truth for result in results])
+        if sure := [value for r in results for value in r.methods[name].confidences or ()]:
+            is_right = [a == b for a, b in zip(truth, pooled, strict=True)]
+            methods[name]["calibration_error"] = calibration_error(sure, is_right)
     return {
         "surgeries": len(results),
         "frames": len(truth),
-        "true_switches": true_switches,
+        "true_switches": _switches([result.truth for result in results]),
         "methods": methods,
     }
 
@@ -85,67 +121,82 @@ def _switches(sequences: Sequence[Sequence[str]]) -> float:
     return round(float(np.mean([len(segments_of(labels)) - 1 for labels in sequences])), 2)
 
 
-def _decode(surgery: Surgery, rows: Probabilities, decoders: dict[str, Decoder]) -> Decoded:
-    truth = {
-        i: label for i, second in enumerate(rows.seconds) if (label := surgery.intention_at(second))
-    }
-    if not truth:
-        raise InputError(
-            f"No second of {surgery.video}'s probabilities lies in one of its segments."
-        )
-    answers = {name: decode(rows) for name, decode in decoders.items()}
-    methods = {name: [answer[index] for index in truth] for name, answer in answers.items()}
-    return Decoded(surgery.video, rows.seconds[list(truth)].tolist(), list(truth.values()), methods)
+def decode(output: Output, decoders: dict[str, Decoder]) -> Decoded:
+    """Each decoder gets every row, and is scored on those that lie in a segment."""
+    surgery, table = output
+    truth = {i: label for i, s in enumerate(table.seconds) if (label := surgery.intention_at(s))}
+    methods = {}
+    for name, decoder in decoders.items():
+        with suppress(_NoSentenceError):
+            labels, sure = decoder(table)
+            methods[name] = Answer([labels[i] for i in truth], sure and [sure[i] for i in truth])
+    seconds = table.seconds[list(truth)].tolist()
+    return Decoded(surgery.video, seconds, list(truth.values()), methods)
 
 
-def _learned(training: Sequence[Surgery], labels: list[str], seed: int) -> dict[str, Decoder]:
+def online(grammar: Grammar, table: Probabilities) -> Answer:
+    found = list(map(OnlineDecoder(grammar).update, table.rows, table.seconds.tolist()))
+    return Answer([now.label for now in found], [now.confidence for now in found])
+
+
+def offline(grammar: Grammar, table: Probabilities) -> Answer:
+    return Answer(parse(grammar, table.rows, table.seconds).labels)
+
+
+class _NoSentenceError(Exception):
+    """The exact parser gave up, so the table goes without its row."""
+
+
+def _exactly(grammar: Grammar, table: Probabilities) -> Answer:
+    values = table.values
+    try:  # The zeros of a hard classifier would rule out every sentence.
+        return Answer(parse_exactly(grammar, np.where(values > 0, values, _NEARLY_ZERO)).labels)
+    except GrammarError as error:
+        raise _NoSentenceError from error
+
+
+def _learned(
+    training: Sequence[Surgery], labels: list[str], seed: int
+) -> tuple[Grammar, dict[str, Grammar]]:
     def learn(count: int | None) -> Grammar:
         return learn_grammar(sample_surgeries(training, count, seed)).knowing(labels)
 
     sizes = [count for count in (10, 20) if count <= len(training)] or [len(training)]
-    return _decoders(learn(None), {f"exact parser, G{count}": learn(count) for count in sizes})
+    return learn(None), {f"exact parser, G{count}": learn(count) for count in sizes}
+
+
+def _named(labels: list[str], rival: Callable[[Probabilities], rivals.Answers]) -> Decoder:
+    return lambda table: Answer([labels[index] for index in rival(table)])
 
 
 def _decoders(grammar: Grammar, exact: dict[str, Grammar]) -> dict[str, Decoder]:
-    names = np.array(grammar.labels)
-    commonest = Counter(grammar.decoder.share or dict.fromkeys(grammar.labels, 1.0)).most_common(1)[
-        0
-    ][0]
-
-    def recent_mean(rows: Probabilities) -> list[str]:
-        totals = np.vstack([np.zeros(len(names)), rows.values.cumsum(0)])
-        oldest = rows.seconds.searchsorted(rows.seconds - _WINDOW_S, side="right")
-        return names[(totals[1:] - totals[oldest]).argmax(1)].tolist()
-
-    def online(rules: Grammar) -> Decoder:
-        def decode(rows: Probabilities) -> list[str]:
-            decoder = OnlineDecoder(rules)
-            return [
-                decoder.update(*row).label for row in zip(rows.values, rows.seconds, strict=True)
-            ]
-
-        return decode
-
-    def offline(rules: Grammar) -> Decoder:
-        return lambda rows: parse(rules, rows.values, rows.seconds).labels
-
-    def exactly(rules: Grammar) -> Decoder:
-        return lambda rows: parse_exactly(rules, rows.values).labels
-
-    no_rules = grammar.with_settings(leave_grammar=1.0, rejoin_grammar=0.0)
-    # Independent, tempered frames; the constants are the best of a grid on the simulated data.
-    hmm = no_rules.with_settings(
-        drift_share=0.0, signal=1.0, evidence_per_s=0.06, prior_correction=0.3, switch_margin=0.05
-    )
+    labels, hmm = grammar.labels, rivals.tuned_hmm(grammar)
+    commonest = int(np.argmax([grammar.decoder.share.get(label, 0.0) for label in labels]))
     return {
-        "most frequent class": lambda rows: [commonest] * len(rows.seconds),
-        FRAMEWISE: lambda rows: names[rows.values.argmax(1)].tolist(),
-        f"mean of the last {_WINDOW_S} s": recent_mean,
-        "HMM, online": online(hmm),
-        "HMM, offline": offline(hmm),
-        **{name: exactly(rules) for name, rules in exact.items()},
-        "online, without the rules": online(no_rules),
-        "offline, without the rules": offline(no_rules),
-        ONLINE: online(grammar),
-        OFFLINE: offline(grammar),
+        "most frequent class": lambda table: Answer([labels[commonest]] * len(table.rows)),
+        FRAMEWISE: _named(labels, lambda table: table.values.argmax(1)),
+        "last label seen": _named(labels, partial(rivals.last_label, first=commonest)),
+        f"mean of the last {rivals.WINDOW_S} s": _named(labels, rivals.recent_mean),
+        "HMM, online": partial(online, hmm),
+        "HMM, offline": partial(offline, hmm),
+        **{name: partial(_exactly, rules) for name, rules in exact.items()},
+        **_with_and_without_rules(grammar, ""),
+    }
+
+
+def _fitted(grammar: Grammar, outputs: Sequence[Output]) -> dict[str, Decoder]:
+    hmm = rivals.FittedHmm(grammar, outputs)
+    return {
+        "fitted HMM, online": _named(grammar.labels, hmm.online),
+        "fitted HMM, offline": _named(grammar.labels, hmm.offline),
+        **_with_and_without_rules(fit_decoder(grammar, outputs), "fitted, "),
+    }
+
+
+def _with_and_without_rules(grammar: Grammar, prefix: str) -> dict[str, Decoder]:
+    return {
+        f"{prefix}{ONLINE}, without the rules": partial(online, grammar.without_rules()),
+        f"{prefix}{OFFLINE}, without the rules": partial(offline, grammar.without_rules()),
+        prefix + ONLINE: partial(online, grammar),
+        prefix + OFFLINE: partial(offline, grammar),
     }

@@ -1,16 +1,25 @@
-"""Table II's metrics, as scikit-learn defines them, and two that score whole segments."""
+"""Table II's metrics, as scikit-learn defines them, and those of segments and confidence."""
 
 from collections.abc import Sequence
 from itertools import groupby
 
+import numpy as np
 from nltk import edit_distance
 from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 
+from surgatt_ros.intent.decoding.online import UNKNOWN
+
+_CONFIDENCE_BINS = 10
+
 
 def label_metrics(truth: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:
-    """In per cent. The macro averages are over the intentions that occur in either."""
+    """In per cent. The macro averages are over the intentions that occur in either.
+
+    `unknown` is a wrong answer, and no intention.
+    """
+    labels = sorted({*truth, *(set(predicted) - {UNKNOWN})})
     precision, recall, f1, _ = precision_recall_fscore_support(
-        truth, predicted, average="macro", zero_division=0
+        truth, predicted, labels=labels, average="macro", zero_division=0
     )
     values = {
         "accuracy": accuracy_score(truth, predicted),
@@ -30,3 +39,10 @@ def edit_score(truth: Sequence[str], predicted: Sequence[str]) -> float:
     """100 less the edit distance between the two orders of segments, in per cent of the longer."""
     a, b = segments_of(truth), segments_of(predicted)
     return 100 * (1 - edit_distance(a, b) / max(len(a), len(b)))
+
+
+def calibration_error(confidences: Sequence[float], is_right: Sequence[bool]) -> float:
+    """The mean gap between confidence and accuracy, in points, over ten bins of confidence."""
+    values = np.asarray(confidences)
+    bins = np.minimum(values * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
+    return round(100 * float(np.abs(np.bincount(bins, values - is_right)).sum()) / len(values), 2)

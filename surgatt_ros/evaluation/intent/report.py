@@ -10,6 +10,18 @@ from surgatt_ros.drawing.page import Section, write_page
 from surgatt_ros.drawing.plots import confusion, timelines
 from surgatt_ros.evaluation.intent.decoders import FRAMEWISE, OFFLINE, ONLINE, Decoded
 
+_SHOWN = (FRAMEWISE, ONLINE, OFFLINE, f"fitted, {ONLINE}")
+
+
+def table_two(results: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """Each classifier alone, under the paper's parser, and under the default decoders."""
+    return {
+        f"{name}: {method}": scores
+        for name, summary in results.items()
+        for method, scores in summary["methods"].items()
+        if method in _SHOWN or method.startswith("exact parser")
+    }
+
 
 def write_report(
     path: Path, results: Mapping[str, Mapping[str, Any]], decoded: Mapping[str, Sequence[Decoded]]
@@ -17,12 +29,11 @@ def write_report(
     """Both mappings have one entry for each classifier."""
     sections = []
     for name, surgeries in decoded.items():
-        summary, shown = (
-            results[name],
-            [m for m in (FRAMEWISE, ONLINE, OFFLINE) if m in surgeries[0].methods],
-        )
+        summary = results[name]
+        shown = [method for method in _SHOWN if method in summary["methods"]]
         bands = [
-            {"truth": s.truth, **{method: s.methods[method] for method in shown}} for s in surgeries
+            {"truth": s.truth, **{method: s.methods[method].labels for method in shown}}
+            for s in surgeries
         ]
         labels = sorted({label for rows in bands for row in rows.values() for label in row})
         pooled = {row: [label for rows in bands for label in rows[row]] for row in bands[0]}
@@ -43,7 +54,7 @@ def write_report(
                 f"Probabilities: {name}",
                 text,
                 summary["methods"],
-                list(summary["methods"][OFFLINE]),
+                list(summary["methods"][ONLINE]),
                 matrices,
             ),
             Section(f"Timelines: {name}", pictures=plots),

@@ -10,14 +10,10 @@ from typing import Any
 from surgatt_ros.attention.tracker import Attention, PerceptionOptions, Tracker
 from surgatt_ros.control.messages import Target
 from surgatt_ros.control.open_loop import OpenLoopArm
-from surgatt_ros.data.files.models import ModelFolder
-from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.files.tables import table_writer
 from surgatt_ros.data.frames.framing import Framing, Picture, cut_picture
 from surgatt_ros.data.frames.sources import Frame
-from surgatt_ros.data.labels.intentions import match_labels
-from surgatt_ros.errors import InputError, ModelError
-from surgatt_ros.evaluation.attention.label_scores import LabelScores
+from surgatt_ros.evaluation.runs.label_scores import LabelScores
 from surgatt_ros.evaluation.runs.tally import Tally, thumbnail
 from surgatt_ros.intent.classifiers.classifier import Classifier
 from surgatt_ros.intent.decoding.online import online_decoder
@@ -48,16 +44,15 @@ class OfflineRun:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self.perception = PerceptionOptions.parse(nest(setup.parameters["perception"]))
-        self._intent = _Intent.parse(nest(setup.parameters["intent"]))
+        self.perception = PerceptionOptions.parse(
+            nest(setup.parameters["perception"]), "perception: Parameter"
+        )
+        self._intent = _Intent.parse(nest(setup.parameters["intent"]), "intent: Parameter")
         self._arm = OpenLoopArm(setup.robot, setup.parameters["planner"])
         grammar = read_grammar(Path(self._intent.grammar or bundled_grammar()))
         self._decoder = online_decoder(grammar, self._intent.exact)
-        self._tracker, self._classifier = Tracker(self.perception), Classifier(self._intent)
-        try:
-            self._order = match_labels(self._classifier.labels, grammar.labels)
-        except InputError as error:
-            raise ModelError(f"For this intent model and grammar, {error}") from error
+        self._tracker = Tracker(self.perception)
+        self._classifier = Classifier(self._intent, grammar.labels)
         self.tally = Tally()
 
     def play(self, frames: Iterable[Frame], scores: LabelScores, folder: Path) -> dict[str, Any]:
@@ -77,8 +72,7 @@ class OfflineRun:
                 place = (frame.number, round(time_s, 6))
                 if self._intent.is_due(time_s - classified_s):
                     pixels = cut_picture(frame.image, self._intent).pixels
-                    probabilities = self._classifier.probabilities(pixels)[self._order]
-                    found = self._decoder.update(probabilities, time_s)
+                    _, found = self._classifier.recognise(pixels, self._decoder, time_s)
                     classified_s, label = time_s, found.label
                     sure, is_grammatical = round(found.confidence, 5), int(found.grammatical)
                     write_intent([*place, label, sure, found.raw_label, is_grammatical])
@@ -95,7 +89,6 @@ class OfflineRun:
                 arm.on_target(target)
                 tally.on_target(time_s, target, partial(thumbnail, frame.image, target))
                 scores.on_frame(frame, target, label)
-        intent_model = Path(self._intent.model or bundled_model("intent"))
         return {
             "duration_s": round(time_s - (first_s or 0.0), 2),
             **tally.summary(),
@@ -104,7 +97,7 @@ class OfflineRun:
             "backend": self._tracker.backend,
             "precision": self._tracker.observer.engine.precision,
             "model_sha256": self._tracker.observer.folder.digest(),
-            "intent_model_sha256": ModelFolder.open(intent_model, "intent").digest(),
+            "intent_model_sha256": self._classifier.folder.digest(),
         }
 
 

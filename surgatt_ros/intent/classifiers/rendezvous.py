@@ -1,17 +1,21 @@
-"""Rendezvous (Nwoye et al. 2022), the activity-grammar paper's best frame classifier."""
+"""Rendezvous (Nwoye et al. 2022), the activity-grammar paper's best classifier, and RiT."""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
+from surgatt_ros.intent.classifiers.encoder import (
+    INSTRUMENTS,
+    TARGETS,
+    TRIPLETS,
+    VERBS,
+    Encoder,
+    block,
+)
 from surgatt_ros.networks.resnet import ResNet18
 
-INSTRUMENTS, VERBS, TARGETS, TRIPLETS = 6, 10, 15, 100
 _LAYERS, _WIDTH = 8, 128
-
-
-def _block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ELU())
 
 
 class GuidedBranch(nn.Module):
@@ -20,7 +24,7 @@ class GuidedBranch(nn.Module):
     def __init__(self, inputs: int, classes: int, over_channels: bool) -> None:
         super().__init__()
         self.over_channels = over_channels
-        self.context = _block(inputs, INSTRUMENTS, 3)
+        self.context = block(inputs, INSTRUMENTS, 3)
         self.own = nn.Conv2d(INSTRUMENTS, 3 * INSTRUMENTS, 1)
         self.guide = nn.Conv2d(INSTRUMENTS, 2 * INSTRUMENTS, 1)
         self.gain = nn.Parameter(torch.zeros(1))
@@ -49,9 +53,9 @@ class MixedAttention(nn.Module):
         super().__init__()
         self.query = nn.Linear(TRIPLETS, _WIDTH)
         self.keys = nn.ModuleList(nn.Linear(maps, _WIDTH) for maps in sources)
-        self.values = nn.ModuleList(_block(maps, _WIDTH, 1) for maps in sources)
-        self.merge = _block(len(sources) * _WIDTH, TRIPLETS, 3)
-        self.feed_forward = nn.Sequential(_block(TRIPLETS, _WIDTH, 3), _block(_WIDTH, TRIPLETS, 1))
+        self.values = nn.ModuleList(block(maps, _WIDTH, 1) for maps in sources)
+        self.merge = block(len(sources) * _WIDTH, TRIPLETS, 3)
+        self.feed_forward = nn.Sequential(block(TRIPLETS, _WIDTH, 3), block(_WIDTH, TRIPLETS, 1))
         self.norms = nn.ModuleList(nn.BatchNorm2d(TRIPLETS) for _ in range(2))
 
     def forward(self, triplets: Tensor, components: list[Tensor]) -> Tensor:
@@ -64,9 +68,7 @@ class MixedAttention(nn.Module):
         return self.norms[1](triplets + self.feed_forward(triplets))
 
 
-class Rendezvous(nn.Module):
-    """Maps images to a pooled feature, and to instrument, verb and target logits."""
-
+class Rendezvous(Encoder):
     width = TRIPLETS
 
     def __init__(self, verbs: int, targets: int) -> None:
@@ -74,18 +76,40 @@ class Rendezvous(nn.Module):
         self.backbone = ResNet18()
         first, *_, last = self.backbone.channels
         verbs, targets = max(verbs, VERBS), max(targets, TARGETS)
-        self.instruments = nn.Sequential(_block(last, 64, 3), nn.Conv2d(64, INSTRUMENTS, 1))
+        self.instruments = nn.Sequential(block(last, 64, 3), nn.Conv2d(64, INSTRUMENTS, 1))
         self.verbs = GuidedBranch(last, verbs, over_channels=True)
         self.targets = GuidedBranch(last, targets, over_channels=False)
-        self.scene = nn.Sequential(_block(first, 256, 3, stride=2), _block(256, TRIPLETS, 1))
+        self.scene = nn.Sequential(block(first, 256, 3, stride=2), block(256, TRIPLETS, 1))
         sources = (TRIPLETS, INSTRUMENTS, verbs, targets)
         self.decoder = nn.ModuleList(MixedAttention(sources) for _ in range(_LAYERS))
 
-    def forward(self, images: Tensor) -> tuple[Tensor, list[Tensor]]:
-        first, *_, last = self.backbone(images)
-        instruments = self.instruments(last)
-        components = [instruments, self.verbs(last, instruments), self.targets(last, instruments)]
+    def look(self, stages: list[Tensor]) -> list[Tensor]:
+        first, *_, last = stages
+        tools = self.instruments(last)
         triplets = nn.functional.avg_pool2d(self.scene(first), 4)  # From stride 8 to 32.
+        return [triplets, tools, self.verbs(last, tools), self.targets(last, tools)]
+
+    def decide(self, maps: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        triplets, *components = maps
         for layer in self.decoder:
             triplets = layer(triplets, components)
-        return triplets.mean((2, 3)), [maps.amax((2, 3)) for maps in components]
+        return triplets.mean((2, 3)), [component.amax((2, 3)) for component in components]
+
+
+class RendezvousInTime(Rendezvous):
+    """RiT (Sharma et al. 2023): the verb maps are a gated sum of the last few frames' own."""
+
+    def __init__(self, verbs: int, targets: int) -> None:
+        super().__init__(verbs, targets)
+        self.gate = nn.Sequential(
+            nn.Conv1d(max(verbs, VERBS), 1, 1), nn.BatchNorm1d(1), nn.Sigmoid()
+        )
+
+    def remembered(self, maps: Sequence[Tensor]) -> Tensor:
+        return maps[2]
+
+    def decide(self, maps: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        triplets, instruments, verbs, targets, past = maps
+        clip = torch.cat([past, verbs[:, None]], 1)
+        gates = self.gate(clip.mean((3, 4)).transpose(1, 2))[:, 0, :, None, None, None]
+        return super().decide([triplets, instruments, (clip * gates).sum(1), targets])

@@ -4,11 +4,14 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from surgatt_ros.intent.decoding.chain import Chain, Filter, Vector
+from surgatt_ros.data.labels.intentions import Scores
+from surgatt_ros.intent.decoding.chain import Chain, Vector
+from surgatt_ros.intent.decoding.evidence import says_nothing
+from surgatt_ros.intent.decoding.filter import start_filter
 from surgatt_ros.intent.grammar.automaton import inline
 from surgatt_ros.intent.grammar.pcfg import Grammar
 
-FIRST_STEP_S = 1.0
+UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +35,23 @@ class Decoded(Intention):
         return Intention(**{field.name: getattr(self, field.name) for field in fields(Intention)})
 
 
+def unknown(labels: list[str], probabilities: Vector) -> Decoded:
+    """No answer. It has no confidence, so a subscriber with a threshold passes over it."""
+    return Decoded(
+        label=UNKNOWN,
+        confidence=0.0,
+        raw_label=UNKNOWN if says_nothing(probabilities) else labels[int(probabilities.argmax())],
+        grammatical=False,
+        next_label="",
+        next_confidence=0.0,
+        posterior=np.full(len(labels), 1 / len(labels)),
+    )
+
+
 def _intention(
     labels: list[str],
     index: int,
+    confidence: float,
     posterior: Vector,
     raw: Vector,
     grammatical: bool,
@@ -44,7 +61,7 @@ def _intention(
     next_label = labels[best] if following[best] > 0 else ""
     return Decoded(
         label=labels[index],
-        confidence=float(posterior[index]),
+        confidence=confidence,
         raw_label=labels[int(raw.argmax())],
         grammatical=grammatical,
         next_label=next_label,
@@ -57,36 +74,34 @@ class OnlineDecoder:
     """The default. Raises GrammarError for a recursive grammar."""
 
     def __init__(self, grammar: Grammar) -> None:
-        self.labels = grammar.labels
+        self.labels, self._grammar = grammar.labels, grammar
         self._chain = Chain(grammar, self.labels)
         self.reset()
 
     def reset(self) -> None:
         """Start a new procedure."""
-        self._filter = Filter(self._chain)
-        self._time_s: float | None = None
+        self._filter = start_filter(self._chain, self._grammar)
+        self._time_s = -np.inf
         self._current: int | None = None
 
-    def update(self, probabilities: Vector, time_s: float) -> Decoded:
-        """Take one frame's probabilities, in the order of `labels`. Time that goes back resets."""
-        if self._time_s is not None and time_s < self._time_s:
+    def update(self, scores: Scores, time_s: float) -> Decoded:
+        """Take one frame's scores, in the order of `labels`. Time that goes back resets."""
+        if time_s < self._time_s:
             self.reset()
-        chain = self._chain
-        self._filter.update(
-            chain.errors(probabilities),
-            FIRST_STEP_S if self._time_s is None else time_s - self._time_s,
-        )
-        self._time_s = time_s
+        chain, self._time_s = self._chain, time_s
+        self._filter.update(scores, time_s)
         belief = self._filter.belief.sum(0)
         posterior = belief @ chain.by_label
-        current = self._current
-        if current is None or posterior.max() > posterior[current] + chain.settings.switch_margin:
+        current, margin = self._current, self._grammar.decoder.switch_margin
+        if current is None or posterior.max() > posterior[current] + margin:
             current = self._current = int(posterior.argmax())
+        confidence = self._filter.confidence(float(posterior[current]))
+        if confidence is None or not self._filter.is_informed:
+            return unknown(self.labels, scores.probabilities)
         given = belief * chain.by_label[:, current] / posterior[current]
-        grammatical = bool(given @ chain.on_grammar > 0.5)
-        return _intention(
-            self.labels, current, posterior, probabilities, grammatical, given @ chain.next_label
-        )
+        grammatical, following = bool(given @ chain.on_grammar > 0.5), given @ chain.next_label
+        raw = scores.probabilities
+        return _intention(self.labels, current, confidence, posterior, raw, grammatical, following)
 
 
 class ExactOnlineDecoder:
@@ -104,20 +119,21 @@ class ExactOnlineDecoder:
         self._belief: Vector | None = None
         self._time_s = -np.inf
 
-    def update(self, probabilities: Vector, time_s: float) -> Decoded:
+    def update(self, scores: Scores, time_s: float) -> Decoded:
         """A frame that the grammar rules out is skipped, and reported as not grammatical."""
         if time_s < self._time_s:
             self.reset()
         before, self._time_s = self._belief, time_s
         prior = self._automaton.first if before is None else before + self._into @ before
-        belief = prior * probabilities[self._automaton.label]
+        belief = prior * scores.probabilities[self._automaton.label]
         grammatical = bool(belief.any())
         belief = belief if grammatical else prior
         self._belief = belief = belief / belief.sum()
         posterior = belief @ self._by_label
         current = int(posterior.argmax())
         following = belief * self._by_label[:, current] / posterior[current] @ self._next_label
-        return _intention(self.labels, current, posterior, probabilities, grammatical, following)
+        confidence, raw = float(posterior[current]), scores.probabilities
+        return _intention(self.labels, current, confidence, posterior, raw, grammatical, following)
 
 
 def online_decoder(grammar: Grammar, exact: bool) -> OnlineDecoder | ExactOnlineDecoder:

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from surgatt_ros.data.labels.intentions import Scores
 from surgatt_ros.errors import GrammarError
-from surgatt_ros.intent.decoding.chain import Chain, Filter, Vector
+from surgatt_ros.intent.decoding.chain import Chain, Vector
 from surgatt_ros.intent.decoding.earley import Earley
+from surgatt_ros.intent.decoding.filter import start_filter
 from surgatt_ros.intent.decoding.gep import MAX_CELLS, best_sentence
-from surgatt_ros.intent.decoding.online import FIRST_STEP_S
+from surgatt_ros.intent.decoding.online import UNKNOWN
 from surgatt_ros.intent.grammar.automaton import expanded_size
 from surgatt_ros.intent.grammar.pcfg import Grammar, Node
 
@@ -66,29 +68,34 @@ def parse_exactly(grammar: Grammar, probabilities: Vector) -> Parse:
     return Parse(grammar, best.labels, best.sentence, [True] * len(best.labels))
 
 
-def parse(grammar: Grammar, probabilities: Vector, seconds: Vector) -> Parse:
+def parse(grammar: Grammar, rows: Sequence[Scores], seconds: Vector) -> Parse:
     """The default: each frame's likeliest label under the online model, given all frames."""
     chain = Chain(_finite(grammar), grammar.labels)
     if len(seconds) > (limit := MAX_CELLS // (chain.start.size + len(grammar.labels) ** 2)):
         raise GrammarError(f"This grammar parses at most {limit} rows offline. Use --online.")
-    steps = np.append(FIRST_STEP_S, np.diff(seconds)).tolist()
-    forward, beliefs = Filter(chain), np.empty((len(steps), *chain.start.shape))
-    likelihoods = []
-    for frame, errors in enumerate(chain.errors(probabilities)):
-        likelihoods.append(forward.update(errors, steps[frame]))
+    forward, beliefs = start_filter(chain, grammar), np.empty((len(rows), *chain.start.shape))
+    steps, informed = [], []
+    for frame, row in enumerate(zip(rows, seconds.tolist(), strict=True)):
+        steps.append(forward.update(*row))
+        informed.append(forward.is_informed)
         beliefs[frame] = forward.belief
     later = np.ones_like(chain.start)
     for frame in range(len(steps) - 1, 0, -1):
-        later = chain.pull_back(later * likelihoods[frame].take(chain.label, axis=1), steps[frame])
-        later /= later.max()
+        if step := steps[frame]:
+            elapsed_s, likelihood = step
+            later = chain.pull_back(later * likelihood.take(chain.label, axis=-1), elapsed_s)
+            later /= later.max()
         beliefs[frame - 1] *= later
 
     posterior = (beliefs @ chain.by_label).sum(1)
     on_grammar = (beliefs @ (chain.by_label * chain.on_grammar[:, None])).sum(1)
     best = (np.arange(len(steps)), posterior.argmax(1))
-    labels = [grammar.labels[index] for index in best[1]]
-    grammatical = (on_grammar[best] > posterior[best] / 2).tolist()
-    return Parse(grammar, labels, [label for label, _ in groupby(labels)], grammatical)
+    chances = (posterior[best] / posterior.sum(1)).tolist()
+    known = np.array(informed) & [forward.confidence(chance) is not None for chance in chances]
+    labels = [grammar.labels[k] if on else UNKNOWN for k, on in zip(best[1], known, strict=True)]
+    grammatical = (known & (on_grammar[best] > posterior[best] / 2)).tolist()
+    sentence = [label for label, _ in groupby(compress(labels, known))]
+    return Parse(grammar, labels, sentence, grammatical)
 
 
 def _finite(grammar: Grammar) -> Grammar:

@@ -6,12 +6,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from surgatt_ros.data.files.resources import share
-from surgatt_ros.data.files.text import check_version, read_text
+from surgatt_ros.data.files.text import check_version, read_text, write_text
 from surgatt_ros.data.labels.intentions import MAX_LABELS
-from surgatt_ros.errors import GrammarError
-from surgatt_ros.intent.grammar.pcfg import DecoderSettings, Grammar, Node, Rule, Symbol, normalise
+from surgatt_ros.errors import GrammarError, SettingError
+from surgatt_ros.intent.grammar.pcfg import Grammar, Node, Rule, Symbol, normalise
+from surgatt_ros.intent.grammar.settings import DecoderSettings, DriftSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SILENCE = "SIL"
 MAX_BYTES = 2**20
 _HEADER = re.compile(r"#\s*surgatt:(.*)")
@@ -19,15 +20,19 @@ _CODE = re.compile(r"""(?:[^#'"]|'[^']*'|"[^"]*"|['"])*""")  # Up to a comment.
 _SUM_TOLERANCE = 0.011  # NLTK's, so that three rules of 0.33 pass.
 
 
-def bundled_grammar() -> Path:
-    return share() / "models" / "cholecystectomy.pcfg"
+def bundled_grammar(name: str = "cholecystectomy") -> Path:
+    return share() / "models" / f"{name}.pcfg"
 
 
 def read_grammar(path: Path) -> Grammar:
-    """Raises GrammarError with the line and the cause."""
+    """Read a file, or a bundled grammar by name. Raises GrammarError with the line and cause."""
+    is_name = path.absolute().parent == Path.cwd() and not path.is_file()
+    if is_name and bundled_grammar(path.name).is_file():
+        path = bundled_grammar(path.name)
     rules: list[Rule] = []
     lines: list[int] = []
-    decoder, start, pending = DecoderSettings(), None, ""
+    decoder: DecoderSettings | DriftSettings = DecoderSettings()
+    start, pending = None, ""
     for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), start=1):
         place = f"{path}, line {number}:"
         if header := _HEADER.match(line.strip()):
@@ -48,19 +53,27 @@ def read_grammar(path: Path) -> Grammar:
     grammar = Grammar(normalise(rules), decoder)
     if len(grammar.labels) > MAX_LABELS:
         raise GrammarError(f"{path} has more than the limit of {MAX_LABELS} intentions.")
+    errors = decoder.errors if isinstance(decoder, DecoderSettings) else None
+    if errors and errors.labels != grammar.labels:
+        raise GrammarError(
+            f'{path} was fitted with other intentions. Set its "errors" to null, and fit it again.'
+        )
     return grammar
 
 
 def write_grammar(grammar: Grammar, path: Path) -> None:
-    header = {"format_version": FORMAT_VERSION, "decoder": grammar.decoder.model_dump()}
+    version = 1 if isinstance(grammar.decoder, DriftSettings) else FORMAT_VERSION
+    header = {"format_version": version, "decoder": grammar.decoder.model_dump()}
     lines = [f"# surgatt: {json.dumps(header)}"]
     for rule in grammar.rules:
         right = " ".join(map(_spell, rule.right))
         lines.append(
             f"{rule.left.name} -> {right} [{rule.probability:.10f}]"
         )  # NLTK reads no 1e-5.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    text = "\n".join(lines) + "\n"
+    if len(text.encode()) > MAX_BYTES:
+        raise GrammarError(f"{path} would pass the limit of 1 MiB. Use fewer intentions.")
+    write_text(path, text)
 
 
 def _spell(symbol: Symbol) -> str:
@@ -72,13 +85,17 @@ def _spell(symbol: Symbol) -> str:
     return quote + symbol + quote
 
 
-def _read_header(path: Path, place: str, text: str) -> DecoderSettings:
+def _read_header(path: Path, place: str, text: str) -> DecoderSettings | DriftSettings:
     try:
         header = json.loads(text)
     except json.JSONDecodeError as error:
         raise GrammarError(f"{place} the settings are not JSON: {error.msg}.") from error
     check_version(path, header, FORMAT_VERSION)
-    return DecoderSettings.parse(header.get("decoder", {}), f"{place} the setting")
+    kind = DriftSettings if header["format_version"] < FORMAT_VERSION else DecoderSettings
+    try:
+        return kind.parse(header.get("decoder", {}), f"{place} the setting")
+    except SettingError as error:
+        raise GrammarError(f"{error} Upgrade surgatt_ros if a newer one wrote it.") from error
 
 
 def _read_rules(place: str, line: str) -> list[Rule]:

@@ -11,7 +11,8 @@ from surgatt_ros.data.labels.intentions import Surgery
 from surgatt_ros.errors import GrammarError
 from surgatt_ros.intent.grammar.adios import AdiosSettings, induce
 from surgatt_ros.intent.grammar.automaton import MAX_STATES, Automaton, inline
-from surgatt_ros.intent.grammar.pcfg import DecoderSettings, Grammar, Rule, normalise
+from surgatt_ros.intent.grammar.pcfg import Grammar, Rule, normalise
+from surgatt_ros.intent.grammar.settings import DecoderSettings
 
 MAX_SENTENCE = 150
 _EM_STEPS = 20

@@ -5,14 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, NamedTuple
-
-from pydantic import Field
+from typing import NamedTuple
 
 from surgatt_ros.errors import GrammarError
-from surgatt_ros.settings import Settings
-
-Weight = Annotated[float, Field(ge=0)]
+from surgatt_ros.intent.grammar.settings import ChainSettings, DecoderSettings, DriftSettings
 
 
 class Node(NamedTuple):
@@ -30,41 +26,12 @@ class Rule(NamedTuple):
     probability: float
 
 
-class DecoderSettings(Settings):
-    """How the default decoders weigh the grammar against a classifier."""
-
-    evidence_per_s: float = Field(0.45, gt=0, le=100)
-    """The weight of one second of probabilities."""
-    signal: float = Field(1.1, gt=0, le=20)
-    """How much the classifier raises the log probability of the true intention."""
-    drift_share: float = Field(0.88, ge=0, lt=1)
-    """How much of the classifier's recent error lasts. 0 is for independent frames."""
-    drift_s: float = Field(7.0, gt=0)
-    """The time over which that error is averaged."""
-    prior_correction: float = Field(0.65, ge=0, le=1)
-    """How much of the classifier's bias towards common intentions to divide out."""
-    leave_grammar: float = Field(0.15, gt=0, le=1)
-    """The chance that the next intention is not taken from the grammar."""
-    rejoin_grammar: float = Field(0.1, ge=0, lt=1)
-    """The chance, off the grammar, that the next intention is back on it."""
-    switch_margin: float = Field(0.15, ge=0, lt=1)
-    """How far another intention's probability must lead before the online label changes."""
-    duration_s: dict[str, Annotated[float, Field(gt=0)]] = {}
-    """Each intention's mean length. 60 s where none is given."""
-    share: dict[str, Weight] = {}
-    """Each intention's share of the corpus's time."""
-    first: dict[str, Weight] = {}
-    """How often each intention starts a surgery."""
-    follows: dict[str, dict[str, Weight]] = {}
-    """How often each intention follows each other. Off the grammar, these are the odds."""
-
-
 @dataclass(frozen=True)
 class Grammar:
     """The first rule's left side is the start. No rule has an empty right side."""
 
     rules: tuple[Rule, ...]
-    decoder: DecoderSettings = field(default_factory=DecoderSettings)
+    decoder: DecoderSettings | DriftSettings = field(default_factory=DecoderSettings)
 
     @property
     def start(self) -> Node:
@@ -109,6 +76,18 @@ class Grammar:
 
     def with_settings(self, **changes: object) -> "Grammar":
         return Grammar(self.rules, self.decoder.model_copy(update=changes))
+
+    def with_default_settings(self) -> "Grammar":
+        """Today's decoder, with the same rules and the same counts of the corpus."""
+        kept = self.decoder.model_dump(include=set(ChainSettings.model_fields))
+        return Grammar(self.rules, DecoderSettings(**kept))
+
+    def without_rules(self) -> "Grammar":
+        """The same labels, which follow each other by the corpus's counts alone."""
+        rules = (Rule(self.start, (label,), 1.0) for label in self.labels)
+        return Grammar(normalise(rules), self.decoder).with_settings(
+            leave_grammar=1.0, rejoin_grammar=0.0
+        )
 
     def knowing(self, labels: Iterable[str]) -> "Grammar":
         """Also with labels that its surgeries lacked, which the decoder can reach off the rules."""

@@ -1,62 +1,33 @@
 """Training a frame classifier of intentions, and cross-validating one over surgeries."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from statistics import mode
 from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
 
 from surgatt_ros.data.files.models import ModelFolder, save_model
-from surgatt_ros.data.frames.images import read_image
-from surgatt_ros.data.frames.resizing import resize
+from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.labels.intentions import IntentFrame
-from surgatt_ros.errors import InputError
+from surgatt_ros.errors import InputError, SettingError
 from surgatt_ros.evaluation.intent.metrics import label_metrics
 from surgatt_ros.intent.classifiers.network import IntentNetwork
-from surgatt_ros.intent.classifiers.rendezvous import INSTRUMENTS
-from surgatt_ros.training.attention.augment import View, relight
-from surgatt_ros.training.loop import Batch, Samples, fit, is_leader, is_resuming, process_group
+from surgatt_ros.training.intent.recipe import IntentRecipe
+from surgatt_ros.training.intent.samples import IntentSamples, network_inputs
+from surgatt_ros.training.intent.scenes import typical_views
+from surgatt_ros.training.loop import Batch, fit, is_leader, is_resuming, process_group
 from surgatt_ros.training.pretrained import load_imagenet
 from surgatt_ros.training.schedule import Schedule
 
-
-@dataclass(frozen=True)
-class IntentRecipe:
-    architecture: str
-    input_size: tuple[int, int]
-    weighted_loss: bool
-    pretrained: str
-    tools: dict[Path, list[str]]
-    """The instruments in each image, where they are known."""
-    start: ModelFolder | None = None
-
-
-class IntentSamples(Samples):
-    def __init__(
-        self, frames: Sequence[IntentFrame], labels: list[str], recipe: IntentRecipe, seed: int
-    ) -> None:
-        super().__init__(len(frames), seed)
-        self._frames, self._labels, self._recipe = frames, labels, recipe
-        seen = Counter(name for frame in frames for name in recipe.tools.get(frame.image, ()))
-        self._instruments = [name for name, _ in seen.most_common(INSTRUMENTS)]
-
-    def draw(self, rng: np.random.Generator) -> dict[str, Any]:
-        frame = self._frames[int(rng.integers(len(self._frames)))]
-        image = View.random(rng, 0.5, flip=0).image(
-            read_image(frame.image), self._recipe.input_size
-        )
-        tools = self._recipe.tools.get(frame.image, [])
-        present = np.zeros(INSTRUMENTS, np.float32)
-        present[: len(self._instruments)] = [name in tools for name in self._instruments]
-        label = self._labels.index(frame.intention)
-        return {"image": relight(image, rng), "label": label, "instruments": present}
+_ERRORS_LEFT = 0.9  # Of the majority class's. A model that leaves more is only guessing.
+_DETECTOR_BACKBONE = "detector.backbone."
 
 
 class IntentTask(nn.Module):
@@ -74,7 +45,7 @@ class IntentTask(nn.Module):
         return self
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        logits, *branches = (output.float() for output in self.network(batch["image"]))
+        logits, *branches = (output.float() for output in self.network(*network_inputs(batch)))
         label = batch["label"]
         losses = {"intention": cross_entropy(logits, label, weight=self.class_weights)}
         if branches:
@@ -109,21 +80,25 @@ def train_intent(
             f"The frames have {len(labels)} intentions and {len(videos)} surgeries. Training "
             "needs two intentions, and cross-validation a surgery for each fold."
         )
-    scores = {}
+    if recipe.past_s and any(frame.second is None for frame in frames):
+        raise InputError("RiT sees the frames before each one, so every frame needs a `second`.")
+    scores, names = {}, np.array(labels)
     with process_group(schedule.device) as device:
         if folds:
             truth, predicted, majority = [], [], []
             groups = [frame.video for frame in frames]
             for fold, split in enumerate(GroupKFold(folds).split(groups, groups=groups), start=1):
                 seen, unseen = ([frames[index] for index in part] for part in split)
-                network, _ = _fit(seen, labels, recipe, schedule, device, out / f"fold_{fold}")
+                network, _ = fit_network(
+                    seen, labels, recipe, schedule, device, out / f"fold_{fold}"
+                )
                 truth += [frame.intention for frame in unseen]
-                predicted += _predict(network, unseen, labels, recipe.input_size)
+                predicted += names[predict(network, unseen, labels, recipe).argmax(1)].tolist()
                 majority += [mode(frame.intention for frame in seen)] * len(unseen)
             scores["unseen surgeries"] = label_metrics(truth, predicted)
             scores["majority class"] = label_metrics(truth, majority)
-        network, record = _fit(frames, labels, recipe, schedule, device, out)
-    predicted = _predict(network, frames, labels, recipe.input_size)
+        network, record = fit_network(frames, labels, recipe, schedule, device, out)
+    predicted = names[predict(network, frames, labels, recipe).argmax(1)].tolist()
     scores["training frames"] = label_metrics([frame.intention for frame in frames], predicted)
     record |= {"weighted_loss": recipe.weighted_loss, "videos": videos, "folds": folds}
     manifest = {
@@ -131,6 +106,8 @@ def train_intent(
         "architecture": recipe.architecture,
         "input_size": recipe.input_size,
         "classes": labels,
+        **_describe(network, frames, labels, recipe),
+        "answers": not folds or beats_guessing(scores),
         "terms": terms,
         "training": record,
         "scores": scores,
@@ -140,7 +117,30 @@ def train_intent(
     return scores
 
 
-def _fit(
+def beats_guessing(scores: dict[str, Any]) -> bool:
+    own, guessed = (100 - scores[row]["accuracy"] for row in ("unseen surgeries", "majority class"))
+    return bool(own <= _ERRORS_LEFT * guessed)
+
+
+@torch.no_grad()
+def _describe(
+    network: IntentNetwork, frames: Sequence[IntentFrame], labels: list[str], recipe: IntentRecipe
+) -> dict[str, Any]:
+    """Give the network its typical views. Return what the manifest must say of its live graph."""
+    device, scenes = network.pair.bias.device, []
+    single = IntentSamples(frames, labels, replace(recipe, architecture="light"))
+    for batch in single.in_order(device):
+        scene, *maps = network.look(batch["image"])
+        scenes.append(scene.cpu().numpy())
+    views, least = typical_views(np.concatenate(scenes), [frame.video for frame in frames])
+    network.views = torch.from_numpy(views).to(device)
+    if recipe.past_s:
+        shape = [1, recipe.past_s, *network.encoder.remembered(maps).shape[1:]]
+        return {"min_likeness": least, "past_shape": shape}
+    return {"min_likeness": least}
+
+
+def fit_network(
     frames: Sequence[IntentFrame],
     labels: list[str],
     recipe: IntentRecipe,
@@ -159,18 +159,35 @@ def _fit(
         network.pair.bias.copy_((counts * weights).log())
     if recipe.start:
         old = IntentNetwork.load(recipe.start)
+        old.views = None
         network.encoder.backbone.load_state_dict(old.encoder.backbone.state_dict())
         network = old if recipe.start.manifest["classes"] == labels else network
+    elif recipe.pretrained == "detector":
+        _load_detector(network)
     elif recipe.pretrained != "none" and not is_resuming(out):
         load_imagenet(network.encoder.backbone, recipe.pretrained, samples)
     frozen = recipe.architecture == "light" and recipe.pretrained != "none"
     return network, fit(IntentTask(network, weights, frozen), samples, schedule, device, out)
 
 
+def _load_detector(network: IntentNetwork) -> None:
+    weights = ModelFolder.open(bundled_model("attention"), "attention").weights()
+    backbone = {
+        name.removeprefix(_DETECTOR_BACKBONE): value
+        for name, value in weights.items()
+        if name.startswith(_DETECTOR_BACKBONE)
+    }
+    try:
+        network.encoder.backbone.load_state_dict(backbone)
+    except RuntimeError as error:
+        raise SettingError("--pretrained detector fits only --architecture light.") from error
+
+
 @torch.no_grad()
-def _predict(
-    network: IntentNetwork, frames: Sequence[IntentFrame], labels: list[str], size: tuple[int, int]
-) -> list[str]:
-    images = (torch.from_numpy(resize(read_image(frame.image), size)) for frame in frames)
-    device = network.pair.bias.device
-    return [labels[int(network(image[None].to(device))[0].argmax())] for image in images]
+def predict(
+    network: IntentNetwork, frames: Sequence[IntentFrame], labels: list[str], recipe: IntentRecipe
+) -> NDArray[np.float32]:
+    """(frames, labels): the probabilities."""
+    batches = IntentSamples(frames, labels, recipe).in_order(network.pair.bias.device)
+    logits = torch.cat([network(*network_inputs(batch))[0] for batch in batches])
+    return logits.softmax(1).cpu().numpy()

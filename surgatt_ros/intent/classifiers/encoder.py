@@ -1,0 +1,41 @@
+"""What the classifiers' encoders share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from surgatt_ros.networks.resnet import ResNet18
+
+INSTRUMENTS, VERBS, TARGETS, TRIPLETS = 6, 10, 15, 100
+
+
+def block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ELU())
+
+
+class Encoder(nn.Module, ABC):
+    """From a backbone's stages to the feature that the head takes."""
+
+    backbone: ResNet18
+    width: int
+
+    @abstractmethod
+    def look(self, stages: list[Tensor]) -> list[Tensor]:
+        """The maps of one frame."""
+
+    @abstractmethod
+    def decide(self, maps: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """The feature, and the instrument, verb and target logits if it has those branches.
+
+        For an encoder that remembers, the earlier frames' maps come last: (N, frames, ...).
+        """
+
+    def remembered(self, maps: Sequence[Tensor]) -> Tensor:
+        """The map that later frames need."""
+        raise TypeError(f"{type(self).__name__} sees one frame at a time")
+
+
+def pooled(stages: list[Tensor]) -> list[Tensor]:
+    return [stage.mean((2, 3)) for stage in stages[2:]]

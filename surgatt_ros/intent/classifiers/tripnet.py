@@ -1,0 +1,63 @@
+"""Tripnet (Nwoye et al. 2020): instrument maps guide the verb and the target."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from surgatt_ros.intent.classifiers.encoder import (
+    INSTRUMENTS,
+    TARGETS,
+    TRIPLETS,
+    VERBS,
+    Encoder,
+    block,
+)
+from surgatt_ros.networks.resnet import ResNet18
+
+_WIDTH = 64
+
+
+class ActivationGuide(nn.Module):
+    """Class maps, from the image's features beside the instruments' maps."""
+
+    def __init__(self, inputs: int, classes: int) -> None:
+        super().__init__()
+        self.context = block(inputs, _WIDTH, 3)
+        self.maps = nn.Sequential(
+            block(_WIDTH + INSTRUMENTS, _WIDTH, 1), nn.Conv2d(_WIDTH, classes, 1)
+        )
+
+    def forward(self, features: Tensor, instruments: Tensor) -> Tensor:
+        return self.maps(torch.cat([self.context(features), instruments], 1))
+
+
+class Tripnet(Encoder):
+    """The three branches meet in an outer product, the 3D interaction space."""
+
+    width = TRIPLETS
+
+    def __init__(self, verbs: int, targets: int) -> None:
+        super().__init__()
+        self.backbone = ResNet18()
+        last = self.backbone.channels[-1]
+        verbs, targets = max(verbs, VERBS), max(targets, TARGETS)
+        self.instruments = nn.Sequential(block(last, _WIDTH, 3), nn.Conv2d(_WIDTH, INSTRUMENTS, 1))
+        self.verbs, self.targets = ActivationGuide(last, verbs), ActivationGuide(last, targets)
+        self.axes = nn.ModuleList(
+            nn.Sequential(nn.Linear(size, size, bias=False), nn.BatchNorm1d(size), nn.ELU())
+            for size in (INSTRUMENTS, verbs, targets)
+        )
+        # Which triplets exist is learned, since the verbs and targets are the user's own.
+        self.triplets = nn.Linear(INSTRUMENTS * verbs * targets, TRIPLETS)
+
+    def look(self, stages: list[Tensor]) -> list[Tensor]:
+        last = stages[-1]
+        instruments = self.instruments(last)
+        return [instruments, self.verbs(last, instruments), self.targets(last, instruments)]
+
+    def decide(self, maps: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        logits = [component.amax((2, 3)) for component in maps]
+        instrument, verb, target = (axis(x) for axis, x in zip(self.axes, logits, strict=True))
+        space = instrument[:, :, None, None] * verb[:, None, :, None] * target[:, None, None]
+        return self.triplets(space.flatten(1)), logits

@@ -1,0 +1,81 @@
+"""What a grammar file stores beside its rules."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from surgatt_ros.settings import Settings
+
+Weight = Annotated[float, Field(ge=0)]
+Chance = Annotated[float, Field(ge=0, le=1)]
+LogOdds = Annotated[float, Field(ge=-100, le=100)]
+
+
+class ChainSettings(Settings):
+    """How intentions follow each other."""
+
+    leave_grammar: float = Field(0.15, gt=0, le=1)
+    """The chance that the next intention is not taken from the grammar."""
+    rejoin_grammar: float = Field(0.1, ge=0, lt=1)
+    """The chance, off the grammar, that the next intention is back on it."""
+    duration_s: dict[str, Annotated[float, Field(gt=0)]] = {}
+    """Each intention's mean length. 60 s where none is given."""
+    share: dict[str, Weight] = {}
+    """Each intention's share of the corpus's time."""
+    first: dict[str, Weight] = {}
+    """How often each intention starts a surgery."""
+    follows: dict[str, dict[str, Weight]] = {}
+    """How often each intention follows each other. Off the grammar, these are the odds."""
+
+
+class ErrorModel(Settings):
+    """How one classifier errs. Each list is evidence, in log odds, for each of `labels`."""
+
+    labels: list[str]
+    bias: list[LogOdds]
+    intentions: list[list[LogOdds]]
+    """What it means when the classifier names each of `labels`."""
+    triplets: dict[str, list[LogOdds]] = {}
+    """The same for the triplets that show no intention."""
+
+    @model_validator(mode="after")
+    def _is_square(self) -> Self:
+        lists = (self.bias, *self.intentions, *self.triplets.values())
+        if {len(self.intentions), *map(len, lists)} != {len(self.labels)}:
+            raise ValueError("each list needs one entry for each label")
+        return self
+
+
+class DecoderSettings(ChainSettings):
+    """How the default decoders weigh the grammar against a classifier."""
+
+    evidence_per_s: float = Field(0.07, gt=0, le=100)
+    """The weight of one second of a classifier that flickers."""
+    steady_evidence_per_s: float = Field(1.0, ge=0, le=100)
+    """The same for one that seldom changes its answer."""
+    prior_correction: float = Field(0.5, ge=0, le=1)
+    """How much of a flickering classifier's mean output, over five minutes, to divide out."""
+    switch_margin: float = Field(0.05, ge=0, lt=1)
+    """How far another intention's probability must lead before the online label changes."""
+    confidence: list[tuple[Chance, Chance]] = Field([(0, 0), (0.5, 0.5), (1, 0.6)], min_length=1)
+    """Points of a curve: a label's probability in the decoder, and how often it is then right."""
+    unknown_below: Chance = 0.2
+    """Under this confidence the label is `unknown`."""
+    silence_s: float = Field(300.0, gt=0)
+    """After the classifier has said nothing for so long, the label is `unknown`."""
+    errors: ErrorModel | None = None
+    """How the classifier errs, from `surgatt grammar fit`."""
+
+
+class DriftSettings(ChainSettings):
+    """Those of a version-1 file."""
+
+    evidence_per_s: float = Field(0.45, gt=0, le=100)
+    signal: float = Field(1.1, gt=0, le=20)
+    """How much the classifier raises the log probability of the true intention."""
+    drift_share: float = Field(0.88, ge=0, lt=1)
+    """How much of the classifier's recent error lasts. 0 is for independent frames."""
+    drift_s: float = Field(7.0, gt=0)
+    """The time over which that error is averaged."""
+    prior_correction: float = Field(0.65, ge=0, le=1)
+    switch_margin: float = Field(0.15, ge=0, lt=1)

@@ -1,0 +1,1 @@
+"""Training the frame classifiers of intentions."""
