@@ -60,4 +60,4 @@ class Tripnet(Encoder):
         logits = [component.amax((2, 3)) for component in maps]
         instrument, verb, target = (axis(x) for axis, x in zip(self.axes, logits, strict=True))
         space = instrument[:, :, None, None] * verb[:, None, :, None] * target[:, None, None]
-        return self.triplets(space.flatten(1)), logits
+        return self.triplets(space.reshape(-1, self.triplets.in_features)), logits
