@@ -130,7 +130,7 @@ def test_doctor_names_each_fault_and_its_remedy(probe):
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     joints = node.create_publisher(JointState, "lab/joint_states", 1)
     images = node.create_publisher(Image, "scope", qos_profile_sensor_data)
-    infos = node.create_publisher(CameraInfo, "lab/camera_info", 1)
+    infos = node.create_publisher(CameraInfo, "camera_info", 1)
     pedals = [node.create_publisher(Bool, "lab/planner/enable", qos) for qos in (1, latched)]
     reports = node.create_publisher(DiagnosticArray, "/diagnostics", 1)
     node.create_subscription(Image, "scope", lambda _: None, 1)
@@ -153,7 +153,7 @@ def test_doctor_names_each_fault_and_its_remedy(probe):
         ("lacks yaw, and has j1", "robot file"),
         ("Nothing listens on /lab/forward_position_controller/commands", "output_topic"),
         ("stamps on /scope are zero", "stamp_on_receipt"),
-        ("/lab/camera_info is uncalibrated", "field_of_view_deg"),
+        ("/camera_info is uncalibrated", "field_of_view_deg"),
         ("several publishers", "Stop all but one"),
         ("latches /lab/planner/enable", "volatile"),
         ("probe cannot hear probe on /scope", "best-effort"),

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray
@@ -12,7 +13,7 @@ from geometry_msgs.msg import TwistStamped
 from probing import probing
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, Int32
+from std_msgs.msg import Bool, Float64MultiArray, Int32
 from surgatt_ros.msg import HolderStatus, PlannerStatus
 
 from surgatt_ros.control.robot import Robot
@@ -118,10 +119,20 @@ def test_doctor_notices_an_echo_and_an_inactive_controller(probe):
     probe.next("/lbr/joint_states")
     with pytest.raises(SettingError, match="The arm is stiff"):
         act_from(probe.node, "trocar")
+    settings, robot = settings_of("kuka_lbr"), Robot("lbr_med7")
+    commands = probe.node.create_publisher(Float64MultiArray, settings.output_topic, 1)
+
+    def jog_and_pause():
+        goal = start + 0.01 * (int(time.time() / 0.8) % 2)
+        commands.publish(Float64MultiArray(data=goal.tolist()))
+
+    start = np.array(probe.next("/lbr/joint_states").position)
+    probe.node.create_timer(0.05, jog_and_pause)
+    probe.until(lambda: ArmWatch(probe.node, settings, robot).echoes_commands())
     act_from(probe.node, "deactivate")
-    watch = ArmWatch(probe.node, settings_of("kuka_lbr"), Robot("lbr_med7"))
+    watch = ArmWatch(probe.node, settings, robot)
     probe.until(lambda: watch.state.cause.reason is Reason.CONTROLLER_INACTIVE)
-    assert watch.is_too_still()
+    assert (watch.ignores_commands(), watch.is_too_still()) == (True, True)
 
 
 def test_state_of_a_type_that_cannot_be_read_stops_the_arm(probe):
