@@ -6,7 +6,7 @@ from surgatt_ros.control.joystick import JoySettings
 from surgatt_ros.control.robot import JointEntry, RobotFile
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.topics import GRAPH, RESET_SERVICE
-from surgatt_ros.intent.grammar.pcfg import DecoderSettings
+from surgatt_ros.intent.grammar.settings import DecoderSettings
 from surgatt_ros.nodes.common.viz_settings import VizSettings
 from surgatt_ros.nodes.holder import HolderNodeSettings
 from surgatt_ros.nodes.intent import IntentSettings

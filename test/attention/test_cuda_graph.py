@@ -4,6 +4,7 @@ A capture refuses a copy from ordinary host memory, and anything that makes the 
 """
 
 from contextlib import nullcontext
+from functools import partial
 from unittest.mock import Mock, patch
 
 import numpy as np
@@ -94,13 +95,18 @@ def test_attention_network_can_be_captured(detector, tracker):
     capture(AttentionNetwork(spec).eval().graphs(), *state)
 
 
-def intent_graphs(network):
-    return Graphs(network.eval(), lambda pixels: network(pixels)[:1], lambda x: [x.softmax(1)])
+def intent_graphs(network, remembers=False):
+    return Graphs(network.eval(), network.look, partial(network.answer, remembers=remembers))
 
 
-@pytest.mark.parametrize("architecture", ["light", "rendezvous"])
+@pytest.mark.parametrize("architecture", ["light", "rendezvous", "tripnet"])
 def test_intent_network_can_be_captured(architecture):
     capture(intent_graphs(IntentNetwork(architecture, LABELS)))
+
+
+def test_intent_network_with_a_memory_can_be_captured():
+    memory = np.zeros((1, 5, 10, SIZE[1] // 32, SIZE[0] // 32), np.float32)
+    capture(intent_graphs(IntentNetwork("rit", LABELS), remembers=True), memory)
 
 
 def test_intent_head_indexed_by_a_list_is_caught():

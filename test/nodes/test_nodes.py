@@ -64,7 +64,7 @@ def test_perception_and_intent_answer_an_image_and_survive_a_corrupt_one(probe):
     )
     assert (target.image_width, target.content_radius_x) == pytest.approx((320, 0.42), abs=0.01)
     assert (heatmap.encoding, max(heatmap.data)) == ("mono8", 255)
-    assert intention.label == f"{intention.verb}_{intention.target}"
+    assert (intention.label, intention.verb, intention.confidence) == ("unknown", "unknown", 0)
     intent = psutil.Process(probe.processes.running["intent"].pid)
     idle = [t.id for t in intent.threads() if os.sched_getscheduler(t.id) == os.SCHED_IDLE]
     assert idle
