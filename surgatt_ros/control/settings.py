@@ -85,6 +85,8 @@ class CheckedLimits(Settings):
 
     max_tip_speed_m_s: float = Field(0.03, gt=0, le=0.1)
     """Of the scope's tip. Along the shaft it may use 30 % of this."""
+    max_tip_acceleration_m_s2: float = Field(0.3, ge=0.02, le=2)
+    """Of the scope's tip."""
     max_pivot_rad: float = Field(0.6, ge=0.05, le=1.4)
     """Half the opening of the cone that the shaft stays in."""
     pivot_axis: Direction | None = None
@@ -105,8 +107,6 @@ class CheckedLimits(Settings):
 
 
 class MotionLimits(CheckedLimits):
-    max_tip_acceleration_m_s2: float = Field(0.3, ge=0.02, le=2)
-    """Of the scope's tip."""
     max_pivot_speed_rad_s: float = Field(0.4, gt=0, le=1.5)
     """Of the shaft about the trocar."""
     max_roll_speed_rad_s: float = Field(0.8, gt=0, le=2)

@@ -119,7 +119,7 @@ def run_rogue(seed: int, /, **options: Any) -> Rig:
         rows = np.array([bias, bias] if kind == "bad braking" else [velocity, 0 * velocity])
         if kind == "no pedal":
             command = replace(command, released=False, activation=len(rig.trace.tips) // 30)
-        times_s = np.array([0.02, 1.5])
+        times_s = np.array([0.02, rng.choice([0.3, 1.5])])
         return replace(
             command, velocities=velocity, braking_times_s=times_s, braking_velocities=rows
         )

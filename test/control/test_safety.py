@@ -394,3 +394,15 @@ def test_hiccups_at_full_speed_are_no_fault(joints, late):
         rig.silent = set()
         rig.run(0.3)
     assert (measures.faults(rig), measures.rcm_error_m(rig) < 6e-4) == (set(), True)
+
+
+def test_braking_path_that_does_not_brake_is_not_followed_after_the_release():
+    rig = Rig("ecm")
+    rig.press()
+    rolling = np.array([0, 0, 0, 0.3])
+    endless = {"braking_times_s": np.array([1.9]), "braking_velocities": rolling[None]}
+    rig.tamper = lambda command: replace(command, velocities=rolling, **endless)
+    rig.run(0.2)
+    rig.pedal, before = False, rig.arm.setpoint[3]
+    rig.run(1)
+    assert (before > 0.04, rig.arm.setpoint[3] - before < 0.01) == (True, True)

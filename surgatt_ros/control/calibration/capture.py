@@ -12,9 +12,9 @@ from surgatt_ros.control.calibration.board import Board, Corners
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.safety.watchdog import read_joints
 from surgatt_ros.control.status import Cause
+from surgatt_ros.data.bags.camera_types import header_of
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.frames.framing import Framing, cut_picture
-from surgatt_ros.data.frames.messages import header_of
 from surgatt_ros.data.frames.streams import FrameDecoder, Shot
 from surgatt_ros.errors import InputError
 

@@ -31,6 +31,13 @@ class Course:
         share = (age_s - times[after - 1]) / (times[after] - times[after - 1])
         return self.velocities[after - 1] * (1 - share) + self.velocities[after] * share
 
+    def brakes_within(self, seconds: float) -> bool:
+        """A curved path may speed the joints up at first, but not by much."""
+        first, *speeds = np.linalg.norm(self.velocities, axis=1).tolist()
+        return not (first or any(speeds)) or (
+            self.times_s[-1] <= seconds and max(speeds) <= 2 * first + 1e-3
+        )
+
     def stops(self, start: Array, now_s: float) -> list[Array]:
         """Evenly timed places on the rest of the way."""
         step_s = max(self.received_s + self.times_s[-1] - now_s, 0.0) / _CHECKED_POINTS

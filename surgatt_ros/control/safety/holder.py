@@ -13,6 +13,7 @@ from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.safety.arm_state import explains
 from surgatt_ros.control.safety.commands import Course, read_course
 from surgatt_ros.control.safety.guard import Guard
+from surgatt_ros.control.safety.stepper import Stepper
 from surgatt_ros.control.safety.watchdog import CycleClock, JointInput, Pedal, Watchdog, read_joints
 from surgatt_ros.control.settings import (
     COAST_CYCLES,
@@ -24,8 +25,7 @@ from surgatt_ros.control.status import FINE, Cause, HolderState, Now, Reason
 
 _ROLL_LEVER_M = 0.05  # Counts a twist of the shaft as a distance.
 _NOISE_LEVER_M, _MAX_NOISE_M = 0.2, 0.0003  # What smoothing leaves of the encoders' noise.
-_SPEED_TOLERANCE = 1.1
-_TRUST_TOLERANCE = 1.5
+_SLOWEST_STOP = 4.0  # Times the quickest that the limits allow.
 _MOVED_BY_HAND_RAD = 0.002
 _PARKED_RAD = 3e-4
 _EXPLAINED_S = 1.0  # A driver may tell of a stop this long after the arm has fallen behind.
@@ -63,7 +63,7 @@ class Holder:
         self.following_error_m = 0.0
         self.stream = ("", 0)
         """The planner and the activation that the state refers to."""
-        self._period_s = self._last_step_s = 1 / settings.rate_hz
+        self._period_s = 1 / settings.rate_hz
         self._coast_s = COAST_CYCLES * self._period_s
         self._seeds = Watchdog(settings.joints_timeout_s, Reason.SEED_SILENT) if seeded else None
         self._seed: Array | None = None
@@ -80,10 +80,9 @@ class Holder:
         """It exists while the holder has the arm."""
         self._offered: Course | None = None
         self._course: Course | None = None
-        self._position = robot.home
-        self._velocity = self._rest = np.zeros_like(robot.home)
+        self._stepper = Stepper(robot, self.guard, self._model)
+        self._rest = self._stepper.rest
         self._sag = np.full_like(robot.home, np.inf)
-        self._tip = self.guard.pose(robot.home).tip
         self._driven_s = -math.inf
         self._parked: Array | None = None
         """Where the controller was told that the arm has stopped, while it may need telling."""
@@ -197,7 +196,7 @@ class Holder:
                 self._check_measured()
         self._move(now, min(elapsed_s, LONGEST_STEP_CYCLES * self._period_s))
         before = model.setpoint
-        setpoint = self._equaliser.setpoint(self._position, model.lags_s, elapsed_s)
+        setpoint = self._equaliser.setpoint(self._stepper.position, model.lags_s, elapsed_s)
         model.send(setpoint, elapsed_s)
         if setpoint is not before:
             return Setpoint(setpoint, (setpoint - before) * (1 / elapsed_s))
@@ -208,8 +207,9 @@ class Holder:
         if self._equaliser is None:
             return None
         self._equaliser = self._course = self._offered = None
-        self._velocity, is_there = self._rest, self._model.setpoint is self._position
-        return Setpoint(self._position, self._rest, final=is_there)
+        self._stepper.stop()
+        is_there = self._model.setpoint is self._stepper.position
+        return Setpoint(self._stepper.position, self._rest, final=is_there)
 
     @property
     def has_arm(self) -> bool:
@@ -257,15 +257,17 @@ class Holder:
             return FINE
         model, residuals = self._model, self._model.residuals
         joints = model.setpoint + residuals.mean
-        moved = math.dist(joints, self._position + self._sag)
+        moved = math.dist(joints, self._stepper.position + self._sag)
         slack_m = 1e-5 + 0.05 * math.sqrt(residuals.variance)
         pose = self.guard.pose(joints)
         if problem := self.guard.start(pose, slack_m if moved < _MOVED_BY_HAND_RAD else None):
             return problem
-        self._position = joints if self._seed is None else self._seed
-        model.start_at(self._position)
+        self._stepper.position = joints if self._seed is None else self._seed
+        model.start_at(self._stepper.position)
         self._sag, self._course = residuals.mean, None
-        self._equaliser = Equaliser(self._position, model.lags_s, self._delays_s, self._period_s)
+        self._equaliser = Equaliser(
+            self._stepper.position, model.lags_s, self._delays_s, self._period_s
+        )
         return FINE
 
     def _move(self, now: Now, step_s: float) -> None:
@@ -273,61 +275,32 @@ class Holder:
         now_s, offered = now.steady_s, self._offered if self._following else None
         if offered:
             self._offered = None
-            if problem := self._try(offered.velocities[0], step_s):
+            if problem := self._stepper.step(offered.velocities[0], step_s):
                 self.fail(problem)
             else:
                 self.state, self.cause, self._course = HolderState.ACTIVE, FINE, offered
                 return
         course = self._course
         if course and not course.is_path_checked:
-            sag = self._model.residuals.mean
-            poses = map(self.guard.pose, course.stops(self._position + sag, now_s - step_s))
             course.is_path_checked = True
-            if problem := next(filter(None, map(self.guard.check, poses)), FINE):
+            if problem := self._check_path(course, now_s - step_s):
                 self.fail(problem)
                 course = self._course = None
         if course and self._following and now_s - course.received_s > self._coast_s + 1e-9:
             self.state, self.cause = HolderState.BRAKING, Cause(Reason.COMMAND_SILENT)
-        if problem := self._try(course.velocity(now_s) if course else self._rest, step_s):
+        if problem := self._stepper.step(course.velocity(now_s) if course else self._rest, step_s):
             self.fail(problem)
-            self._course, self._velocity = None, self._rest
+            self._course = None
+            self._stepper.stop()
 
-    def _try(self, wanted: Array, step_s: float) -> Cause:
-        """Move towards this velocity for one step, if the place that it leads to is allowed."""
-        robot, before = self.robot, self._position
-        window_s, self._last_step_s = max(step_s, self._last_step_s), step_s
-        if not (wanted.dot(wanted) or self._velocity.dot(self._velocity)):
-            return FINE
-        # Scaling a velocity keeps the trocar, and so does stopping short between two that keep it.
-        if (trust := self._model.trust()) is not None:
-            haste = max((np.abs(wanted) / (robot.max_speed * trust)).tolist()) / _TRUST_TOLERANCE
-            wanted = wanted / haste if haste > 1 else wanted
-        change = wanted - self._velocity
-        excess = max((np.abs(change) / robot.max_acceleration).tolist()) / window_s
-        velocity = wanted if excess <= 1 else self._velocity + change / excess
-        after = before + velocity * step_s
-        beyond = np.maximum(robot.lower - after, after - robot.upper)
-        if (
-            max(beyond.tolist()) > 1e-4
-            and (
-                (beyond > 1e-4) & ((after - before) * (after - (robot.lower + robot.upper) / 2) > 0)
-            ).any()
-        ):
-            return Cause(Reason.JOINT_LIMIT)
-        sag = self._model.residuals.mean
-        pose = self.guard.pose(after + sag)
-        if problem := self.guard.check(pose):
-            return problem
-        # The last pose serves, unless the change of the sag since then could be to blame.
-        allowed_m = self.guard.limits.max_tip_speed_m_s * _SPEED_TOLERANCE * step_s
-        if math.dist(pose.tip, self._tip) > allowed_m and (
-            (way_m := math.dist(pose.tip, self.guard.pose(before + sag).tip)) > allowed_m
-        ):
-            return Cause(Reason.TIP_TOO_FAST, f"It is {way_m / step_s * 1e3:.0f} mm/s.")
-        self._tip = pose.tip
-        self.guard.tighten(pose)
-        self._position, self._velocity = after if velocity.dot(velocity) else before, velocity
-        return FINE
+    def _check_path(self, course: Course, from_s: float) -> Cause:
+        robot, limits = self.robot, self.guard.limits
+        by_tip_s = limits.max_tip_speed_m_s / limits.max_tip_acceleration_m_s2
+        quickest_stop_s = max(by_tip_s, *robot.max_speed / robot.max_acceleration)
+        if not course.brakes_within(self._coast_s + _SLOWEST_STOP * quickest_stop_s):
+            return Cause(Reason.COMMAND_TOO_FAST, "Its braking path does not brake.")
+        stops = course.stops(self._stepper.position + self._model.residuals.mean, from_s)
+        return next(filter(None, (self.guard.check(self.guard.pose(q)) for q in stops)), FINE)
 
     def _check_measured(self) -> None:
         model, settings = self._model, self.settings
