@@ -22,11 +22,11 @@ from std_msgs.msg import Bool, Header, String
 
 from surgatt_ros import __version__, msg
 from surgatt_ros.data import topics
+from surgatt_ros.data.bags.camera_types import header_of
 from surgatt_ros.data.bags.writer import BagWriter
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.frames.images import Pixels
-from surgatt_ros.data.frames.messages import header_of
 from surgatt_ros.data.frames.streams import FrameDecoder, is_packet
 from surgatt_ros.errors import InputError, SurgattError
 from surgatt_ros.nodes.common.base import ERROR, OK, WARN, BaseNode, Health, run

@@ -16,7 +16,7 @@ from visualization_msgs.msg import MarkerArray
 from surgatt_ros.control.camera import CameraSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data import topics
-from surgatt_ros.data.frames.messages import header_of
+from surgatt_ros.data.bags.camera_types import header_of
 from surgatt_ros.data.frames.streams import FrameDecoder
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.evaluation.runs.recording import draw_results

@@ -64,6 +64,3 @@ PRESETS = {
         tracker_schedule=Schedule(epochs=2),
     ),
 }
-
-INTENT_SCHEDULE = Schedule(epochs=8, batch_size=16, learning_rate=1e-3, weight_decay=0.05)
-INTENT_SIZES = {"light": (224, 128), "rendezvous": (448, 256)}

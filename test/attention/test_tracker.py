@@ -89,7 +89,7 @@ def test_validity_does_not_flicker_at_the_threshold(tracker, monkeypatch):
     hook, confidences = Box(0.7, 0.5, 0.1, 0.1), [0.45, 0.55, 0.45, 0.3, 0.45]
 
     def scripted(pixels, _, time_s):
-        score = expit((logit(confidences[time_s]) - offset) / slope)
+        score = expit((logit(confidences[int(time_s)]) - offset) / slope)
         return pixels, Observation([hook], [score], 0, hook, np.zeros((1, 1)))
 
     monkeypatch.setattr(tracker.observer, "observe", scripted)

@@ -7,7 +7,7 @@ from bagging import START_NS, stamp, write_bag
 from bagging import message as bag_message
 from streaming import number_of, packets
 
-from surgatt_ros.data.frames.messages import TRANSPORTS
+from surgatt_ros.data.bags.camera_types import TRANSPORTS
 from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.data.frames.streams import FrameDecoder, stands_alone
 from surgatt_ros.errors import InputError

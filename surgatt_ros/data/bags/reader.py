@@ -13,13 +13,13 @@ import yaml
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from surgatt_ros.data.bags.camera_types import TRANSPORTS, add_camera_types
 from surgatt_ros.data.bags.mcap import McapStorage
 from surgatt_ros.data.bags.ros1 import Ros1Storage
 from surgatt_ros.data.bags.sqlite import SqliteStorage
 from surgatt_ros.data.bags.storage import Record, Storage, unpack
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.data.files.text import read_text
-from surgatt_ros.data.frames.messages import TRANSPORTS, add_camera_types
 from surgatt_ros.data.topics import NO_CAMERAS
 from surgatt_ros.errors import InputError
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+from surgatt_ros.data.bags.camera_types import header_of
 from surgatt_ros.data.frames.encodings import decode_image, format_of, nanoseconds
 from surgatt_ros.data.frames.images import Pixels
-from surgatt_ros.data.frames.messages import header_of
 from surgatt_ros.errors import InputError
 
 _UNIT_HEADER = re.compile(b"\x00\x00\x01(.)", re.DOTALL)

@@ -18,9 +18,9 @@ from rosbags.serde import SerdeError
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
+from surgatt_ros.data.bags.camera_types import TRANSPORTS, camera_types, header_of
 from surgatt_ros.data.frames.framing import Framing, Picture, cut_picture
 from surgatt_ros.data.frames.images import Pixels
-from surgatt_ros.data.frames.messages import TRANSPORTS, camera_types, header_of
 from surgatt_ros.data.frames.streams import FrameDecoder, Shot, is_packet, stands_alone
 from surgatt_ros.data.topics import NO_CAMERAS
 from surgatt_ros.errors import InputError, SettingError

@@ -14,9 +14,9 @@ from sensor_msgs.msg import CameraInfo, JointState
 from std_msgs.msg import Bool
 
 from surgatt_ros.data import topics
+from surgatt_ros.data.bags.camera_types import TRANSPORTS, header_of
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.frames.framing import Framing, Picture, cut_picture
-from surgatt_ros.data.frames.messages import TRANSPORTS, header_of
 from surgatt_ros.data.frames.streams import FrameDecoder, is_packet
 from surgatt_ros.errors import InputError
 from surgatt_ros.msg import FovTarget
