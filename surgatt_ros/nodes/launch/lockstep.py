@@ -47,11 +47,17 @@ class Turn:
         self.executor.add_node(node)
 
     def __call__(self) -> None:
+        was_busy = False
         while True:
             try:
                 callback, _, _ = self.executor.wait_for_ready_callbacks(timeout_sec=0)
             except TimeoutException:
-                return
+                # That ends one look. A timer that its /clock made due shows only in the next.
+                if not was_busy:
+                    return
+                was_busy = False
+                continue
+            was_busy = True
             callback()
             if error := callback.exception():
                 raise error
