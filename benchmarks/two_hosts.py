@@ -117,7 +117,9 @@ def camera_host(processes):
     remaps = {topics.SETPOINTS: COMMAND_TOPIC, topics.JOINTS: "copy", topics.TARGET: "truth"}
     arguments = [word for pair in remaps.items() for word in ("-r", ":=".join(pair))]
     processes.start("perception", {"threads": 1})
-    processes.start("simulator", {"pedal": False, "ground_truth": True, "seed": 101}, arguments)
+    processes.start(
+        "simulator", {"pedal": False, "ground_truth": True, "seed": 101, "arm": "ideal"}, arguments
+    )
     while not select.select([sys.stdin], [], [], 0.5)[0]:
         processes.check()
 
@@ -132,10 +134,10 @@ def robot_host(processes, arguments):
         os.write(camera.stdin.fileno(), b"\n")
         camera.stdout.readline()
         threading.Thread(target=link.carry, daemon=True).start()
-        nodes = arm_parameters("lbr_med7", scene, live=True)
+        nodes = arm_parameters("lbr_med7", scene, live=True, arm="ideal")
         processes.start("planner", nodes["planner"] | {"target_timeout_s": arguments.timeout})
         processes.start("holder", nodes["holder"] | {"output_topic": COMMAND_TOPIC})
-        processes.start("virtual_arm", {"rate_hz": 50.0})
+        processes.start("virtual_arm", {"rate_hz": 50.0, "arm": "ideal"})
 
         def until(condition):
             deadline = time.monotonic() + PATIENCE_S

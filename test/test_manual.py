@@ -28,7 +28,11 @@ def test_links_lead_somewhere():
 
 @pytest.mark.parametrize(
     "line",
-    [line for p in PAGES for line in re.findall(r"^surgatt (.*)", p.read_text(), re.MULTILINE)],
+    [
+        line
+        for p in PAGES
+        for line in re.findall(r"^surgatt (.*)", p.read_text().replace("\\\n", ""), re.MULTILINE)
+    ],
 )
 def test_command_is_understood(line):
     assert build_parser().parse_args(shlex.split(line, comments=True)).run

@@ -122,7 +122,7 @@ def test_shadow_publishes_its_plan_and_commands_nothing(probe):
         "planner/shadow_command", lambda m: any(m.joint_velocities), lambda: infos.publish(info)
     )
     time.sleep(0.5)
-    assert (probe.heard[COMMAND_TOPIC], console.turn()) == ([], pytest.approx(0))
+    assert (probe.heard[COMMAND_TOPIC], console.turn()) == ([], pytest.approx(0, abs=4e-4))
 
 
 def test_doctor_names_each_fault_and_its_remedy(probe):

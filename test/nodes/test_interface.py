@@ -67,6 +67,7 @@ def test_topic_table_is_what_the_running_nodes_do(tmp_path):
                 for is_publisher, info in enumerate(infos)
                 for end in info(topic)
                 if topic not in ("/rosout", "/parameter_events", "/diagnostics")
+                and not topic.startswith("/controller_manager/")  # The driver's: see docs/arms.md.
             }
 
         probe.until(lambda: live() >= table)
