@@ -35,7 +35,7 @@ ROBOT, VISION = "lbr_med7", {"perception": {}, "intent": {}}
 RESTLESS = {"start_error": 0.002, "stop_error": 0.001}
 ALONE = """
 import sys, numpy, speed
-frames = speed.load_frames(sys.argv[1] or None, count=25) * 3
+frames = speed.load_frames(sys.argv[1] and speed.Path(sys.argv[1]), count=25) * 3
 for name in ("ours", "stock"):
     print(numpy.median(speed.timed(speed.make(name, "cpu", ""), frames)[25:]))
 """
@@ -60,12 +60,16 @@ def alone_ms(video):
 
 
 def measure(source):
+    """Encoding 1080p frames for the bag would slow the camera, so those are left out of it."""
+    is_small = next(source.frames()).image.shape[0] < 1080
     with tempfile.TemporaryDirectory() as folder:
         out, settings = Path(folder), PlayerSettings(input="")
-        run = replay(source, out, settings, ROBOT, VISION | {"planner": RESTLESS})
-        summary = summarise(BagReader(out / "bag"))
+        run = replay(source, out, settings, ROBOT, VISION | {"planner": RESTLESS}, is_small)
+        summary = summarise(bag := BagReader(out / "bag"))
+        shown_ns = [time_ns for _, time_ns, _ in bag.messages([f"/{topics.FRAME}"])]
     latency, cpu = summary["setpoint_latency_ms"], run["cpu_percent"]
     return {
+        "frames a second, as published": 1e9 / np.mean(np.diff(shown_ns)),
         "processed %": 100 * summary["frames_processed"] / summary["frames_in"],
         "moving %": 100 * summary["moving_fraction"],
         "image to setpoint, p50 ms": latency["p50"],
@@ -98,6 +102,10 @@ def first_target_s(source):
         return time.monotonic() - started_s
 
 
+def shown(value):
+    return value if isinstance(value, str | None) else f"{value:.1f}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path, nargs="?", help="default: simulated frames")
@@ -113,8 +121,8 @@ def main():
             alone.append(alone_ms(arguments.video))
             start_s = first_target_s(as_source(frames, fps, 8))
     first = next(iter(columns.values()))
-    rows = [[name, *(column[name] for column in columns.values())] for name in first]
-    print(tabulate(rows, ["", *columns], floatfmt=".1f"))
+    rows = [[name, *(shown(column[name]) for column in columns.values())] for name in first]
+    print(tabulate(rows, ["", *columns], disable_numparse=True))
     ours_ms, stock_ms = np.mean(alone, axis=0)
     p50, p95 = (first[f"image to setpoint, {name} ms"] for name in ("p50", "p95"))
     command = [Path(sys.executable).with_name("surgatt"), "--help"]

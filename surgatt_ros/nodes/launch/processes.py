@@ -40,7 +40,9 @@ class NodeProcesses:
                 stdout=log,
                 stderr=log,
                 env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
-                start_new_session=True,  # Ctrl-C is for the parent, which closes the bag first.
+                # Ctrl-C is for the parent, which closes the bag first. Not a session of its own:
+                # Linux shares the processor out equally among sessions, however nice a node is.
+                process_group=0,
                 preexec_fn=lambda: libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
             )
 

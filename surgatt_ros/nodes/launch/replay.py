@@ -81,6 +81,7 @@ def replay(
     settings: PlayerSettings,
     robot: str,
     parameters: Mapping[str, Mapping[str, Any]],
+    keep_frames: bool = True,
 ) -> dict[str, Any]:
     """Write `bag/` and `logs/`, which are whole even after Ctrl-C.
 
@@ -120,7 +121,7 @@ def replay(
             recorder.write(topics.FRAME, shown, node.shown_ns)
             if lap:  # The same pictures again would only fill the disk.
                 recorder.left_out = (topics.HEATMAP,)
-            else:
+            elif keep_frames:
                 recorder.write_frame(frame.image, header)
             node.record()
             processes.check()

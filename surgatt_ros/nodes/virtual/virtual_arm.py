@@ -4,18 +4,20 @@ import math
 
 import numpy as np
 from pydantic import Field
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.virtual_arm import ArmKind, Joints, VirtualArm
 from surgatt_ros.data import topics
-from surgatt_ros.nodes.common.base import NEWEST, OK, RELIABLE, WARN, BaseNode, Health, run
+from surgatt_ros.nodes.common.base import OK, RELIABLE, WARN, BaseNode, Health, run, take
 from surgatt_ros.nodes.common.conversions import split
 from surgatt_ros.nodes.common.wire import Layout
 from surgatt_ros.settings import Settings
 
 COMMAND_TOPIC = topics.VIRTUAL_SETPOINTS
+_LAST_FEW = QoSProfile(depth=8, reliability=ReliabilityPolicy.BEST_EFFORT)
 _PRIORITY = 48  # It stands in for hardware, which no busy computer delays.
 
 
@@ -38,27 +40,35 @@ class VirtualArmNode(BaseNode):
         home = self._robot.home.tolist()
         self._layout = Layout(JointState(name=self._robot.joint_names, position=home))
         self._joints = self.create_publisher(JointState, topics.JOINTS, RELIABLE)
-        self.create_subscription(Float64MultiArray, COMMAND_TOPIC, self._on_setpoint, NEWEST)
+        self._setpoints = self.create_subscription(
+            Float64MultiArray, COMMAND_TOPIC, lambda _: None, _LAST_FEW
+        )
+        self.stop_waking_for(self._setpoints)
         self.every(1 / settings.rate_hz, self._report)
 
     def health(self) -> Health:
         return WARN if self._problem else OK, self._problem, {}
 
-    def _advance(self) -> float:
-        now = self.now()
-        self._arm.advance(max(0.0, now.steady_s - self._moved_s))
-        self._moved_s = now.steady_s
-        return now.stamp_s
-
-    def _on_setpoint(self, message: Float64MultiArray) -> None:
-        self._problem = setpoint_problem(message, self._robot)
-        if not self._problem:
-            self._advance()
-            self._arm.setpoint = np.array(message.data)
+    def _advance(self, steady_s: float) -> None:
+        if steady_s > self._moved_s:
+            self._arm.advance(steady_s - self._moved_s)
+            self._moved_s = steady_s
 
     def _report(self) -> None:
-        stamp = split(self._advance())
-        self._joints.publish(self._layout.pack([*stamp, *self._arm.read().tolist()]))
+        """Each setpoint acts from when it came, though it is taken only now."""
+        now = self.now()
+        self._moved_s = min(self._moved_s, now.steady_s)
+        while waiting := take(self._setpoints):
+            message, info = waiting
+            self._problem = setpoint_problem(message, self._robot)
+            if not self._problem:
+                if not self._simulated:
+                    self._advance(
+                        now.steady_s - max(now.stamp_s - info["source_timestamp"] / 1e9, 0)
+                    )
+                self._arm.setpoint = np.array(message.data)
+        self._advance(now.steady_s)
+        self._joints.publish(self._layout.pack([*split(now.stamp_s), *self._arm.read().tolist()]))
 
 
 def setpoint_problem(message: Float64MultiArray, robot: Robot) -> str:
