@@ -75,7 +75,9 @@ def slow_replay(tmp_path_factory):
         with spinning(lambda: Node("listener")) as listener:
             for topic, kind in MOVERS.items():
                 listener.create_subscription(kind, topic, heard.append, NEWEST)
-            with replaying(bag, "--out", folder / "out", "--rate", 0.25, "--start", 0.2) as process:
+            with replaying(
+                bag, "--out", folder / "out", "--rate", 0.125, "--start", 0.2
+            ) as process:
                 while process.poll() is None:
                     graph |= set(listener.get_node_names())
                     time.sleep(0.1)
@@ -117,7 +119,7 @@ def test_replay_writes_a_summary_an_overlay_and_a_bag_to_track(slow_replay, tmp_
 def test_nodes_run_on_the_slowed_clock(slow_replay):
     commands = BagReader(slow_replay.out / "bag").messages(["/holder/command"])
     stamps = [seconds(command.header.stamp) for _, _, command in commands]
-    assert stamps[-1] - stamps[0] < 3  # The run took over 6 s.
+    assert stamps[-1] - stamps[0] < 3  # The run took over 11 s.
     assert np.median(np.diff(stamps)) == pytest.approx(0.01, abs=0.004)
 
 
