@@ -15,6 +15,7 @@ from surgatt_ros.attention.tracker import PerceptionOptions, Tracker
 from surgatt_ros.data.frames.framing import cut_picture
 from surgatt_ros.data.frames.images import to_grey_levels
 from surgatt_ros.data.frames.sources import DEFAULT_FPS, open_source
+from surgatt_ros.data.instruments import Instrument
 from surgatt_ros.errors import InputError
 
 
@@ -39,6 +40,10 @@ class Attention:
     """Of the whole image, 240 wide."""
     background_still: bool = False
     """If the background stands still while the scope turns, a `Controller` stops."""
+    instruments: tuple[Instrument, ...] = ()
+    """Every instrument in view."""
+    attended_id: int = 0
+    """The id of the one that has the attention, or 0 if none has."""
 
 
 class AttentionTracker:

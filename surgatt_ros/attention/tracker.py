@@ -13,6 +13,7 @@ from surgatt_ros.attention.view_check import NO_INSTRUMENT, scene_problem
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.framing import Framing, Picture
 from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.instruments import Instrument
 from surgatt_ros.networks.engines import EngineSettings
 
 JUMP_WIDTHS = 0.1
@@ -57,6 +58,8 @@ class Attention:
     had_reference: bool
     small: Pixels
     """The frame at the model's size."""
+    instruments: tuple[Instrument, ...] = ()
+    attended_id: int = 0
 
     @property
     def valid(self) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 IMAGE, RAW_IMAGE, CAMERA_INFO = "image/compressed", "image", "camera_info"
 TARGET, HEATMAP = "attention/target", "attention/heatmap"
-BACKGROUND_STILL = "attention/background_still"
+INSTRUMENTS, BACKGROUND_STILL = "attention/instruments", "attention/background_still"
 INTENT, PROBABILITIES = "intent/primary", "intent/probabilities"
 EXTERNAL_PROBABILITIES, RESET_SERVICE = "intent/external_probabilities", "intent/reset"
 TRIPLETS = "intent/triplets"
@@ -41,6 +41,9 @@ GRAPH = {
     CAMERA_INFO: Topic("sensor_msgs/CameraInfo", "camera", "planner"),
     JOINTS: Topic("sensor_msgs/JointState", "arm", "planner, holder"),
     TARGET: Topic("surgatt_ros/FovTarget", "perception", "planner", "One for each processed frame"),
+    INSTRUMENTS: Topic(
+        "surgatt_ros/Instruments", "perception", "planner", "Just before each target"
+    ),
     BACKGROUND_STILL: Topic(
         "std_msgs/Bool",
         "perception",
