@@ -92,6 +92,8 @@ class Reason(IntEnum):
     SPEED_SCALED = 55, "The arm's speed is scaled down: set it to 100 %."
     ARM_STATE_UNKNOWN = 56, "The arm's own state cannot be read."
 
+    STOP_PRESSED = 90, "The stop button was pressed."
+
 
 @dataclass(frozen=True)
 class Cause:

@@ -9,6 +9,7 @@ INTENT, PROBABILITIES = "intent/primary", "intent/probabilities"
 EXTERNAL_PROBABILITIES, RESET_SERVICE = "intent/external_probabilities", "intent/reset"
 TRIPLETS = "intent/triplets"
 PEDAL, JOG, STATUS = "planner/enable", "planner/jog", "planner/status"
+STOP = "planner/stop"
 COMMAND, HOLDER_STATUS, JOINTS = "holder/command", "holder/status", "joint_states"
 SHADOW_COMMAND, SETPOINTS = "planner/shadow_command", "forward_position_controller/commands"
 VIRTUAL_SETPOINTS = "virtual_arm/commands"
@@ -26,7 +27,7 @@ class Topic(NamedTuple):
     type: str
     publisher: str
     subscribers: str
-    """With commas between. viz and the recorder are left out: they may read anything."""
+    """With commas between. viz, the console and the recorder may read anything: not listed."""
     remark: str = ""
 
 
@@ -63,6 +64,9 @@ GRAPH = {
     JOY: Topic("sensor_msgs/Joy", "gamepad", "joy_adapter"),
     PEDAL: Topic(
         "std_msgs/Bool", "joy_adapter", "planner, holder", "Or your own pedal. It must repeat."
+    ),
+    STOP: Topic(
+        "std_msgs/Empty", "console", "planner, holder", "Latches a fault. Publish it reliably."
     ),
     JOG: Topic("geometry_msgs/TwistStamped", "joy_adapter", "planner", "In the optical frame"),
     COMMAND: Topic("surgatt_ros/HolderCommand", "planner", "holder"),

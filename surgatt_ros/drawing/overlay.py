@@ -10,6 +10,7 @@ import numpy as np
 
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.instruments import Instrument
 
 _WIDTHS = (640, 1280)  # Wide enough for the text, and no wider than is worth encoding.
 WHITE = (255, 255, 255)
@@ -30,6 +31,7 @@ class TargetView:
     box: Box
     centre: tuple[float, float]
     heatmap: Pixels | None
+    instruments: Sequence[Instrument] = ()
 
 
 def draw_overlay(

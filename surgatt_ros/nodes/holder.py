@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, Empty
 
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.settings import CheckedLimits
@@ -44,6 +44,7 @@ class HolderNode(ControlNode):
         self._statuses = self.create_publisher(HolderStatus, topics.HOLDER_STATUS, RELIABLE)
         self.listen_to_joints(settings.joint_states_topic, holder.on_joints)
         pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
+        self.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
         self._only_one = {
             self._statuses.topic_name: Reason.SECOND_HOLDER,
             pedal.topic_name: Reason.SECOND_PEDAL,
@@ -108,6 +109,9 @@ class HolderNode(ControlNode):
 
     def _on_pedal(self, message: Bool) -> None:
         self._holder.on_pedal(message.data, self.now())
+
+    def _on_stop(self, _: Empty) -> None:
+        self._holder.fail(Cause(Reason.STOP_PRESSED))
 
     def _on_planners_limits(self, planners: dict[str, Any]) -> None:
         """A limit that the holder was not given itself is the planner's."""

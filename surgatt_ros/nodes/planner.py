@@ -6,7 +6,7 @@ from geometry_msgs.msg import TwistStamped
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, Empty
 
 from surgatt_ros.control.planning.planner import Planner, PlannerSettings
 from surgatt_ros.control.settings import ArmSettings
@@ -53,6 +53,7 @@ class PlannerNode(ControlNode):
             settings.joint_states_topic, lambda *state: self._planner.on_joints(*state)
         )
         pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
+        self.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
         targets = self.create_subscription(FovTarget, topics.TARGET, self._on_target, NEWEST)
         self.create_subscription(Bool, topics.BACKGROUND_STILL, self._on_background, NEWEST)
         self.create_subscription(CameraInfo, topics.CAMERA_INFO, self._on_camera_info, NEWEST)
@@ -111,6 +112,10 @@ class PlannerNode(ControlNode):
 
     def _on_pedal(self, message: Bool) -> None:
         self._planner.on_pedal(message.data, self.now())
+
+    def _on_stop(self, _: Empty) -> None:
+        self._planner.supervisor.stop()
+        self.wake()
 
     def _on_target(self, message: FovTarget) -> None:
         self._planner.on_target(target := conversions.from_target(message), self.now())

@@ -86,6 +86,10 @@ class Supervisor:
         if self.armed:
             self.armed, self._fault = False, cause
 
+    def stop(self) -> None:
+        """Latch a fault even while disarmed, so that a stop button always gets an answer."""
+        self.armed, self._fault = False, self._fault or Cause(Reason.STOP_PRESSED)
+
     def forget_time(self) -> None:
         """After a jump of the clock, nothing heard before it counts."""
         self.fail(Cause(Reason.TIME_JUMP))

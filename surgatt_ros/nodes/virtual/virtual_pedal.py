@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from rclpy.node import Node
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, Empty
 
 from surgatt_ros.control.open_loop import LOOSE_TIMEOUT_S, VirtualPedal
 from surgatt_ros.data import topics
@@ -25,9 +25,14 @@ class PedalLink:
         self._enable = node.create_publisher(Bool, topics.PEDAL, RELIABLE)
         node.create_subscription(FovTarget, topics.TARGET, self._on_target, NEWEST, raw=True)
         node.create_subscription(PlannerStatus, topics.STATUS, self._on_status, NEWEST)
+        node.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
 
     def work(self) -> None:
         self._enable.publish(Bool(data=self._may_press() and self._pedal.is_down(self._now_s())))
+
+    def _on_stop(self, _: Empty) -> None:
+        """A person has stopped the arm, so it is not for a program to start it again."""
+        self._may_press = lambda: False
 
     def _on_target(self, _: bytes) -> None:
         self._pedal.target_s = self._now_s()
