@@ -138,6 +138,7 @@ def render(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from surgatt_ros.data.frames.images import write_image
+    from surgatt_ros.data.instruments import Tool
     from surgatt_ros.data.labels.attention import check_new_video, record_tools, write_box
     from surgatt_ros.sim.samples import render_samples
 
@@ -156,7 +157,7 @@ def render(arguments: Namespace) -> None:
             stem = f"{video}_frame_{index * _UNRELATED_FRAMES:07d}"
             write_image(root / images / f"{stem}.jpg", sample.image)
             write_box(root / labels / f"{stem}.txt", sample.boxes.get("hook"))
-            tools[f"{images}/{stem}.jpg"] = sample.boxes
+            tools[f"{images}/{stem}.jpg"] = [Tool(*named) for named in sample.boxes.items()]
     record_tools(output.path, images, tools)
     print(f"{total} frames are in {output.path / images}.")
 

@@ -189,7 +189,7 @@ def _intent(arguments: Namespace) -> None:
     start, terms = _prepare(arguments, "intent")
     architecture = start.manifest["architecture"] if start else arguments.architecture
     size = _input_size(arguments, start.manifest["input_size"]) if start else size
-    names = {image: [name for name, _ in boxes] for image, boxes in tools.items()}
+    names = {image: [t.name for t in found if t.name] for image, found in tools.items()}
     recipe = IntentRecipe(
         architecture, size, arguments.weighted_loss, arguments.pretrained, names, start
     )

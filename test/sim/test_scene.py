@@ -107,7 +107,7 @@ def test_rendered_data_set_boxes_the_hooks_white_cone(surgatt, tmp_path):
     frames, tools = read_split(tmp_path, "train"), read_tools(tmp_path / "tools.csv")
     assert 0 < sum(bool(frame.box) for frame in frames) < len(frames) == 10
     for frame in filter(lambda frame: frame.box, frames):
-        assert dict(tools[frame.image.resolve()])["hook"] == pytest.approx(frame.box, abs=1e-3)
+        assert tools[frame.image.resolve()][0].box == pytest.approx(frame.box, abs=1e-3)
         left, top, right, bottom = (np.array(frame.box.corners) * (optics.SIZE * 2)).astype(int)
         green = read_image(frame.image)[..., 1]
         assert np.percentile(green[top:bottom, left:right], 90) > 1.3 * np.median(green)

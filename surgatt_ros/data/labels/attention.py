@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,14 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.files.tables import name_key, read_table, table_writer
+from surgatt_ros.data.files.tables import Row, name_key, read_table, table_writer
 from surgatt_ros.data.files.text import write_text
 from surgatt_ros.data.frames.images import numbered_files
+from surgatt_ros.data.instruments import Tool
 from surgatt_ros.data.labels.yolo import as_fraction, read_boxes
 from surgatt_ros.errors import InputError
 
 _NO_LABELS = ("classes.txt", "train.txt", "labels.txt")  # Lists that annotation tools add.
 _TOOL_COLUMNS = ("image", "tool", "x1", "y1", "x2", "y2")
+_TIP_COLUMNS, _SHAFT_COLUMNS = ("tip_x", "tip_y"), ("shaft_x", "shaft_y", "shaft_width")
+_UNKNOWN_TOOL = "unknown"
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class TrainingSet:
     train: list[LabelledFrame]
     val: list[LabelledFrame]
     """Empty if there is no such split."""
-    tools: dict[Path, list[tuple[str, Box]]]
+    tools: dict[Path, list[Tool]]
     fps: float
 
 
@@ -76,16 +80,31 @@ def read_split(root: Path, split: str) -> list[LabelledFrame]:
     return frames
 
 
-def read_tools(path: Path) -> dict[Path, list[tuple[str, Box]]]:
-    """Every instrument's name and box in each image, by the image's resolved path."""
+def read_tools(path: Path) -> dict[Path, list[Tool]]:
+    """Every instrument in each image, by the image's resolved path."""
     tools = defaultdict(list)
     for row in read_table(path, _TOOL_COLUMNS).rows:
-        edges = [e for c in _TOOL_COLUMNS[2:] if (e := as_fraction(row.number(c))) is not None]
-        if len(edges) < 4 or edges[0] >= edges[2] or edges[1] >= edges[3]:
-            raise row.error("the corners must be fractions of the image, with x1<x2 and y1<y2.")
-        box = Box.from_corners(*edges)
-        tools[row.file("image")].append((row.text("tool").casefold(), box))
+        tools[row.file("image")].append(_tool_in(row))
     return dict(tools)
+
+
+def _tool_in(row: Row) -> Tool:
+    edges = [e for c in _TOOL_COLUMNS[2:] if (e := as_fraction(row.number(c))) is not None]
+    if len(edges) < 4 or edges[0] >= edges[2] or edges[1] >= edges[3]:
+        raise row.error("the corners must be fractions of the image, with x1<x2 and y1<y2.")
+    name = row.text("tool").casefold()
+    tool = Tool("" if name == _UNKNOWN_TOOL else name, Box.from_corners(*edges))
+    if any(map(row.has, _TIP_COLUMNS)):
+        x, y = map(row.number, _TIP_COLUMNS)
+        if max(abs(x - 0.5), abs(y - 0.5)) > 1:  # A tip may lie just outside the image.
+            raise row.error("the tip must be in fractions of the image, not in pixels.")
+        tool = tool._replace(tip=(x, y))
+    if any(map(row.has, _SHAFT_COLUMNS)):
+        x, y, width = map(row.number, _SHAFT_COLUMNS)
+        if not (length := math.hypot(x, y)) or not 0 < width <= 1:
+            raise row.error("a shaft needs a direction, and a width as a fraction of the image's.")
+        tool = tool._replace(shaft=(x / length, y / length), shaft_width=width)
+    return tool
 
 
 def check_new_video(root: Path, split: str, video: str, patient: str | None) -> None:
@@ -107,23 +126,31 @@ def record_patient(root: Path, video: str, patient: str) -> None:
         own["patient"] = patient
 
 
-def record_tools(root: Path, folder: str, tools: Mapping[str, Mapping[str, Box]]) -> None:
+def record_tools(root: Path, folder: str, tools: Mapping[str, Sequence[Tool]]) -> None:
     """Replace the lines of `tools.csv` for one folder's images. Paths are relative to `root`."""
-    with _editing(root / "tools.csv", _TOOL_COLUMNS) as rows:
+    optional = _TIP_COLUMNS + _SHAFT_COLUMNS
+    with _editing(root / "tools.csv", _TOOL_COLUMNS, optional) as rows:
         rows[:] = [row for row in rows if not row.get("image", "").startswith(f"{folder}/")]
-        for image, boxes in tools.items():
-            for name, box in boxes.items():
-                cells = (image, name, *(f"{edge:.4f}" for edge in box.corners))
-                rows.append(dict(zip(_TOOL_COLUMNS, cells, strict=True)))
+        for image, its_tools in tools.items():
+            for tool in its_tools:
+                numbers = dict(zip(_TOOL_COLUMNS[2:], tool.box.corners, strict=True))
+                numbers |= zip(_TIP_COLUMNS, tool.tip or (), strict=False)
+                if tool.shaft_width:
+                    numbers |= zip(_SHAFT_COLUMNS, (*tool.shaft, tool.shaft_width), strict=True)
+                cells = {column: f"{value:.4f}" for column, value in numbers.items()}
+                rows.append({"image": image, "tool": tool.name or _UNKNOWN_TOOL, **cells})
 
 
 @contextmanager
-def _editing(path: Path, needed: Sequence[str]) -> Iterator[list[dict[str, str]]]:
+def _editing(
+    path: Path, needed: Sequence[str], added: Sequence[str] = ()
+) -> Iterator[list[dict[str, str]]]:
     """A table's rows, which are then written back with any other columns that it has."""
     columns, rows = list(needed), []
     if path.exists():
         table = read_table(path, needed)
         columns, rows = table.columns, [row.cells for row in table.rows]
+    columns += [name for name in added if name not in map(name_key, columns)]
     yield rows
     with table_writer(path, columns) as write:
         for row in rows:

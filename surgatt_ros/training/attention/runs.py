@@ -50,7 +50,10 @@ def train_detector(
 ) -> None:
     """Stage one. With `start` it fine-tunes that model's detector, in that model's shape."""
     frames = data.train
-    targets = [name_boxes(frame, data.tools.get(frame.image.resolve(), [])) for frame in frames]
+    targets = [
+        name_boxes(frame, [t[:2] for t in data.tools.get(frame.image.resolve(), [])])
+        for frame in frames
+    ]
     classes = sorted({name for boxes in targets for name, _ in boxes})
     working = [name for name in classes if not name.startswith(PASSIVE)]
     torch.manual_seed(schedule.seed)
