@@ -1,5 +1,6 @@
 """A ROS node for tests, which listens and publishes beside the real nodes' processes."""
 
+import math
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -25,8 +26,7 @@ class Probe:
         deadline = time.monotonic() + PATIENCE_S
         while not (result := condition()):
             self.processes.check()
-            latest = {topic: str(heard[-1])[:500] for topic, heard in self.heard.items() if heard}
-            assert time.monotonic() < deadline, f"It never happened. Last heard: {latest}"
+            assert time.monotonic() < deadline, f"It never happened. Last heard: {self._latest()}"
             meanwhile()
             time.sleep(0.03)
         return result
@@ -43,6 +43,22 @@ class Probe:
         future = client.call_async(request)
         self.until(future.done)
         return future.result()
+
+    def _latest(self):
+        return {topic: str(heard[-1])[:500] for topic, heard in self.heard.items() if heard}
+
+
+def every_second(action):
+    """For `meanwhile`: at once, and then only in case a message was lost."""
+    done_s = -math.inf
+
+    def act():
+        nonlocal done_s
+        if time.monotonic() - done_s > 1:
+            done_s = time.monotonic()
+            action()
+
+    return act
 
 
 @contextmanager

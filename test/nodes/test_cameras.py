@@ -2,13 +2,12 @@
 
 import itertools
 import math
-import time
 
 import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from probing import probing
+from probing import every_second, probing
 from rclpy.qos import qos_profile_sensor_data
 from rendering import render
 from sensor_msgs.msg import CompressedImage, Image
@@ -91,13 +90,12 @@ class Cameras:
     def target(self, message, name=None):
         """Stamps are so far apart that no frame is another's reference."""
         name = name or ("raw" if isinstance(message, Image) else "compressed")
-        first_s, sent_s = next(self._stamps), -math.inf
+        first_s = next(self._stamps)
 
+        @every_second
         def send():
-            nonlocal sent_s
-            if time.monotonic() - sent_s > 1:
-                message.header, sent_s = to_header(next(self._stamps)), time.monotonic()
-                self.publishers[name].publish(message)
+            message.header = to_header(next(self._stamps))
+            self.publishers[name].publish(message)
 
         return self.probe.next(
             f"{name}/attention/target", lambda m: m.header.stamp.sec > first_s, send

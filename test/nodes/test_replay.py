@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ import pytest
 from bagging import frames, message, ours, write_bag
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
-from probing import Probe, probing
+from probing import Probe, every_second, probing
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from rclpy.time import Time
@@ -58,10 +59,8 @@ def replaying(*arguments):
 def slow_replay(tmp_path_factory):
     """A bag that would drive an arm, replayed while a listener waits on the default domain."""
     folder = tmp_path_factory.mktemp("slow")
-    records = []
-    for number, frame in enumerate(
-        frames(render((0.7 - 0.005 * n, 0.4), seed=n) for n in range(40))
-    ):
+    records, camera = [], list(frames(render((0.7 - 0.005 * n, 0.4), seed=n) for n in range(40)))
+    for number, frame in enumerate(camera):
         time_ns = frame[1]
         records += [
             frame,
@@ -86,7 +85,7 @@ def slow_replay(tmp_path_factory):
             with NodeProcesses(folder) as processes:
                 processes.start("recorder", {"folder": str(folder)}, ["-r", "__node:=control"])
                 Probe(listener, processes).until(lambda: "control" in listener.get_node_names())
-    return SimpleNamespace(input=bag, out=folder / "out", heard=heard, graph=graph)
+    return SimpleNamespace(frames=camera, out=folder / "out", heard=heard, graph=graph)
 
 
 def test_bag_of_commands_moves_no_arm_on_the_default_domain(slow_replay):
@@ -124,17 +123,26 @@ def test_nodes_run_on_the_slowed_clock(slow_replay):
 
 
 def test_offline_evaluation_matches_the_live_nodes(slow_replay, tmp_path, surgatt):
-    surgatt("eval", "bag", slow_replay.input, "--start", 0.2, "--out", tmp_path)
-    rows = read_table(tmp_path / "attention.csv", ["frame"]).rows
-    live = [t for _, _, t in BagReader(slow_replay.out / "bag").messages(["/attention/target"])]
-    first_s, compared = seconds(live[0].header.stamp) - rows[0].number("time_s"), 0
-    for row, target in zip(rows, live, strict=False):
-        if abs(seconds(target.header.stamp) - first_s - row.number("time_s")) > 1e-3:
-            break  # A busy computer dropped a frame, and the two may part from here.
+    """On the frames that perception took: a busy computer makes it drop some."""
+    bag = BagReader(slow_replay.out / "bag")
+    shown = {seconds(m.header.stamp): int(m.source) for _, _, m in bag.messages(["/replay/frame"])}
+    live = [target for _, _, target in bag.messages(["/attention/target"])]
+    taken = [shown[seconds(target.header.stamp)] for target in live]
+    records = [frame for n, frame in enumerate(slow_replay.frames) if n < 5 or n in taken]
+    surgatt(
+        "eval",
+        "bag",
+        write_bag(tmp_path / "in", records),
+        "--start",
+        0.2,
+        "--out",
+        tmp_path / "out",
+    )
+    rows = read_table(tmp_path / "out" / "attention.csv", ["frame"]).rows
+    assert len(rows) >= 5
+    for row, target in zip(rows, live, strict=True):
         for name in ("x", "y", "box_x", "box_y", "valid"):
             assert getattr(target, name) == pytest.approx(row.number(name), abs=0.005)
-        compared += 1
-    assert compared >= 5
 
 
 def test_reference_reader_decodes_our_bag_from_its_own_schemas(slow_replay):
@@ -171,25 +179,38 @@ def test_nodes_follow_a_bag_that_is_played_as_it_is_in_a_loop(slow_replay, tmp_p
         )
         probe.listen("/attention/target", FovTarget)
         probe.listen("/planner/status", PlannerStatus)
+        statuses = probe.heard["/planner/status"]
         publishers = {t: probe.node.create_publisher(kind, t, 10) for t, kind in kinds.items()}
         clock = probe.node.create_publisher(Clock, "/clock", 10)
         probe.until(lambda: all(p.get_subscription_count() for p in publishers.values()))
 
+        def set_clock(time_ns):
+            """It waits for the planner, to which a clock that ran far ahead would be a stall."""
+            tick = partial(clock.publish, Clock(clock=Time(nanoseconds=time_ns).to_msg()))
+            tick()
+            probe.until(
+                lambda: statuses and seconds(statuses[-1].header.stamp) > time_ns / 1e9 - 0.3, tick
+            )
+
         def is_armed_in_a_lap():
             for before_ms in range(500, 0, -20):  # After a jump, the planner needs a new press.
-                lead_in = Time(nanoseconds=records[0][1].log_time - before_ms * 10**6)
-                clock.publish(Clock(clock=lead_in.to_msg()))
+                set_clock(records[0][1].log_time - before_ms * 10**6)
                 publishers["/planner/enable"].publish(Bool(data=False))
                 time.sleep(0.02)
-            probe.heard["/planner/status"].clear()
+            first = len(statuses)
             for (topic, record), (_, following) in pairwise(records):
-                clock.publish(Clock(clock=Time(nanoseconds=record.log_time).to_msg()))
-                publishers[topic].publish(record.data)
+                set_clock(record.log_time)
+                publish = partial(publishers[topic].publish, record.data)
+                if kinds[topic] is CompressedImage:
+                    # The press was recorded just after the first target. Before it, it is a fault.
+                    probe.next("/attention/target", meanwhile=every_second(publish))
+                else:
+                    publish()
                 time.sleep((following.log_time - record.log_time) / 1e9)
             early_s = records[len(records) // 2][1].log_time / 1e9
             return any(
                 status.state in (status.HOLD, status.TRACKING)
-                for status in probe.heard["/planner/status"]
+                for status in statuses[first:]
                 if seconds(status.header.stamp) < early_s
             )
 
@@ -257,7 +278,7 @@ def test_player_node_refuses_the_default_domain():
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_interruption_leaves_no_process(video, tmp_path, number):
-    with replaying(video, "--out", tmp_path) as process:
+    with replaying(video, "--out", tmp_path, "--rate", 0.1) as process:  # It must not end first.
         while not (tmp_path / "bag").exists():
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.02)
