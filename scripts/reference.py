@@ -5,7 +5,7 @@ import json
 from surgatt_ros.control.joystick import JoySettings
 from surgatt_ros.control.robot import JointEntry, RobotFile
 from surgatt_ros.control.status import Reason
-from surgatt_ros.data.topics import GRAPH, RESET_SERVICE
+from surgatt_ros.data.topics import GRAPH, ORDER_SERVICES, RESET_SERVICE
 from surgatt_ros.intent.grammar.settings import DecoderSettings
 from surgatt_ros.nodes.common.viz_settings import VizSettings
 from surgatt_ros.nodes.holder import HolderNodeSettings
@@ -64,6 +64,8 @@ def settings_table(kind, without):
 def topics_table():
     rows = [[f"`{name}`", f"`{kind}`", *rest] for name, (kind, *rest) in GRAPH.items()]
     service = f"The service `{RESET_SERVICE}`, a `std_srvs/Trigger`, starts a new procedure."
+    orders = ", ".join(f"`{name}`" for name in ORDER_SERVICES.values())
+    service += f"\nThe surgeon's [orders](assistant.md#corrections) are of that type too: {orders}."
     return f"{table(['Topic', 'Type', 'From', 'To', 'Remark'], rows)}\n\n{service}"
 
 

@@ -3,10 +3,12 @@
 from surgatt_ros.api.attention import Attention, AttentionTracker, read_frames
 from surgatt_ros.api.control import Controller, Motion
 from surgatt_ros.api.intent import IntentDecoder
+from surgatt_ros.control.messages import Answer
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.intent.decoding.online import Intention
 
 __all__ = [
+    "Answer",
     "Attention",
     "AttentionTracker",
     "Controller",

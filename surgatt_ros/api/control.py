@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from surgatt_ros.api.arguments import finite_time, with_plain_paths
 from surgatt_ros.api.attention import Attention
-from surgatt_ros.control.messages import Target
+from surgatt_ros.control.messages import Answer, Target
 from surgatt_ros.control.pair import step_pair
 from surgatt_ros.control.planning.planner import Planner, PlannerSettings
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.status import Now
 from surgatt_ros.errors import InputError
+from surgatt_ros.intent.decoding.online import Intention
 
 _ORIGIN_S = 100.0  # The core takes a stamp of zero for a missing one.
 
@@ -33,6 +34,10 @@ class Motion:
     """DISABLED, HOLD, TRACKING, JOG or FAULT."""
     reason_code: int
     reason: str
+    depth_m: float | None = None
+    """From the camera to the working tip, along its axis, if the assistant knows it."""
+    depth_error_m: float | None = None
+    """Its standard deviation."""
 
 
 class Controller:
@@ -45,6 +50,7 @@ class Controller:
         """
         settings = _Settings.parse(with_plain_paths(parameters))
         self._planner, self._holder = Planner(settings), Holder(settings)
+        self._now = Now(_ORIGIN_S, _ORIGIN_S)
 
     @property
     def joint_names(self) -> list[str]:
@@ -57,27 +63,62 @@ class Controller:
         return self._planner.robot.home.copy()
 
     def step(
-        self, time_s: float, joints: ArrayLike, enable: bool, attention: Attention | None = None
+        self,
+        time_s: float,
+        joints: ArrayLike,
+        enable: bool,
+        attention: Attention | None = None,
+        *,
+        jog: ArrayLike | None = None,
+        intention: Intention | str | None = None,
     ) -> Motion:
         """Call at `rate_hz` with the measured joints and the pedal, which must start released.
 
         Give each `attention` once, when it is new. Its `time_s` is on the same clock as this one.
+        An `intention` chooses one of `profiles` for 3 s. A `jog` counts for this cycle: the rad/s
+        about the optical frame's x, y and z, then the m/s of insertion.
         """
         positions = np.asarray(joints, float)
         if positions.shape != self.home.shape:
             raise InputError(f"joints needs a number for each of {', '.join(self.joint_names)}.")
-        now = Now(*[_ORIGIN_S + finite_time(time_s)] * 2)
+        rates = np.zeros(4) if jog is None else np.asarray(jog, float)
+        if rates.shape != (4,):
+            raise InputError("jog needs four numbers: rad/s about x, y and z, then m/s inwards.")
+        self._now = now = Now(*[_ORIGIN_S + finite_time(time_s)] * 2)
+        self._planner.on_jog(rates[:3], float(rates[3]), now.stamp_s, now)
+        if intention is not None:
+            label = intention if isinstance(intention, str) else intention.label
+            self._planner.on_intention(label, now)
         if attention:
             self._planner.on_target(_target(attention), now)
             self._planner.on_background(attention.background_still, now)
         plan, setpoint = step_pair(self._planner, self._holder, positions.tolist(), enable, now)
+        depth = self._planner.depth
         return Motion(
             positions=setpoint.positions.copy() if setpoint else None,
             velocities=setpoint.velocities.copy() if setpoint else np.zeros_like(positions),
             state=plan.state.name,
             reason_code=int(plan.cause.reason),
             reason=str(plan.cause),
+            depth_m=depth.metres if depth else None,
+            depth_error_m=depth.metres * depth.error if depth else None,
         )
+
+    def hold(self) -> Answer:
+        """Keep the view still until `resume`. A jog still moves it."""
+        return self._planner.obey("hold", self._now)
+
+    def resume(self) -> Answer:
+        """Follow again. If the view was not held, drop the corrections that jogs have made."""
+        return self._planner.obey("resume", self._now)
+
+    def store_view(self) -> Answer:
+        """Remember where the scope was at the last `step`."""
+        return self._planner.obey("store_view", self._now)
+
+    def recall_view(self) -> Answer:
+        """Go to the stored view, while the pedal is pressed, and hold it."""
+        return self._planner.obey("recall_view", self._now)
 
 
 def _target(seen: Attention) -> Target:
@@ -92,4 +133,7 @@ def _target(seen: Attention) -> Target:
         width / height,
         seen.frame_repeated,
         seen.reason,
+        seen.content[2:],
+        seen.instruments,
+        seen.attended_id,
     )

@@ -1,10 +1,12 @@
-"""A pedal or a gamepad as the planner's enable and jog."""
+"""A pedal or a gamepad as the planner's enable and jog, and as the surgeon's orders."""
 
 import math
 from collections.abc import Sequence
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from surgatt_ros.control.messages import ORDERS, Order
 from surgatt_ros.settings import Settings, Vector3
 
 _SETTLED_S = 1.0
@@ -34,6 +36,29 @@ class JoySettings(Settings):
     """A smaller deflection counts as none, so that a worn stick does not override tracking."""
     joy_timeout_s: float = Field(0.2, gt=0, le=5)
     """After this silence of `joy` the pedal is released."""
+    hold_button: int = Field(-1, ge=-1, le=255)
+    """The button that calls `planner/hold`. -1 is none."""
+    resume_button: int = Field(-1, ge=-1, le=255)
+    """The one that calls `planner/resume`."""
+    store_view_button: int = Field(-1, ge=-1, le=255)
+    """The one that calls `planner/store_view`."""
+    recall_view_button: int = Field(-1, ge=-1, le=255)
+    """The one that calls `planner/recall_view`."""
+
+    @property
+    def order_buttons(self) -> dict[Order, int]:
+        buttons = {order: getattr(self, f"{order}_button") for order in ORDERS}
+        return {order: button for order, button in buttons.items() if button >= 0}
+
+    @model_validator(mode="after")
+    def _gives_each_button_one_job(self) -> Self:
+        jobs = {self.enable_button: "enable"}
+        for order, button in self.order_buttons.items():
+            if (job := jobs.setdefault(button, order)) != order:
+                raise ValueError(
+                    f"{job}_button and {order}_button are both {button}: change one, or give -1"
+                )
+        return self
 
 
 class Joystick:
@@ -48,14 +73,17 @@ class Joystick:
         self._heard_s = -math.inf
         self._button: bool | None = None
         self._was_up = False
+        self._orders_up: set[Order] = set()
         self._axes: list[float] = []
         self._were_centred: set[int] = set()
         self._triggers: dict[int, float] = {}
         """The axes that stood at an end with the button up, and since when each has rested."""
 
-    def on_joy(self, axes: Sequence[float], buttons: Sequence[int], time_s: float) -> None:
+    def on_joy(self, axes: Sequence[float], buttons: Sequence[int], time_s: float) -> list[Order]:
+        """Returns the orders whose buttons have just gone down."""
         if self.is_silent(time_s):
             self._was_up, self._were_centred, self._triggers = False, set(), {}
+            self._orders_up = set()
         self._heard_s, index = time_s, self._settings.enable_button
         self._button = bool(buttons[index]) if index < len(buttons) else None
         self._axes = list(axes)
@@ -66,6 +94,7 @@ class Joystick:
             self._note_rest(time_s)
         else:
             self._triggers = dict.fromkeys(self._triggers, time_s)
+        return self._orders(buttons)
 
     def is_silent(self, time_s: float) -> bool:
         return not 0 <= time_s - self._heard_s <= self._settings.joy_timeout_s
@@ -100,6 +129,12 @@ class Joystick:
                     f"If it is a trigger, change {name}."
                 )
         return ""
+
+    def _orders(self, buttons: Sequence[int]) -> list[Order]:
+        down = {o: buttons[b] for o, b in self._settings.order_buttons.items() if b < len(buttons)}
+        given = [order for order in down if down[order] and order in self._orders_up]
+        self._orders_up = {order for order in down if not down[order]}
+        return ["hold"] if "hold" in given else given  # Of a fumbled press, the safe one counts.
 
     def _note_rest(self, time_s: float) -> None:
         centred = {

@@ -1,11 +1,25 @@
 """What goes into and comes out of the planner, free of ROS."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from surgatt_ros.control.robot import Array
+from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.framing import WHOLE, Rectangle
+from surgatt_ros.data.instruments import Instrument
+
+Order = Literal["hold", "resume", "store_view", "recall_view"]
+ORDERS: tuple[Order, ...] = get_args(Order)
+
+
+class Answer(NamedTuple):
+    """To one of the surgeon's orders, as `std_srvs/Trigger` gives it."""
+
+    success: bool
+    message: str
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,19 @@ class Target:
     aspect: float = 16 / 9
     frame_repeated: bool = False
     reason: str = ""
+    radii: tuple[float, float] = (0.5, 0.5)
+    """Of the scope's circle."""
+    instruments: tuple[Instrument, ...] = ()
+    """Those of the same frame."""
+    attended_id: int = 0
+
+    @property
+    def is_well_formed(self) -> bool:
+        values = [*self.centroid, *self.box, *self.centre, self.confidence]
+        for one in self.instruments:
+            values += [*one.box, *one.tip, *(abs(part) for part in one.shaft), one.shaft_width]
+        in_range = all(-0.5 <= value <= 2 for value in values) and min(self.box[2:]) >= 0
+        return all(map(math.isfinite, values)) and (in_range or not self.valid)
 
     def within(self, crop: Rectangle) -> "Target":
         """The same target, in fractions of a part of the image."""
@@ -32,10 +59,20 @@ class Target:
         def moved(x: float, y: float) -> tuple[float, float]:
             return (x - left) / width, (y - top) / height
 
+        def cut(x: float, y: float, across: float, down: float) -> Box:
+            return Box(*moved(x, y), across / width, down / height)
+
         return replace(
             self,
             centroid=moved(*self.centroid),
-            box=(*moved(*self.box[:2]), self.box[2] / width, self.box[3] / height),
+            box=cut(*self.box),
+            radii=(self.radii[0] / width, self.radii[1] / height),
+            instruments=tuple(
+                one._replace(
+                    box=cut(*one.box), tip=moved(*one.tip), shaft_width=one.shaft_width / width
+                )
+                for one in self.instruments
+            ),
             centre=moved(*self.centre),
             aspect=self.aspect * width / height,
         )

@@ -40,6 +40,10 @@ class Reason(IntEnum):
     NEEDS_PRESS = 2, "Release the pedal, then press it."
     CENTRED = 3, "The target is inside the dead zone."
     MANUAL = 4, "The mode is manual: only planner/jog moves the scope."
+    DWELLING = 5, "The target has left the dead zone. The scope waits to see if it stays there."
+    HELD = 6, "The view is held: planner/resume lets the scope follow again."
+    RECALLING = 7, "The scope is going to the stored view."
+    INSTRUMENT_LEAVING = 8, "The instrument is on its way out or in. The view waits for it."
 
     TARGET_INVALID = 10, "The target is not valid."
     TARGET_UNCONFIDENT = 11, "The target's confidence is too low."

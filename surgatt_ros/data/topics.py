@@ -10,6 +10,9 @@ EXTERNAL_PROBABILITIES, RESET_SERVICE = "intent/external_probabilities", "intent
 TRIPLETS = "intent/triplets"
 PEDAL, JOG, STATUS = "planner/enable", "planner/jog", "planner/status"
 STOP = "planner/stop"
+ORDER_SERVICES = {
+    order: f"planner/{order}" for order in ("hold", "resume", "store_view", "recall_view")
+}
 COMMAND, HOLDER_STATUS, JOINTS = "holder/command", "holder/status", "joint_states"
 SHADOW_COMMAND, SETPOINTS = "planner/shadow_command", "forward_position_controller/commands"
 VIRTUAL_SETPOINTS = "virtual_arm/commands"

@@ -1,9 +1,12 @@
-"""The Joy adapter: a pedal or a gamepad in; the planner's enable and jog out."""
+"""The Joy adapter: a pedal or a gamepad in; the planner's enable, jog and orders out."""
+
+from typing import Any
 
 from geometry_msgs.msg import TwistStamped
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Joy
 from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
 
 from surgatt_ros.control.joystick import JoySettings, Joystick
 from surgatt_ros.data import topics
@@ -16,7 +19,11 @@ _PERIOD_S = 0.02
 class JoyAdapterNode(BaseNode):
     def __init__(self) -> None:
         super().__init__("joy_adapter")
-        self._joystick = Joystick(self.read_settings(JoySettings))
+        self._joystick = Joystick(settings := self.read_settings(JoySettings))
+        self._orders = {
+            order: self.create_client(Trigger, topics.ORDER_SERVICES[order])
+            for order in settings.order_buttons
+        }
         self._jogging = False
         self._pedal = self.create_publisher(Bool, topics.PEDAL, RELIABLE)
         self._jogs = self.create_publisher(TwistStamped, topics.JOG, RELIABLE)
@@ -37,7 +44,17 @@ class JoyAdapterNode(BaseNode):
         self._pedal.publish(Bool(data=False))
 
     def _on_joy(self, message: Joy) -> None:
-        self._joystick.on_joy(message.axes, message.buttons, self.now().steady_s)
+        for order in self._joystick.on_joy(message.axes, message.buttons, self.now().steady_s):
+            if (client := self._orders[order]).service_is_ready():
+                client.call_async(Trigger.Request()).add_done_callback(self._on_answer)
+            else:
+                self.get_logger().warning(f"No planner offers {client.srv_name}.")
+
+    def _on_answer(self, future: Any) -> None:
+        if (answer := future.result()).success:
+            self.get_logger().info(answer.message)
+        else:
+            self.get_logger().warning(answer.message)
 
     def _cycle(self) -> None:
         now = self.now()

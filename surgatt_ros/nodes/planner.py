@@ -1,5 +1,8 @@
 """The planner node: the target, the joints and the pedal in; joint velocities out."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TwistStamped
@@ -7,21 +10,34 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Bool, Empty
+from std_srvs.srv import Trigger
 
+from surgatt_ros.control.messages import ORDERS, Order, Target
 from surgatt_ros.control.planning.planner import Planner, PlannerSettings
 from surgatt_ros.control.settings import ArmSettings
 from surgatt_ros.control.status import Cause, Now, PlannerState, Reason, holder_fault
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.errors import SettingError
-from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus, PlannerStatus, PrimaryIntention
+from surgatt_ros.msg import (
+    FovTarget,
+    HolderCommand,
+    HolderStatus,
+    Instruments,
+    PlannerStatus,
+    PrimaryIntention,
+)
 from surgatt_ros.nodes.common import conversions
-from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
+from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run, take
 from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
+from surgatt_ros.nodes.common.instruments import from_instruments
 from surgatt_ros.settings import nest
 
 _PRIORITY = 40
-_ORDINARY = (Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED, Reason.MANUAL)
+_ORDINARY = (
+    *(Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED, Reason.MANUAL),
+    *(Reason.DWELLING, Reason.HELD, Reason.RECALLING, Reason.INSTRUMENT_LEAVING),
+)
 
 
 class PlannerNodeSettings(PlannerSettings, JointSettings):
@@ -55,6 +71,13 @@ class PlannerNode(ControlNode):
         pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
         self.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
         targets = self.create_subscription(FovTarget, topics.TARGET, self._on_target, NEWEST)
+        self._instruments = Instruments()
+        self._sightings = self.create_subscription(
+            Instruments, topics.INSTRUMENTS, lambda _: None, NEWEST
+        )
+        self.stop_waking_for(self._sightings)  # Each target fetches its own.
+        for order in ORDERS:
+            self.create_service(Trigger, topics.ORDER_SERVICES[order], partial(self._obey, order))
         self.create_subscription(Bool, topics.BACKGROUND_STILL, self._on_background, NEWEST)
         self.create_subscription(CameraInfo, topics.CAMERA_INFO, self._on_camera_info, NEWEST)
         self.create_subscription(PrimaryIntention, topics.INTENT, self._on_intention, NEWEST)
@@ -77,6 +100,9 @@ class PlannerNode(ControlNode):
         planner, cause = self._planner, self._cause
         figures = {"state": self._state.name, "reason_code": int(cause.reason)}
         figures["mode"] = planner.settings.mode
+        if depth := planner.depth:
+            figures["depth_mm"] = round(depth.metres * 1e3)
+            figures["depth_error_mm"] = round(depth.metres * depth.error * 1e3)
         if self._state is PlannerState.FAULT:
             return ERROR, str(cause), figures
         causes = [cause]
@@ -118,11 +144,25 @@ class PlannerNode(ControlNode):
         self.wake()
 
     def _on_target(self, message: FovTarget) -> None:
-        self._planner.on_target(target := conversions.from_target(message), self.now())
+        target = conversions.from_target(message)
+        if self._planner.assistant:
+            target = self._with_instruments(target, message.header.stamp)
+        self._planner.on_target(target, self.now())
         self._aspect = target.aspect
         self._source_stamp = message.header.stamp
         if self._planner.engaged:
             self.wake()
+
+    def _with_instruments(self, target: Target, stamp: Time) -> Target:
+        if waiting := take(self._sightings):
+            self._instruments = waiting[0]
+        if (found := self._instruments).header.stamp != stamp:
+            return target
+        return replace(target, instruments=from_instruments(found), attended_id=found.attended_id)
+
+    def _obey(self, order: Order, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+        reply.success, reply.message = self._planner.obey(order, self.now())
+        return reply
 
     def _on_background(self, message: Bool) -> None:
         self._planner.on_background(message.data, self.now())

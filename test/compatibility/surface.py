@@ -12,7 +12,7 @@ from surgatt_ros import api
 from surgatt_ros.cli.main import build_parser
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.files.resources import bundled_configs
-from surgatt_ros.data.topics import GRAPH, RESET_SERVICE
+from surgatt_ros.data.topics import GRAPH, ORDER_SERVICES, RESET_SERVICE
 
 ROOT = Path(__file__).parents[2]
 
@@ -69,7 +69,7 @@ def surface():
         *(f"launch file {path.name}" for path in ROOT.glob("launch/*.py")),
         *(f"executable {name}" for name in executables),
         *(f"topic {name} {topic.type}" for name, topic in GRAPH.items()),
-        f"service {RESET_SERVICE}",
+        *(f"service {name}" for name in (RESET_SERVICE, *ORDER_SERVICES.values())),
         *(f"reason {reason.value} {reason.name}" for reason in Reason),
         *(f"{k} {name}" for k in ("holder", "robot", "scenario") for name in bundled_configs(k)),
         *(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from surgatt_ros.data.files.resources import find_config, find_parameters
 from surgatt_ros.errors import SettingError
 
 NODES = ("perception", "intent", "planner", "holder")
@@ -13,7 +14,7 @@ NODES = ("perception", "intent", "planner", "holder")
 def add_lab(parser: _ActionsContainer, camera: bool = True) -> None:
     parser.add_argument(
         "--params",
-        type=Path,
+        type=find_parameters,
         action="append",
         default=[],
         metavar="FILE",
@@ -29,7 +30,6 @@ def add_lab(parser: _ActionsContainer, camera: bool = True) -> None:
 def read_lab(arguments: Namespace, more: Iterable[Path] = ()) -> dict[str, dict[str, Any]]:
     """Each node's parameters, as a launch with the same arguments would give them."""
     from surgatt_ros.data.files.parameters import Parameters
-    from surgatt_ros.data.files.resources import find_config
 
     preset = [find_config("holder", arguments.holder)] if arguments.holder else []
     files = Parameters([*preset, *arguments.params, *more], arguments.namespace)

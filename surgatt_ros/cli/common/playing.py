@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from surgatt_ros.cli.common import options
+from surgatt_ros.data.files.resources import find_parameters
 
 _OF_THE_WIRING = ("use_sim_time", "image_transport", "source", "start_type_description_service")
 
@@ -30,10 +31,10 @@ def add_node_options(parser: ArgumentParser) -> None:
 def add_params(parser: ArgumentParser, nodes: str) -> None:
     parser.add_argument(
         "--params",
-        type=Path,
+        type=find_parameters,
         action="append",
         default=[],
-        help=f"a ROS parameter file for {nodes}",
+        help=f"a ROS parameter file for {nodes}, or `assistant` for the bundled one",
     )
     with suppress(ArgumentError):  # `eval bag` has its own, which chooses the bag's nodes too.
         parser.add_argument(

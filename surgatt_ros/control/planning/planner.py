@@ -10,21 +10,26 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from surgatt_ros.control.camera import Camera, CameraSettings
+from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.joints.model import JointModel
-from surgatt_ros.control.messages import Command, Target
+from surgatt_ros.control.messages import Answer, Command, Order, Target
+from surgatt_ros.control.planning.assistant.depth import Depth
+from surgatt_ros.control.planning.assistant.director import Assistant
+from surgatt_ros.control.planning.assistant.settings import AssistantSettings
 from surgatt_ros.control.planning.braking import BrakingPath
 from surgatt_ros.control.planning.governor import Governor
-from surgatt_ros.control.planning.servo import Servo, ServoSettings, Task
+from surgatt_ros.control.planning.orders import Orders
+from surgatt_ros.control.planning.servo import Servo, Task
 from surgatt_ros.control.planning.solver import Solution, Solver
 from surgatt_ros.control.robot import Array, Robot, Tip
-from surgatt_ros.control.safety.supervisor import Supervisor, SupervisorSettings
+from surgatt_ros.control.safety.supervisor import Supervisor
 from surgatt_ros.control.safety.watchdog import CycleClock, JointInput
-from surgatt_ros.control.settings import COAST_CYCLES, MotionLimits
+from surgatt_ros.control.settings import COAST_CYCLES
 from surgatt_ros.control.status import FINE, Cause, Now, PlannerState, Reason
 from surgatt_ros.errors import SettingError
 
 AT_REST_M_S = 0.0005
+_AXIAL_SHARE = 0.3  # Of the tip's speed, which the solver allows along the shaft.
 _CENTROID_LAG_S = 0.14  # The mean age of the boxes in the heatmap.
 _HISTORY = 4000
 _INTENT_TIMEOUT_S = 3.0
@@ -36,7 +41,7 @@ _SINGULARITY_PERIOD_S = 0.2
 _STILL = np.zeros(6)
 
 
-class PlannerSettings(CameraSettings, ServoSettings, MotionLimits, SupervisorSettings):
+class PlannerSettings(AssistantSettings):
     camera_delay_s: float = Field(0.0, ge=0, le=1)
     """From the exposure of an image to its stamp."""
     stamp_on_receipt: bool = False
@@ -72,7 +77,9 @@ class Planner:
         self.planner_id = uuid.uuid4().hex[:8]
         self._joints = JointInput(self.robot, settings)
         self.supervisor = Supervisor(settings, self._joints)
-        self.servo = Servo(settings)
+        self.assistant = Assistant(settings, self.trocar) if settings.assistant else None
+        self.servo = self.assistant or Servo(settings)
+        self.orders = Orders(self.trocar)
         self._period_s = self._last_step_s = 1 / settings.rate_hz
         self._coast_s = COAST_CYCLES * self._period_s
         own_s = settings.lags(self.robot)
@@ -92,6 +99,7 @@ class Planner:
         self._singular = (False, -math.inf)
         self._intention = ("", -math.inf)
         self._jog: tuple[Task, float] | None = None
+        self._state = PlannerState.DISABLED
 
     @property
     def engaged(self) -> bool:
@@ -102,6 +110,11 @@ class Planner:
     def measured_tip(self) -> Tip | None:
         return self.robot.tip(self._history[-1][1]) if self._history else None
 
+    @property
+    def depth(self) -> Depth | None:
+        """Of the working tip, if the assistant knows it."""
+        return self.assistant.depth if self.assistant else None
+
     def with_settings(self, settings: PlannerSettings) -> "Planner":
         """This planner's successor. Raises SettingError while it has the arm."""
         if self.engaged:
@@ -110,6 +123,7 @@ class Planner:
         planner.planner_id, planner.camera = self.planner_id, self.camera
         planner.supervisor.activation = self.supervisor.activation
         planner._model, planner.supervisor.rivals = self._model, self.supervisor.rivals
+        planner.orders = self.orders
         if planner.solver.axis is None:
             planner.solver.axis = self.solver.axis
         return planner
@@ -129,10 +143,10 @@ class Planner:
     def on_target(self, target: Target, now: Now) -> None:
         settings = self.settings
         stamp_s = now.stamp_s if settings.stamp_on_receipt else target.stamp_s
-        values = (*target.centroid, *target.box, *target.centre, target.confidence)
+        if target.instruments and not self.assistant:
+            target = replace(target, instruments=())
         problem = settings.check_stamp(stamp_s, now, "image")
-        in_range = all(-0.5 <= value <= 2 for value in values) and min(target.box[2:]) >= 0
-        if not all(map(math.isfinite, values)) or (target.valid and not in_range):
+        if not target.is_well_formed:
             problem = Cause(Reason.NON_FINITE, "It is the target's.")
         if problem:
             self.supervisor.reject_target(problem, now)
@@ -147,11 +161,10 @@ class Planner:
         elif target.confidence < settings.min_confidence:
             hold = Cause(Reason.TARGET_UNCONFIDENT)
         elif self._history:
-            delay_s = settings.camera_delay_s + _CENTROID_LAG_S * (
-                settings.target_source == "centroid"
-            )
-            seen = replace(target, stamp_s=stamp_s) if settings.stamp_on_receipt else target
-            self.servo.observe(seen.within(settings.crop), camera, self._tip_at(stamp_s - delay_s))
+            is_centroid = settings.target_source == "centroid" and not self.assistant
+            taken_s = stamp_s - settings.camera_delay_s - _CENTROID_LAG_S * is_centroid
+            seen = replace(target, stamp_s=taken_s).within(settings.crop)
+            self.servo.observe(seen, camera, self._tip_at(taken_s))
         if hold:
             self.servo.forget()
         self.supervisor.on_target(hold, target.frame_repeated, now)
@@ -171,6 +184,22 @@ class Planner:
             angular = angular_rad_s / max(1.0, math.hypot(*angular_rad_s))
             self._jog = (self.servo.jog(angular, advance_m_s), now.steady_s)
 
+    def obey(self, order: Order, now: Now) -> Answer:
+        """Take one of the surgeon's orders."""
+        orders = self.orders
+        if order == "hold":
+            return orders.hold()
+        if order == "store_view":
+            return orders.store_view(None if self._joints.check(now) else self.measured_tip)
+        if order == "recall_view":
+            if self._state is PlannerState.FAULT:
+                return Answer(False, "There is a fault. Release the pedal, and press it again.")
+            return orders.recall_view(self.settings.max_tip_jerk_m_s3, now.steady_s)
+        if self.assistant and not (orders.is_held or orders.recall):
+            self.assistant.drop_corrections()
+            return Answer(True, "The view was not held, so the corrections are dropped.")
+        return orders.resume()
+
     def on_holder(self, fault: Cause, planner_id: str, activation: int, now: Now) -> None:
         """Take the holder's status. A fault left from an earlier press is no fault of this one."""
         self.supervisor.holder.feed(now)
@@ -189,15 +218,16 @@ class Planner:
         joints = setpoint + self._model.residuals.mean
         tip = self.robot.tip(joints)
         state, cause = self._supervise(now, tip, elapsed_s)
+        state, cause = self._follow_orders(state, cause, now)
         task, solution = self._task(state, tip, now, elapsed_s), None
         if task:
             # The last velocity acted for its step, and this one will for its own.
             steps_s = (min(self._last_step_s, self._period_s), min(step_s, self._period_s))
             trust, self.solver.pace = self._model.trust(), self._governor.pace(step_s)
             solution = self.solver.solve(task, joints, tip, self._path, steps_s, trust)
-            cause = self._explain(solution, joints, tip, now)
+            cause = self._explain(solution, joints, tip, now) or cause
         elif state is PlannerState.TRACKING:
-            cause = Cause(Reason.CENTRED)
+            cause = Cause(self.servo.waiting)
         self._path = solution.path if solution else self._path.after(step_s)
         self._last_step_s, twist = step_s, _STILL
         if self._path.duration_s:
@@ -253,6 +283,17 @@ class Planner:
                 self.solver.axis = tip.shaft.copy()
         return state, cause
 
+    def _follow_orders(
+        self, state: PlannerState, cause: Cause, now: Now
+    ) -> tuple[PlannerState, Cause]:
+        self._state, is_armed = state, self.supervisor.armed
+        is_overruled = state in (PlannerState.JOG, PlannerState.FAULT)
+        if self.orders.is_recalling(is_armed, is_overruled, now.steady_s):
+            return PlannerState.JOG, Cause(Reason.RECALLING)
+        if self.orders.is_held and is_armed and not is_overruled:
+            return PlannerState.HOLD, Cause(Reason.HELD)
+        return state, cause
+
     def _watch_motion(self, goal: Tip, elapsed_s: float) -> tuple[float, float]:
         """For how long the scope has moved, and how far it has turned, since the last look."""
         if self._model.resting:
@@ -287,13 +328,22 @@ class Planner:
     def _task(self, state: PlannerState, tip: Tip, now: Now, elapsed_s: float) -> Task | None:
         if state is not PlannerState.TRACKING:
             self.servo.pause()
-            return self._jog[0] if self._jog and state is PlannerState.JOG else None
+            if state is not PlannerState.JOG:
+                return None
+        if self._jog:
+            if self.assistant and not self.orders.is_held:
+                self.assistant.note_jog(self._jog[0], now.stamp_s)
+            return self._jog[0]
+        insertion = tip.insertion(self.trocar)
+        axial = _AXIAL_SHARE * self.settings.max_tip_speed_m_s * self.solver.pace
+        speeds = (self.solver.max_pivot_speed(insertion), axial)
+        if recall := self.orders.recall:
+            if (task := recall.task(tip, speeds, elapsed_s)) is None:
+                self.orders.hold()
+            return task
         label, heard_s = self._intention
         label = label if now.steady_s - heard_s < _INTENT_TIMEOUT_S else ""
-        insertion = tip.insertion(self.trocar)
-        return self.servo.track(
-            tip, insertion, self.solver.max_pivot_speed(insertion), label, elapsed_s
-        )
+        return self.servo.track(tip, insertion, speeds, label, elapsed_s)
 
     def _tip_at(self, stamp_s: float) -> Tip:
         history = self._history

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Array, Tip
+from surgatt_ros.control.status import Reason
 from surgatt_ros.settings import Direction, Settings, Vector3
 
 MAX_CAMERA_OFFSET_M = 0.05
@@ -20,12 +21,13 @@ _INSERTION_GAIN_HZ = 3.0
 _HORIZON_GAIN_HZ = 6.0
 _HORIZON_WEIGHT = 10.0
 _MAX_LEVELLING_RAD_S = 0.25
+_PIVOT_WEIGHT = 3.0
 _ZOOM_START, _ZOOM_STOP = 0.25, 0.08  # Log ratios of the box's size to the wanted size.
 
 
 class IntentProfile(Settings):
     zoom: float = Field(1.0, ge=0.5, le=2)
-    """Multiplies zoom_box_size."""
+    """Multiplies zoom_box_size, or divides the assistant's working_distance_m."""
     speed: float = Field(1.0, ge=0.1, le=1)
     """Multiplies the speed of tracking."""
 
@@ -40,7 +42,7 @@ class ServoSettings(Settings):
     camera_offset_m: Vector3 = (0.0, 0.0, 0.0)
     """The optical centre in the tip's frame. `surgatt calibrate scope` measures it."""
     tissue_distance_m: float = Field(0.06, ge=0.01, le=0.3)
-    """The assumed depth of the target. An error here changes the speed, not the end point."""
+    """The target's depth, unless the assistant knows it. An error changes only the speed."""
     start_error: float = Field(0.10, gt=0, le=0.5)
     """Motion starts when the target is this far off centre, in image widths, for dwell_s."""
     stop_error: float = Field(0.04, gt=0, le=0.5)
@@ -54,7 +56,7 @@ class ServoSettings(Settings):
     level_horizon: bool = True
     """Whether to roll the scope so that the horizon stays level."""
     auto_zoom: bool = False
-    """Whether to insert and retract so that the box keeps its size."""
+    """Whether to insert and retract: to keep the box's size, or as the assistant, the distance."""
     zoom_box_size: float = Field(0.18, ge=0.02, le=0.8)
     """The wanted square root of the box's area, in image widths."""
     profiles: dict[str, IntentProfile] = {}
@@ -77,6 +79,15 @@ class Task:
     insertion_rate_m_s: float
 
 
+def pivot_task(velocity: Vector3, insertion_m: float, roll_row: Array, roll_rate: float) -> Task:
+    """The task that gives the tip this velocity in its own frame, by pivoting and inserting."""
+    rows, weight = np.zeros((3, 6)), _PIVOT_WEIGHT / max(insertion_m, _MIN_DEPTH_M)
+    rows[0, 4], rows[1, 3], rows[2] = _PIVOT_WEIGHT, -_PIVOT_WEIGHT, roll_row
+    return Task(
+        rows, np.array([velocity[0] * weight, velocity[1] * weight, roll_rate]), velocity[2]
+    )
+
+
 class Hysteresis:
     """Turns on after a value has stayed above `start` for a while, and off below `stop`."""
 
@@ -86,6 +97,10 @@ class Hysteresis:
 
     def reset(self) -> None:
         self.active, self._above_s = False, 0.0
+
+    @property
+    def is_dwelling(self) -> bool:
+        return self._above_s > 0 and not self.active
 
     def update(self, value: float, elapsed_s: float) -> bool:
         self._above_s = self._above_s + elapsed_s if value > self._start else 0.0
@@ -98,6 +113,8 @@ def _ramp(value: float, low: float, high: float) -> float:
 
 
 class Servo:
+    """Plain centring of the target's box."""
+
     def __init__(self, settings: ServoSettings) -> None:
         self._settings = settings
         angles = settings.camera_rpy_rad or (-math.radians(settings.scope_angle_deg), 0.0, 0.0)
@@ -116,6 +133,10 @@ class Servo:
         self._focal = 1.0
         self._size_m = 0.0
         self._insertion_m: float | None = None
+        self._tilt_rad = 0.0
+        """The horizon that counts as level."""
+        self.waiting = Reason.CENTRED
+        """Why `track` last gave no task."""
 
     def camera_position(self, tip: Tip) -> Array:
         return tip.position + tip.rotation @ self._offset
@@ -148,16 +169,28 @@ class Servo:
 
     def horizon_error(self, tip: Tip) -> float:
         up = self._up @ tip.rotation @ self.optical
-        return math.atan2(up[0], -up[1])
+        return self._off_level(up[0], up[1])
+
+    def profile(self, intention: str) -> tuple[float, float]:
+        """Its zoom, and its share of the speed."""
+        profile = self._settings.profiles.get(intention)
+        return (profile.zoom, profile.speed) if profile else (1.0, 1.0)
 
     def track(
-        self, tip: Tip, insertion_m: float, pivot_rad_s: float, intention: str, elapsed_s: float
+        self,
+        tip: Tip,
+        insertion_m: float,
+        speeds: tuple[float, float],
+        intention: str,
+        elapsed_s: float,
     ) -> Task | None:
-        """The task that centres the target, or None if the view should stay still."""
+        """The task that centres the target, or None if the view should stay still.
+
+        `speeds` are the most that the scope may pivot and advance by.
+        """
         if self.point is None:
             return None
-        profile = self._settings.profiles.get(intention)
-        zoom, speed = (profile.zoom, profile.speed) if profile else (1.0, 1.0)
+        zoom, speed = self.profile(intention)
         x, y, depth = self._project(tip)
         pointing = self._pointing.update(self._error(x, y), elapsed_s)
         was_zooming, zooming = self._zooming.active, False
@@ -169,6 +202,7 @@ class Servo:
         if self._insertion_m is None or (was_zooming and not zooming):
             self._insertion_m = insertion_m
         if not (pointing or zooming):
+            self.waiting = Reason.DWELLING if self._pointing.is_dwelling else Reason.CENTRED
             return None
 
         # How the target's place in the image changes with the camera's twist.
@@ -182,10 +216,15 @@ class Servo:
         ).dot(self._to_camera)
         gain = self._settings.gain_hz * pointing
         right, down = (self._centre[0] - x) * gain, (self._centre[1] - y) * gain
-        reachable = speed * pivot_rad_s * (insertion_m + depth) / depth
+        reachable = speed * speeds[0] * (insertion_m + depth) / depth
         share = reachable / max(reachable, math.hypot(right, down))
         advance = (self._insertion_m - insertion_m) * _INSERTION_GAIN_HZ * speed
         return Task(rows, np.array([right * share, down * share, levelling]), advance)
+
+    def pivot(self, tip: Tip, velocity: Vector3, insertion_m: float) -> Task:
+        """The task that gives the tip this velocity in its own frame, with the horizon level."""
+        level, levelling = self._horizon(tip)
+        return pivot_task(velocity, insertion_m, np.dot(level, self._to_camera[3:]), levelling)
 
     def jog(self, angular_rad_s: Array, advance_m_s: float) -> Task:
         """The task that turns the camera about its own axes, and moves it along the shaft."""
@@ -206,6 +245,9 @@ class Servo:
     def _error(self, x: float, y: float) -> float:
         return math.dist((x, y), self._centre) * self._focal
 
+    def _off_level(self, up_x: float, up_y: float) -> float:
+        return math.remainder(math.atan2(up_x, -up_y) - self._tilt_rad, math.tau)
+
     def _horizon(self, tip: Tip) -> tuple[list[float], float]:
         """The row that gives the horizon's rate from the camera's rotation, and the wanted rate."""
         in_tip = self._up.dot(tip.rotation)
@@ -214,7 +256,7 @@ class Servo:
         # Looking along `up` there is no horizon, and with the shaft along it roll cannot level one.
         tilt = min(math.sqrt(across), math.hypot(*in_tip.tolist()[:2]))
         fade = _ramp(tilt, 0.15, 0.4) * self._settings.level_horizon
-        error = math.atan2(x, -y)
+        error = self._off_level(x, y)
         level = (z * x / across, z * y / across, -1.0)
         # A horizon that is far off is for roll alone to mend: it must not drag the view about.
         coupling = fade * _ramp(abs(error), 0.1, 0.04)

@@ -36,6 +36,12 @@ def find_config(kind: str, name: str) -> Path:
     return Path(name)
 
 
+def find_parameters(name: str) -> Path:
+    """A parameter file by its path, or by the name of a bundled one, such as `assistant`."""
+    path, bundled = Path(name), share() / "config" / f"{name}.yaml"
+    return bundled if name == path.stem and not path.is_file() and bundled.is_file() else path
+
+
 def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "surgatt_ros" / name
     folder.mkdir(parents=True, exist_ok=True)

@@ -113,4 +113,7 @@ def _target(seen: Attention, picture: Picture, time_s: float) -> Target:
         picture.size[0] / picture.size[1],
         seen.frame_repeated,
         seen.reason,
+        seen.content[2:],
+        seen.instruments,
+        seen.attended_id,
     )

@@ -52,6 +52,7 @@ def from_target(message: FovTarget) -> Target:
         message.image_width / message.image_height if known else Target.aspect,
         message.frame_repeated,
         message.reason,
+        (message.content_radius_x, message.content_radius_y) if has_circle else Target.radii,
     )
 
 

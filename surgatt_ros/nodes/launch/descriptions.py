@@ -21,7 +21,7 @@ from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
 from launch import Action, LaunchContext, LaunchDescription
-from surgatt_ros.data.files.resources import share
+from surgatt_ros.data.files.resources import find_parameters, share
 from surgatt_ros.errors import SettingError
 from surgatt_ros.nodes.launch.domains import private_domain
 
@@ -71,7 +71,7 @@ class Graph:
         if (transport := self.given["image_transport"]) not in ("", *TRANSPORTS):
             raise SettingError(f"image_transport is {transport!r}: give {', '.join(TRANSPORTS)}.")
         names = [name.strip() for name in self.given["params_file"].split(",") if name.strip()]
-        self._files = [Path(name).expanduser().absolute() for name in names]
+        self._files = [find_parameters(name).expanduser().absolute() for name in names]
         for file in self._files:
             if not file.is_file():  # launch_ros would only warn, and start on the defaults.
                 raise SettingError(f"params_file {file} does not exist.")

@@ -1,0 +1,82 @@
+"""When a pan starts, how fast it goes, and when it is over."""
+
+from typing import NamedTuple
+
+from surgatt_ros.control.planning.assistant.view import Field, Place, stretch, unit
+
+_GAIN_HZ, _FEED_FORWARD = 1.6, 0.6
+_AHEAD_S, _URGENT_S = 0.4, 0.7
+_NEAR_EDGE, _LAST_MOMENT = 0.92, 0.8  # Where 1 is the picture's edge.
+_WORTH, _ARRIVED, _PASSED = 0.05, 0.012, 0.08  # Image widths.
+_SLOW = 0.035  # Image widths a second.
+_CREEP_M_S = 0.0009
+
+
+class Subject(NamedTuple):
+    """A tip in the picture. Its speeds are its own, without the scope's."""
+
+    place: Place
+    velocity: Place
+    drift: Place
+
+    def after(self, time_s: float) -> Place:
+        return self.place + self.velocity * time_s
+
+
+class Pan:
+    """One pan lasts for the whole of a move, however the instrument's speed wavers."""
+
+    def __init__(self, dead_zone: tuple[float, float], dwell_s: float) -> None:
+        self._dead_zone, self._dwell_s = dead_zone, dwell_s
+        self.is_on = False
+        self._outside_s = 0.0
+
+    @property
+    def is_dwelling(self) -> bool:
+        return self._outside_s > 0
+
+    def stop(self) -> None:
+        self.is_on, self._outside_s = False, 0.0
+
+    def is_inside(self, error: Place) -> bool:
+        return stretch(error, self._dead_zone) < 1
+
+    def consider(
+        self,
+        work: Subject,
+        goal: Place,
+        field: Field,
+        *,
+        is_called_for: bool,
+        is_doubtful: bool,
+        elapsed_s: float,
+    ) -> None:
+        """Start if the work strays from its `goal`, or if something else calls for a pan.
+
+        If it `is_doubtful` whether the instrument will stay, wait for the last moment.
+        """
+        error, edge = work.place - goal, max(_NEAR_EDGE, field.edge(goal) + 0.1)
+        now, soon = (stretch(e, self._dead_zone) for e in (error, work.after(_AHEAD_S) - goal))
+        is_urgent = field.edge(work.after(_URGENT_S)) > edge and now > 0.5 and soon > now
+        has_strayed = (soon > 1 and now > 0.7) or field.edge(work.place) > edge
+        is_off = (has_strayed or is_urgent or is_called_for) and abs(error) > _WORTH
+        self._outside_s = self._outside_s + elapsed_s if is_off else 0.0
+        if is_doubtful and field.edge(work.after(_AHEAD_S / 2)) < _LAST_MOMENT:
+            return
+        if is_off and (is_urgent or self._outside_s > self._dwell_s):
+            self.is_on, self._outside_s = True, 0.0
+
+    def velocity(
+        self, work: Subject, goal: Place, going: complex, m_a_width: float, frame_s: float
+    ) -> complex:
+        """The wanted velocity of the scope's tip, which now has the velocity `going`."""
+        error, heading = work.place - goal, unit(going)
+        has_passed = (error * heading.conjugate()).real < 0 and abs(error) < _PASSED
+        if abs(work.drift) < _SLOW and (abs(error) < _ARRIVED or has_passed):
+            self.stop()
+            return 0j
+        gain = min(_GAIN_HZ, 0.5 / frame_s)
+        wanted = (error * gain + work.velocity * _FEED_FORWARD) * m_a_width
+        if abs(error) < _PASSED:  # Rather creep on than stop and start, or hunt to and fro.
+            wanted += heading * max(_CREEP_M_S - (wanted * heading.conjugate()).real, 0.0)
+        return wanted

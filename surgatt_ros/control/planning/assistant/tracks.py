@@ -1,0 +1,123 @@
+"""The instruments as points in the base frame, where they stay put as the scope moves."""
+
+import math
+
+import numpy as np
+
+from surgatt_ros.control.camera import Camera
+from surgatt_ros.control.messages import Target
+from surgatt_ros.control.planning.assistant.depth import Depth, Rangefinder
+from surgatt_ros.control.planning.assistant.passage import Passage
+from surgatt_ros.control.planning.assistant.settings import AssistantSettings
+from surgatt_ros.control.planning.assistant.view import Eye, Sighting, sight
+from surgatt_ros.control.robot import Array
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.instruments import Instrument
+
+MAX_INSTRUMENTS = 4
+"""The attended one, and the most confident of the rest."""
+_MEMORY_S, _GAP_S = 2.0, 0.5
+_FILTER_S, _DRIFT_S = 0.22, 0.5
+_JUMP = 0.15  # Image widths. Any further, and it is no motion but another place.
+_MIN_CONFIDENCE = 0.4
+_MIN_FRAME_S = 0.005
+
+
+class Track:
+    def __init__(self, seen: Sighting, eye: Eye, finder: Rangefinder, time_s: float) -> None:
+        self.instrument, self._finder = seen.instrument, finder
+        self.born_s = self.seen_s = time_s
+        self.depth: Depth = finder.update(seen, eye, time_s, _MIN_FRAME_S, 0.0)
+        """When it was last seen."""
+        self.point: Array = eye.position + seen.ray * self.depth.metres
+        self.velocity: Array = np.zeros(3)
+        self.drift: Array = np.zeros(3)
+        """The velocity, without the strokes of the work."""
+        self.passage = Passage()
+        self._has_jumped = False
+
+    def update(self, seen: Sighting, eye: Eye, time_s: float) -> None:
+        elapsed_s = max(time_s - self.seen_s, _MIN_FRAME_S)
+        if elapsed_s > _GAP_S:
+            self.velocity = self.drift = np.zeros(3)
+        before, depth_m = eye.project(self.point)
+        width_m = depth_m / eye.field.focal
+        is_jump = abs(eye.project(eye.position + seen.ray)[0] - before) > _JUMP + elapsed_s
+        if is_jump and not self._has_jumped:  # One wild frame is passed over.
+            self._has_jumped = True
+            return
+        self.instrument, self.seen_s, self._has_jumped = seen.instrument, time_s, False
+        travel_m = math.sqrt(self.drift.dot(self.drift)) * elapsed_s
+        self.depth = self._finder.update(seen, eye, time_s, elapsed_s, travel_m + width_m * is_jump)
+
+        # A new depth slides the point along its line of sight, and is no motion.
+        point = self.point + self.velocity * elapsed_s - eye.position
+        point *= self.depth.metres / eye.project(eye.position + point)[1]
+        surprise = seen.ray * self.depth.metres - point
+        kept = 0.0 if is_jump else math.exp(-elapsed_s / _FILTER_S)
+        self.point = eye.position + point + surprise * (1 - kept**2)
+        self.velocity = (self.velocity + surprise * ((1 - kept) ** 2 / elapsed_s)) * (not is_jump)
+        self.drift = self.velocity + (self.drift - self.velocity) * math.exp(-elapsed_s / _DRIFT_S)
+        step = eye.project(self.point)[0] - before
+        self.passage.update(step, seen.shaft, self._finder.reach_m, width_m, elapsed_s)
+
+
+class Tracks:
+    def __init__(self, settings: AssistantSettings, trocar: Array) -> None:
+        self._settings, self._trocar = settings, trocar
+        self.all: list[Track] = []
+        self._reach_m: float | None = None
+        """Of the last work whose depth was known."""
+
+    def update(self, target: Target, camera: Camera, eye: Eye) -> Track:
+        """Returns the attended one."""
+        time_s = target.stamp_s
+        self.all = [track for track in self.all if 0 <= time_s - track.seen_s <= _MEMORY_S]
+        instruments = _instruments(target)
+        present = {instrument.id for instrument in instruments}
+        free, found = list(self.all), []
+        for instrument in instruments:
+            seen = sight(instrument, camera, target.aspect, eye)
+            if track := _match(seen, eye, free, present):
+                free.remove(track)
+                track.update(seen, eye, time_s)
+            else:
+                self.all.append(track := Track(seen, eye, self._finder(seen, eye), time_s))
+            found.append(track)
+        del self.all[: -4 * MAX_INSTRUMENTS]
+        if found[0].depth.is_known:
+            self._reach_m = math.dist(found[0].point.tolist(), self._trocar.tolist())
+        return found[0]
+
+    def _finder(self, seen: Sighting, eye: Eye) -> Rangefinder:
+        assumed = eye.position + seen.ray * self._settings.tissue_distance_m
+        guess_m = self._reach_m or math.dist(assumed.tolist(), self._trocar.tolist())
+        return Rangefinder(self._trocar, self._settings.shaft_diameter_m, guess_m)
+
+
+def _instruments(target: Target) -> list[Instrument]:
+    """The attended one first. If none is named, it is the target's box, which may be moving."""
+    box = Box(*target.box)
+    attended = next((one for one in target.instruments if one.id == target.attended_id), None)
+    others = [
+        one
+        for one in target.instruments
+        if one.confidence >= _MIN_CONFIDENCE
+        and (one.id != attended.id if attended else not one.box.contains(box.x, box.y))
+    ]
+    others.sort(key=lambda one: -one.confidence)
+    attended = attended or Instrument(0, box, target.confidence, (box.x, box.y), moving=True)
+    return [attended, *others][:MAX_INSTRUMENTS]
+
+
+def _match(seen: Sighting, eye: Eye, tracks: list[Track], present: set[int]) -> Track | None:
+    """By its id. A new id continues a track that has lost its own nearby, as after a dropout."""
+    if same := [track for track in tracks if track.instrument.id == seen.instrument.id]:
+        return same[-1]
+    place = eye.project(eye.position + seen.ray)[0]
+    gaps = {
+        track: abs(eye.project(track.point)[0] - place)
+        for track in tracks
+        if track.instrument.id not in present
+    }
+    return min((t for t in gaps if gaps[t] < _JUMP), key=gaps.__getitem__, default=None)
