@@ -42,7 +42,10 @@ def configure(parser: ArgumentParser) -> None:
     command = add("render", render)
     options.add_out(command, "the data set to add the renders to")
     command.add_argument("--engine", choices=options.ENGINES, default="mujoco", help=DEFAULT)
-    for flag, default, what in (("--scenes", 16, "anatomies"), ("--frames", 25, "of each scene")):
+    for flag, default, what in (
+        ("--scenes", 16, "of tissue and box trainers in turn"),
+        ("--frames", 25, "of each scene"),
+    ):
         command.add_argument(
             flag, type=options.positive_count, default=default, help=what + DEFAULT
         )
@@ -134,11 +137,10 @@ def extract(arguments: Namespace) -> None:
 
 
 def render(arguments: Namespace) -> None:
-    """Add the simulator's renders to a data set's train split, with exact boxes."""
+    """Add the simulator's renders to a data set's train split, with exact boxes and tips."""
     from tqdm import tqdm
 
     from surgatt_ros.data.frames.images import write_image
-    from surgatt_ros.data.instruments import Tool
     from surgatt_ros.data.labels.attention import check_new_video, record_tools, write_box
     from surgatt_ros.sim.samples import render_samples
 
@@ -156,8 +158,9 @@ def render(arguments: Namespace) -> None:
         for index, sample in enumerate(tqdm(samples, "Rendering", total, disable=None)):
             stem = f"{video}_frame_{index * _UNRELATED_FRAMES:07d}"
             write_image(root / images / f"{stem}.jpg", sample.image)
-            write_box(root / labels / f"{stem}.txt", sample.boxes.get("hook"))
-            tools[f"{images}/{stem}.jpg"] = [Tool(*named) for named in sample.boxes.items()]
+            hook = next((tool.box for tool in sample.tools if tool.name == "hook"), None)
+            write_box(root / labels / f"{stem}.txt", hook)
+            tools[f"{images}/{stem}.jpg"] = sample.tools
     record_tools(output.path, images, tools)
     print(f"{total} frames are in {output.path / images}.")
 

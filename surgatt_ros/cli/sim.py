@@ -83,7 +83,8 @@ def run(arguments: Namespace) -> None:
     settling_s = summary["settling_time_s"]
     faults = ", ".join(f"{count} {reason}" for reason, count in summary["faults"].items())
     print(
-        f"Steered by {steered_by}, the hook was in view {summary['target_in_view_fraction']:.1%} "
+        f"Steered by {steered_by}, the working instrument was in view "
+        f"{summary['target_in_view_fraction']:.1%} "
         f"of the time, and near the centre {summary['target_centred_fraction']:.1%}. "
         f"A fixed camera has it in view {summary['fixed_camera_in_view_fraction']:.1%}.\n"
         + f"Settled in {settling_s} s. "

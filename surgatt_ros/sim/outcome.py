@@ -24,8 +24,12 @@ class Outcome:
         self._joints = np.array([state.joints for state in states])
         poses = [state.camera * scene.mount.inverse() for state in states]
         self._tips = [Tip(pose.translation.copy(), pose.rotation.copy()) for pose in poses]
-        self._places = optics.project(np.array([s.camera.actInv(s.tips[0]) for s in states]))
-        self._fixed = optics.project(np.array([states[0].camera.actInv(s.tips[0]) for s in states]))
+        work = [
+            (s, s.tips[scene.scenario.working_at(t)])
+            for s, t in zip(states, self._times, strict=True)
+        ]
+        self._places = optics.project(np.array([s.camera.actInv(tip) for s, tip in work]))
+        self._fixed = optics.project(np.array([states[0].camera.actInv(tip) for _, tip in work]))
         self._errors = np.linalg.norm(self._places, axis=1)
         self._rcm_mm = np.array([tip.rcm_error(scene.trocar) for tip in self._tips]) * 1e3
         self._speeds_mm_s = measures.speeds(self._tips) * 1e3
@@ -58,7 +62,7 @@ class Outcome:
         axes["error"].axhline(
             optics.CIRCLE_RADIUS / 2, color="0.4", linestyle=":", label="half the radius"
         )
-        axes["error"].set(ylabel="hook from centre (widths)", ylim=(0, 0.8))
+        axes["error"].set(ylabel="work from centre (widths)", ylim=(0, 0.8))
         axes["error"].legend(ncols=3, fontsize="small", loc="upper right")
         axes["speed"].plot(self._times[1:], self._speeds_mm_s)
         axes["speed"].axhline(self._limits.max_tip_speed_m_s * 1e3, color="tab:red", linestyle=":")
@@ -75,7 +79,7 @@ class Outcome:
         axes["image"].plot(*self._fixed.T, color="0.7")
         axes["image"].plot(*self._places.T)
         axes["image"].set(xlim=(-0.8, 0.8), ylim=(0.8, -0.8), aspect=1, xlabel="widths")
-        axes["image"].set_title("The hook's path in the image")
+        axes["image"].set_title("The working instrument's path in the image")
         return figure
 
     def _settling_time_s(self) -> float | None:

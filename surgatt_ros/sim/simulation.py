@@ -45,7 +45,7 @@ class Exposure:
     time_s: float
     image: Pixels
     truth: Box | None
-    """The hook's working end, if it is in view. It is for the ground-truth mode alone."""
+    """The working instrument's end, if it is in view. It is for the ground-truth mode alone."""
 
 
 def open_engine(name: str, scene: Scene) -> Engine:
@@ -155,7 +155,9 @@ class Simulation:
         return self._cycles % round(period_s / PERIOD_S) == 0
 
     def _truth(self) -> Box | None:
-        seen: Array = self.state.camera.actInv(self.state.tips[0])
+        scenario = self.scene.scenario
+        working = scenario.working_at(scenario.wrapped(self.time_s))
+        seen: Array = self.state.camera.actInv(self.state.tips[working])
         if not optics.is_in_view(place := optics.project(seen)):
             return None
         aspect = optics.WIDTH / optics.HEIGHT

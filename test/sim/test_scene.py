@@ -30,8 +30,8 @@ def scene():
 
 
 @pytest.mark.parametrize("name", bundled_configs("scenario"))
-def test_bundled_scenario_starts_with_the_hook_in_the_middle(name):
-    first = Scenario.load(name).hook[0]
+def test_bundled_scenario_starts_with_the_work_in_the_middle(name):
+    (first, *_), _ = Scenario.load(name).routes.values()
     assert (first.right_mm, first.down_mm, first.withdrawn_mm) == (0, 0, 0)
 
 
@@ -52,11 +52,11 @@ def test_bad_scenario_names_its_cause(tmp_path, changes, cause):
 
 def test_seed_fixes_the_scene_and_a_frame_colours_it(scene):
     same, other = (Scene(scene.robot, scene.scenario, seed) for seed in (0, 1))
-    assert np.array_equal(same.tissue.part.texture, scene.tissue.part.texture)
+    assert np.array_equal(same.site.parts[0].texture, scene.site.parts[0].texture)
     assert np.array_equal(same.tool_setpoints(7), scene.tool_setpoints(7))
     assert not np.allclose(other.tool_setpoints(7), scene.tool_setpoints(7))
     blue = Scene(scene.robot, scene.scenario, 0, render(None)[..., ::-1].copy())
-    assert blue.tissue.part.texture.mean((0, 1)).argmax() == 0
+    assert blue.site.parts[0].texture.mean((0, 1)).argmax() == 0
 
 
 @pytest.mark.parametrize("name", ENGINES)

@@ -50,13 +50,15 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-18)
 
 
-def tube(spine_mm: ArrayLike, flatness: float = 1.0) -> Array:
+def tube(spine_mm: ArrayLike, flatness: float = 1.0, sides: int = _SIDES) -> Array:
     """A closed tube's grid, from rows of y, z and radius. `flatness` scales it across the spine."""
     spine = np.array(spine_mm, float) / 1000
     centres = np.pad(spine[:, :2], ((0, 0), (1, 0)))
     sideways = np.array([1.0, 0, 0])
     across = np.cross(unit(np.gradient(centres, axis=0)), sideways) * flatness
-    angles = np.linspace(0, -2 * np.pi, _SIDES + 1)[:, None]
+    angles = np.linspace(0, -2 * np.pi, sides + 1)[:, None]
+    if sides < _SIDES:  # A prism has each edge twice, to keep it sharp.
+        angles = angles.repeat(2, 0)[1:-1]
     rings = np.cos(angles) * sideways + np.sin(angles) * across[:, None]
     # Each end has its ring twice, so that the cap's normals do not bend those of the side.
     rows = [0, 0, *range(len(spine)), -1, -1]

@@ -36,7 +36,7 @@ def expose(image: Pixels, brightness: float) -> Pixels:
 
 
 class Optics:
-    def __init__(self, rng: Generator) -> None:
+    def __init__(self, rng: Generator, brightest: float = 120) -> None:
         self._rng = rng
         rows, columns = np.ogrid[:HEIGHT, :WIDTH]
         radius = (
@@ -44,7 +44,7 @@ class Optics:
         )
         light = np.clip((1 - radius) * 90, 0, 1) * (1 - rng.uniform(0.25, 0.5) * radius**2)
         self._light = cv2.merge([(255 * light).astype(np.uint8)] * 3)
-        self._brightness = rng.uniform(85, 120)
+        self._brightness = rng.uniform(85, brightest)
         shape = (HEIGHT + _SPARE, WIDTH + _SPARE, 3)
         self._noise = rng.normal(0, _NOISE_LEVELS, shape).round().astype(np.int8)
         self._clouds = rng.random((6, 24), np.float32)

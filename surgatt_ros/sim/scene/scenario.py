@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
@@ -13,6 +13,7 @@ from surgatt_ros.data.files.text import read_yaml
 from surgatt_ros.settings import Settings, Vector3
 
 _STROKE_HZ = (0.4, 1.1)
+_HANDOVER_S = 0.3
 
 
 class Moment(Settings):
@@ -33,6 +34,10 @@ class Smoke(Moment):
     density: float = Field(ge=0, le=1)
 
 
+class Turn(Moment):
+    working: Literal["hook", "grasper", "right_grasper"]
+
+
 def _in_order(moments: Sequence[Moment]) -> Sequence[Moment]:
     if any(after.time_s <= before.time_s for before, after in pairwise(moments)):
         raise ValueError("each time_s must be later than the one before")
@@ -48,14 +53,22 @@ class Scenario(Settings):
     """1."""
     duration_s: float = Field(ge=1, le=3600)
     """Of the run."""
-    hook: Route
-    """The working instrument's waypoints."""
+    setting: Literal["tissue", "trainer"] = "tissue"
+    """A patient, or a dry box trainer."""
+    hook: Route | None = None
+    """The waypoints of the instrument that comes from the right."""
+    right_grasper: Route | None = None
+    """Those of a grasper, in place of the hook."""
     grasper: Route = [Waypoint(time_s=0, right_mm=-20, down_mm=-12)]
-    """The passive instrument's."""
+    """Those of the grasper that comes from the left."""
+    turns: Annotated[list[Turn], AfterValidator(_in_order)] = []
+    """Each has a `time_s`, and names who is `working` from then. At first, the right one is."""
     scatter_mm: float = Field(0.0, ge=0, le=30)
-    """The seed moves each of the hook's places, except the first, by up to this on each axis."""
+    """The seed moves each of a working instrument's places, except the first, by up to this on each axis."""
     stroke_mm: float = Field(0.5, ge=0, le=10)
-    """The size of the hook's working motion about its route."""
+    """The size of the working instrument's motion about its route."""
+    idle_stroke_mm: float = Field(0.5, ge=0, le=10)
+    """The same, for the other instrument."""
     smoke: Annotated[list[Smoke], AfterValidator(_in_order)] = []
     """`time_s` and `density`, from 0 to 1."""
     camera_off_s: list[tuple[float, float]] = []
@@ -73,6 +86,10 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _fits_in_the_run(self) -> Self:
+        if (self.hook is None) == (self.right_grasper is None):
+            raise ValueError("give either hook or right_grasper")
+        if absent := {turn.working for turn in self.turns} - set(self.routes):
+            raise ValueError(f"turns names {absent.pop()}, which has no waypoints")
         if self.step_s is not None and self.step_s > self.duration_s - 0.1:
             raise ValueError("step_s must come before the end of duration_s")
         if any(end <= start for start, end in self.camera_off_s):
@@ -84,6 +101,25 @@ class Scenario(Settings):
         """`name` is a bundled scenario or the path of a YAML file."""
         path = find_config("scenario", name)
         return cls.parse(read_yaml(path), f"{path}:")
+
+    @property
+    def routes(self) -> dict[str, list[Waypoint]]:
+        """The right instrument's, then the left one's."""
+        routes = {"hook": self.hook, "right_grasper": self.right_grasper, "grasper": self.grasper}
+        return {name: route for name, route in routes.items() if route}
+
+    def working_at(self, time_s: float) -> int:
+        """The working instrument's place in `routes`."""
+        begun = [turn.working for turn in self.turns if turn.time_s <= time_s]
+        return list(self.routes).index(begun[-1]) if begun else 0
+
+    def stroke_at(self, index: int, time_s: float) -> float:
+        """The size of one instrument's stroke, which swells and fades as turns change."""
+        share = float(index == self.working_at(0))
+        for turn in self.turns:
+            done = min(max((time_s - turn.time_s) / _HANDOVER_S, 0), 1)
+            share += done * ((index == self.working_at(turn.time_s)) - share)
+        return self.idle_stroke_mm + share * (self.stroke_mm - self.idle_stroke_mm)
 
     def wrapped(self, time_s: float) -> float:
         """The time within the scenario, for a run that repeats it."""
@@ -100,9 +136,7 @@ class Scenario(Settings):
 class Motion:
     """A route as one seed plays it: it starts and ends each leg at rest."""
 
-    def __init__(
-        self, route: list[Waypoint], scatter_mm: float, stroke_mm: float, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, route: list[Waypoint], scatter_mm: float, rng: np.random.Generator) -> None:
         self._times = np.array([point.time_s for point in route])
         places = [(point.right_mm, point.down_mm) for point in route]
         # By place, so that a pause between two equal waypoints stays a pause.
@@ -111,14 +145,13 @@ class Motion:
         self._points = np.array(
             [(*(moves[at] + at), p.withdrawn_mm) for at, p in zip(places, route, strict=True)]
         )
-        self._stroke_mm = stroke_mm
         self._rates = 2 * np.pi * rng.uniform(*_STROKE_HZ, (2, 3))
         self._phases = rng.uniform(0, 2 * np.pi, (2, 3))
 
-    def at(self, time_s: float) -> Array:
+    def at(self, time_s: float, stroke_mm: float) -> Array:
         """Right, down and withdrawn, in millimetres."""
         leg, share = divmod(float(np.interp(time_s, self._times, range(len(self._times)))), 1)
         start, end = self._points[int(leg)], self._points[min(int(leg) + 1, len(self._points) - 1)]
-        stroke = np.sin(self._rates * time_s + self._phases).mean(0) * self._stroke_mm
+        stroke = np.sin(self._rates * time_s + self._phases).mean(0) * stroke_mm
         stroke[2] = abs(stroke[2])
         return start + (end - start) * share * share * (3 - 2 * share) + stroke

@@ -60,7 +60,7 @@ class Tissue:
         height = cv2.resize(self._height_mm, _GRID, interpolation=cv2.INTER_AREA)
         points = direction(right, down) * (RADIUS_MM - height[..., None]) / 1000
         texture = self._paint() if frame is None else _tile(frame)
-        self.part = Part("tissue", points, gloss=1.0, texture=texture)
+        self.parts = [Part("tissue", points, gloss=1.0, texture=texture)]
         # An instrument glides over the bumps, and does not follow each.
         self._reach_mm = cv2.GaussianBlur(
             cv2.dilate(self._height_mm, np.ones((21, 21))), (0, 0), 10

@@ -21,6 +21,7 @@ from surgatt_ros.sim.scene.arm import dressed
 from surgatt_ros.sim.scene.meshes import Part, tube, unit
 from surgatt_ros.sim.scene.scenario import Motion, Scenario
 from surgatt_ros.sim.scene.tissue import Tissue
+from surgatt_ros.sim.scene.trainer import Trainer
 
 STEP_S = 0.005
 FRAME_S = 0.04
@@ -42,7 +43,7 @@ class State:
     camera: pin.SE3
     """The optical frame."""
     tips: Array
-    """(2, 3): the hook's, then the grasper's."""
+    """(2, 3): the middle of each instrument's working end, the right one's first."""
 
 
 class Engine(Protocol):
@@ -57,8 +58,14 @@ class Engine(Protocol):
 
 class Scene:
     def __init__(
-        self, robot: Robot, scenario: Scenario, seed: int, frame: Pixels | None = None
+        self,
+        robot: Robot,
+        scenario: Scenario,
+        seed: int,
+        frame: Pixels | None = None,
+        varied: bool = False,
     ) -> None:
+        """With `varied`, and in any trainer, the seed also chooses the instruments' make."""
         self.robot, self.scenario = robot, scenario
         anatomy, tools, motion, camera = np.random.default_rng(seed).spawn(4)
         offset = np.array(scenario.trocar_offset_m)
@@ -70,12 +77,21 @@ class Scene:
         turn = pin.rpy.rpyToMatrix(*scenario.camera_offset_rpy_rad)
         self.mount = pin.SE3(turn, np.array(scenario.camera_offset_m, float))
         """The camera in the tip's frame."""
-        self.tissue = Tissue(anatomy, frame)
-        self.instruments = [instruments.hook(tools), instruments.grasper(tools)]
-        self.optics = optics.Optics(camera)
+        dry = scenario.setting == "trainer"
+        if dry and frame is not None:
+            raise SettingError("A texture colours tissue, and this scenario is in a box trainer.")
+        self.site = Trainer(anatomy) if dry else Tissue(anatomy, frame)
+        self.instruments = [
+            instruments.hook(tools, varied or dry)
+            if name == "hook"
+            else instruments.grasper(tools, varied or dry, name)
+            for name in scenario.routes
+        ]
+        self.optics = optics.Optics(camera, 170) if dry else optics.Optics(camera)
+        working = {scenario.working_at(s) for s in (0, *(turn.time_s for turn in scenario.turns))}
         self.motions = [
-            Motion(scenario.hook, scenario.scatter_mm, scenario.stroke_mm, motion),
-            Motion(scenario.grasper, 0.0, 0.5, motion),
+            Motion(route, scenario.scatter_mm * (index in working), motion)
+            for index, route in enumerate(scenario.routes.values())
         ]
         self.tool_joints = [name for tool in self.instruments for name in tool.joint_names]
         self.joint_names = robot.joint_names + self.tool_joints
@@ -85,9 +101,9 @@ class Scene:
 
     def tool_setpoints(self, time_s: float) -> Array:
         setpoints = []
-        for tool, motion in zip(self.instruments, self.motions, strict=True):
-            right, down, withdrawn = motion.at(time_s)
-            place = self.tissue.point(right, down, _ABOVE_TISSUE_MM)
+        for index, (tool, motion) in enumerate(zip(self.instruments, self.motions, strict=True)):
+            right, down, withdrawn = motion.at(time_s, self.scenario.stroke_at(index, time_s))
+            place = self.site.point(right, down, _ABOVE_TISSUE_MM)
             setpoints += tool.joints(place, withdrawn / 1000)
         return np.array(setpoints)
 
@@ -145,7 +161,7 @@ class Scene:
     def _props(self) -> list[Part]:
         """What stands still, in the body's frame."""
         sleeve = [(0, -26, 15), (0, -14, 15), (0, -9, 9), (0, 10, 8)]
-        return [self.tissue.part, Part("trocar", tube(sleeve), (0.1, 0.55, 0.75, 1))]
+        return [*self.site.parts, Part("trocar", tube(sleeve), (0.1, 0.55, 0.75, 1))]
 
     def _outside_view(self) -> pin.SE3:
         """An optical frame that sees the arm from its side, and into the cavity."""
