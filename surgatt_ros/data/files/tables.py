@@ -17,6 +17,7 @@ from surgatt_ros.errors import InputError
 
 _HEADER_SEARCH_ROWS = 20
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_NEGATIVE = re.compile(r"-\d+\.\d+")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 can be read two ways.
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?%?")
 
@@ -140,11 +141,12 @@ def _table(path: Path, header: list[str], lines: Iterator[tuple[int, list[str]]]
 def _escape(cell: Any) -> Any:
     """Keep a spreadsheet from running a user's text as a formula."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{cell}" if is_formula else cell
+    return f"'{cell}" if is_formula and not _NEGATIVE.fullmatch(cell) else cell
 
 
 def _unescape(cell: str) -> str:
-    return cell[1:] if _escape(cell[1:]) == cell != "" else cell
+    is_escaped = cell.startswith("'") and cell[1:].lstrip().startswith(_FORMULA_STARTS)
+    return cell[1:] if is_escaped else cell
 
 
 class RowWriter(Protocol):
