@@ -27,7 +27,7 @@ _KINDS = (
 """Seeds take these in turn: the setting, the right instrument, and whether the makes vary."""
 _REACH_RAD = np.array([0.4, 0.25, 0.0, 0.8])
 """From the ECM's home: yaw, pitch and roll. The distance decides the insertion."""
-_DISTANCE_M = {"tissue": (0.035, 0.11), "trainer": (0.045, 0.13)}
+_DISTANCE_M = {"tissue": (0.03, 0.12), "trainer": (0.045, 0.13)}
 _SCATTER = np.array([0.58, 0.34])
 """Of the instruments about the middle of the view, as shares of the distance."""
 _WITHDRAWN_SHARE = {"hook": 0.3, "grasper": 0.18}

@@ -13,12 +13,11 @@ from simulating import ENGINES, changed_scenario, require
 from surgatt_ros.control.planning.planner import PlannerSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data.files.resources import bundled_configs
-from surgatt_ros.data.frames.images import read_image
 from surgatt_ros.data.labels.attention import read_split, read_tools
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.sim.engines.gazebo_engine import write_world
 from surgatt_ros.sim.outcome import Outcome
-from surgatt_ros.sim.scene import optics
+from surgatt_ros.sim.scene import optics, truth
 from surgatt_ros.sim.scene.scenario import Scenario
 from surgatt_ros.sim.scene.world import Scene, State
 from surgatt_ros.sim.simulation import open_engine
@@ -41,6 +40,8 @@ def test_bundled_scenario_starts_with_the_work_in_the_middle(name):
         ({"hook": [{"time_s": 2}, {"time_s": 1}]}, "later than the one before"),
         ({"hook": [{"time_s": 0, "right_mm": 500}]}, "hook.0.right_mm is 500"),
         ({"duration": 3}, "Is it duration_s"),
+        ({"hook": None}, "either hook or right_grasper"),
+        ({"turns": [{"time_s": 0, "working": "right_grasper"}]}, "has no waypoints"),
         ({"step_s": 9}, "before the end"),
         ({"camera_off_s": [[3, 2]]}, "end after it starts"),
     ],
@@ -102,12 +103,50 @@ def test_bridge_file_carries_every_topic_of_the_world(scene, tmp_path):
     assert in_world ^ bridged == {"/surgatt/outside/image", "/clock"}
 
 
-def test_rendered_data_set_boxes_the_hooks_white_cone(surgatt, tmp_path):
-    surgatt("data", "render", "--scenes", 1, "--frames", 10, "--out", tmp_path)
+@pytest.mark.parametrize("name", ENGINES)
+@pytest.mark.slow
+def test_labels_match_the_pixels_of_a_trainers_graspers(name):
+    require(name)
+    scene = Scene(Robot("ecm"), Scenario.load("box_trainer"), 3)
+    with closing(open_engine(name, scene)) as engine:
+        setpoints = scene.first_setpoints()
+        setpoints[10] = 0.005  # The left grasper goes back into its port.
+        (_, tool), gone = truth.sightings(scene, engine.advance(setpoints, 48))
+        shown = engine.render("scope")
+        setpoints[6] = 0.005
+        engine.advance(setpoints, 48)
+        changed = np.abs(shown.astype(int) - engine.render("scope")).max(2) > 0
+    assert (tool.name, gone.tool) == ("grasper", None)
+    pixels = np.argwhere(changed)[:, ::-1] + 0.5 - np.multiply(tool.tip, optics.SIZE)
+    along, across = pixels @ tool.shaft, pixels @ (-tool.shaft[1], tool.shaft[0])
+    assert abs(along.min()) < tool.shaft_width * optics.WIDTH / 4  # The jaws have a thickness.
+    assert along.max() > 200
+    grasper = scene.instruments[0]
+    end_mm = 7 - 1000 * grasper.parts[0].points[..., 2].max()
+    collar_px = 0.85 * end_mm / 5 * tool.shaft_width * optics.WIDTH  # It is foreshortened.
+    width_px = np.ptp(across[np.abs(along - collar_px) < 2])
+    assert width_px == pytest.approx(tool.shaft_width * optics.WIDTH, rel=0.1)
+
+
+def test_only_the_working_grasper_moves():
+    scene = Scene(Robot("ecm"), Scenario.load("box_trainer"), 0)
+    for start_s, working in ((0, 0), (9.3, 1), (18.3, 0)):
+        joints = np.array([scene.tool_setpoints(start_s + s) for s in np.arange(0, 0.7, 0.05)])
+        travel = np.ptp(joints, axis=0).reshape(2, 4).sum(1)
+        assert scene.scenario.working_at(start_s) == working
+        assert travel[working] > 10 * travel[1 - working]
+
+
+def test_rendered_data_set_has_tissue_and_a_trainer_with_full_labels(surgatt, tmp_path):
+    surgatt("data", "render", "--scenes", 2, "--frames", 6, "--out", tmp_path)
     frames, tools = read_split(tmp_path, "train"), read_tools(tmp_path / "tools.csv")
-    assert 0 < sum(bool(frame.box) for frame in frames) < len(frames) == 10
-    for frame in filter(lambda frame: frame.box, frames):
-        assert tools[frame.image.resolve()][0].box == pytest.approx(frame.box, abs=1e-3)
-        left, top, right, bottom = (np.array(frame.box.corners) * (optics.SIZE * 2)).astype(int)
-        green = read_image(frame.image)[..., 1]
-        assert np.percentile(green[top:bottom, left:right], 90) > 1.3 * np.median(green)
+    found = [tools.get(frame.image.resolve(), []) for frame in frames]
+    for frame, its_tools in zip(frames, found, strict=True):
+        hooks = [tool.box for tool in its_tools if tool.name == "hook"]
+        assert hooks == ([pytest.approx(frame.box, abs=1e-3)] if frame.box else [])
+    assert any(frame.box for frame in frames[:6])
+    assert ["grasper"] * 2 in [[tool.name for tool in its_tools] for its_tools in found[6:]]
+    whole = [tool for its_tools in found for tool in its_tools if tool.tip and tool.shaft_width]
+    assert len(whole) > 5
+    assert all(tool.box.contains(*tool.tip) for tool in whole)
+    assert "'" not in (tmp_path / "tools.csv").read_text()  # A negative number is no formula.

@@ -64,7 +64,7 @@ class Scenario(Settings):
     turns: Annotated[list[Turn], AfterValidator(_in_order)] = []
     """Each has a `time_s`, and names who is `working` from then. At first, the right one is."""
     scatter_mm: float = Field(0.0, ge=0, le=30)
-    """The seed moves each of a working instrument's places, except the first, by up to this on each axis."""
+    """The seed moves a working instrument's places, but the first, by up to this on each axis."""
     stroke_mm: float = Field(0.5, ge=0, le=10)
     """The size of the working instrument's motion about its route."""
     idle_stroke_mm: float = Field(0.5, ge=0, le=10)
