@@ -1,11 +1,13 @@
 """The attention network on one frame, through whichever engine suits this computer."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from surgatt_ros.attention.spec import MIN_SCORE, SAME_OBJECT_IOU, AttentionSpec
+from surgatt_ros.attention.sightings import Sighting, find_sightings
+from surgatt_ros.attention.spec import MIN_SCORE, SAME_OBJECT_IOU, VIEWS, AttentionSpec
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import bundled_model
@@ -26,6 +28,10 @@ class Observation(NamedTuple):
     box: Box
     """That proposal, refined."""
     embedding: Floats
+    sightings: Sequence[Sighting] = ()
+    """Every instrument, of whatever type."""
+    view: Mapping[str, float] = {}
+    """The chance of each of VIEWS. Empty for a model that does not tell them."""
 
     def score_of(self, box: Box) -> float:
         """The detector's best score for the object in `box`."""
@@ -61,21 +67,20 @@ class Observer:
         if memory is not None:
             state = np.array([[1, time_s - memory.time_s, memory.score]], np.float32)
             reference = (memory.embedding, np.array([memory.box], np.float32), state)
-        pixels, (boxes, scores, logits, box, embedding) = self.engine(frame, *reference)
+        pixels, outputs = self.engine(frame, *reference)
+        boxes, scores, logits, box, embedding, anchors, *view = outputs
         count = max(1, int((scores[0] >= MIN_SCORE).sum()))
         return pixels, Observation(
-            [_inside(row) for row in boxes[0, :count].tolist()],
+            [Box(*row).inside() for row in boxes[0, :count].tolist()],
             scores[0, :count].tolist(),
             int(logits[0, :count].argmax()),
-            _inside(box[0].tolist()),
+            Box(*box[0].tolist()).inside(),
             embedding,
+            find_sightings(anchors[0], self.spec.input_size, frame.shape[1::-1]),
+            dict(zip(VIEWS, view[0][0].tolist(), strict=True)) if view else {},
         )
 
     def _graphs(self) -> "Graphs":
         from surgatt_ros.attention.network.model import AttentionNetwork
 
         return AttentionNetwork.load(self.folder).graphs()
-
-
-def _inside(values: list[float]) -> Box:
-    return Box.from_corners(*(min(1.0, max(0.0, edge)) for edge in Box(*values).corners))

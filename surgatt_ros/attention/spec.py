@@ -8,6 +8,15 @@ from surgatt_ros.data.files.models import ModelFolder, check_input_size
 PROPOSALS = 10
 MIN_SCORE = 0.001
 SAME_OBJECT_IOU = 0.3
+NO_INSTRUMENT, OUTSIDE_BODY = "no_instrument", "outside_body"
+VIEWS = BLACK_FRAME, SMOKE, INSIDE_TROCAR, *_ = (
+    "black_frame",
+    "smoke",
+    "inside_trocar",
+    OUTSIDE_BODY,
+    NO_INSTRUMENT,
+)
+"""What a detector tells of the whole frame, as the reason for a frame that has no target."""
 
 
 @dataclass(frozen=True)

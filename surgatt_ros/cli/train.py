@@ -67,6 +67,8 @@ def configure(parser: ArgumentParser) -> None:
         what = "ResNet-18 weights: `imagenet` downloads them once; or a safetensors file; or `none`"
         what += "; or `detector`, the bundled one's, for `light`" * (command is intent)
         command.add_argument("--pretrained", default="imagenet", help=what + DEFAULT)
+    what = "the share of made-up frames, with drawn and pasted instruments on any background"
+    detector.add_argument("--collage", type=options.share, default=0.0, help=what + DEFAULT)
     tracker.add_argument(
         "--pairs", type=options.positive_count, help="to draw (default: two a frame)"
     )
@@ -153,6 +155,7 @@ def _detector(arguments: Namespace) -> None:
         start=start,
         pretrained=arguments.pretrained,
         terms=terms,
+        collage_share=arguments.collage,
     )
     print(f"The detector is in {arguments.out}. Next: surgatt train tracker --from {arguments.out}")
 

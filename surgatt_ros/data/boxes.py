@@ -19,6 +19,10 @@ class Box(NamedTuple):
         dx, dy = self.width / 2, self.height / 2
         return self.x - dx, self.y - dy, self.x + dx, self.y + dy
 
+    def inside(self) -> "Box":
+        """The part that lies in the image."""
+        return Box.from_corners(*(min(1.0, max(0.0, edge)) for edge in self.corners))
+
     def contains(self, x: float, y: float) -> bool:
         return abs(x - self.x) <= self.width / 2 and abs(y - self.y) <= self.height / 2
 

@@ -1,5 +1,7 @@
 """An instrument in a frame, as perception finds it and the planner uses it."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from surgatt_ros.data.boxes import Box
@@ -33,3 +35,13 @@ class Tool(NamedTuple):
     tip: tuple[float, float] | None = None
     shaft: tuple[float, float] = (0.0, 0.0)
     shaft_width: float = 0.0
+
+
+def stretched(
+    shaft: tuple[float, float], width: float, matrix: Sequence[Sequence[float]]
+) -> tuple[tuple[float, float], float]:
+    """A shaft's direction and width, once a 2 by 2 matrix has mapped the picture."""
+    (a, b), (c, d) = matrix
+    x, y = a * shaft[0] + b * shaft[1], c * shaft[0] + d * shaft[1]
+    length = math.hypot(x, y)
+    return ((x / length, y / length), width * abs(a * d - b * c) / length) if length else (shaft, 0)

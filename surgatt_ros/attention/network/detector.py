@@ -8,12 +8,17 @@ import torch
 from torch import Tensor, nn
 
 from surgatt_ros.attention.network.ultralytics_import import Conv, Detect, DetectionModel
+from surgatt_ros.attention.spec import VIEWS
 from surgatt_ros.networks.resnet import ResNet18
+
+SHAPE_UNIT_PX = 24.0
 
 
 class Detector(nn.Module, ABC):
     channels: list[int]
     """The width of each feature level."""
+    outputs: tuple[str, ...] = ("boxes", "scores")
+    """The keys of the raw output that inference needs."""
 
     @property
     @abstractmethod
@@ -33,10 +38,14 @@ class ResNetDetector(Detector):
     """A narrowed ResNet-18 and a small pyramid: the fast default.
 
     Instrument tips are large, so boxes come from strides 16 and 32 alone. Stride 8 only lends
-    them its detail, and feeds the ROI decoder.
+    them its detail, and feeds the ROI decoder. With `geometry` it also gives `shapes`: each
+    anchor's way to the tip, the shaft's direction and its log width. And it gives `view`, the
+    logits of VIEWS.
     """
 
-    def __init__(self, classes: int, inner_width: float, neck_width: int) -> None:
+    def __init__(
+        self, classes: int, inner_width: float, neck_width: int, geometry: bool = False
+    ) -> None:
         super().__init__()
         self.backbone = ResNet18(inner_width)
         _, fine, middle, coarse = self.backbone.channels
@@ -50,6 +59,13 @@ class ResNetDetector(Detector):
         self.detect = Detect(classes, ch=(neck_width, neck_width))
         self.detect.stride = torch.tensor([16.0, 32.0])
         self.detect.bias_init()
+        if geometry:
+            self.outputs = (*self.outputs, "shapes", "view")
+            self.shape = nn.ModuleList(
+                nn.Sequential(Conv(neck_width, 64, 3), Conv(64, 64), nn.Conv2d(64, 5, 1))
+                for _ in self.detect.stride
+            )
+            self.view = nn.Linear(coarse, len(VIEWS))
 
     @property
     def head(self) -> Detect:
@@ -58,10 +74,15 @@ class ResNetDetector(Detector):
     def forward(self, images: Tensor) -> tuple[dict[str, Any], list[Tensor]]:
         stages = self.backbone(images)[1:]
         fine, middle, coarse = (conv(x) for conv, x in zip(self.lateral, stages, strict=True))
-        coarse = self.coarse(coarse + self.context(stages[-1].mean((2, 3), keepdim=True)))
+        whole = stages[-1].mean((2, 3), keepdim=True)
+        coarse = self.coarse(coarse + self.context(whole))
         above = nn.functional.interpolate(coarse, scale_factor=2.0)
         middle = self.middle(middle + above + self.down(fine))
         raw = self.detect.forward_head([middle, coarse], **self.detect.one2many)
+        if "shapes" in self.outputs:
+            shapes = zip(self.shape, (middle, coarse), strict=True)
+            raw["shapes"] = torch.cat([branch(level).flatten(2) for branch, level in shapes], 2)
+            raw["view"] = self.view(whole.flatten(1))
         return raw, [fine, middle, coarse]
 
 

@@ -15,7 +15,7 @@ from surgatt_ros.networks.openvino_import import openvino
 _OPSET = 17
 _TOLERANCE = 1e-3
 _REFERENCE = ["reference_embedding", "reference_box", "reference_state"]
-_RESULTS = ["proposals", "scores", "logits", "box", "embedding"]
+_RESULTS = ["proposals", "scores", "logits", "box", "embedding", "anchors"]
 
 
 def export_onnx(folder: ModelFolder, out: Path) -> float:
@@ -26,11 +26,11 @@ def export_onnx(folder: ModelFolder, out: Path) -> float:
     network = AttentionNetwork.load(folder)
     traced, checked = (network.graphs().stages(*_inputs(network, seed)) for seed in (0, 1))
     features = [
-        "raw_boxes",
-        "raw_scores",
+        *(f"raw_{name}" for name in network.detector.outputs),
         *(f"level_{n}" for n in range(len(network.detector.channels))),
     ]
-    names = {"trunk": (["pixels"], features), "tail": (features + _REFERENCE, _RESULTS)}
+    results = _RESULTS + ["view"] * ("view" in network.detector.outputs)
+    names = {"trunk": (["pixels"], features), "tail": (features + _REFERENCE, results)}
     worst = 0.0
     for name, (stage, inputs) in traced.items():
         path, (taken, given) = out / f"{name}.onnx", names[name]

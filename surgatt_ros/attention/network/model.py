@@ -1,12 +1,13 @@
 """The whole SurgAtt-Tracker network, and its two static graphs for inference."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from surgatt_ros.attention.network.detector import build_detector
+from surgatt_ros.attention.network.detector import SHAPE_UNIT_PX, build_detector
 from surgatt_ros.attention.network.geometry import pick
 from surgatt_ros.attention.network.proposals import Proposals, select_proposals
 from surgatt_ros.attention.network.refine import Refiner, consensus
@@ -44,7 +45,8 @@ class TrackerHead(nn.Module):
 
 
 class AttentionNetwork(nn.Module):
-    is_attention: Tensor
+    kinds: Tensor
+    """(classes, 2): whether each class is a working one, and whether it is passive."""
     pixel: Tensor
 
     def __init__(self, spec: AttentionSpec) -> None:
@@ -54,7 +56,7 @@ class AttentionNetwork(nn.Module):
         self.detector = build_detector(spec.detector, len(spec.classes))
         self.head = TrackerHead(self.detector.channels, **spec.tracker) if spec.tracker else None
         flags = [float(name in spec.attention_classes) for name in spec.classes]
-        self.register_buffer("is_attention", torch.tensor(flags), persistent=False)
+        self.register_buffer("kinds", torch.tensor([(f, 1 - f) for f in flags]), persistent=False)
         self.register_buffer("pixel", 1 / torch.tensor(spec.input_size * 2), persistent=False)
 
     @classmethod
@@ -68,27 +70,43 @@ class AttentionNetwork(nn.Module):
         return Graphs(self, self.detect, self.track)
 
     def detect(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        """The heavy part: BGR (N, H, W, 3) to raw boxes, raw scores and the feature levels."""
+        """The heavy part: BGR (N, H, W, 3) to the detector's raw outputs and its feature levels."""
         raw, levels = self.detector(self.to_input(pixels))
-        return raw["boxes"], raw["scores"], *levels
+        return *(raw[name] for name in self.detector.outputs), *levels
 
-    def propose(self, detected: Sequence[Tensor]) -> Proposals:
-        levels = list(detected[-self.detector.head.nl :])
-        raw = {"boxes": detected[0], "scores": detected[1], "feats": levels}
+    def levels(self, detected: Sequence[Tensor]) -> Sequence[Tensor]:
+        return detected[len(self.detector.outputs) :]
+
+    def anchors(self, detected: Sequence[Tensor]) -> Tensor:
+        """(N, A, 6 or 11): the box; the working and the passive score; and, if the detector gives
+        them, the tip, the shaft's direction and its log width, all in the input's pixels.
+        """
+        head = self.detector.head
+        raw = {"boxes": detected[0], "scores": detected[1], "feats": list(detected[-head.nl :])}
         boxes, scores = self.detector.decode(raw)
         # The classes exclude each other, so doubt between two instruments is no doubt about work.
-        working = (scores @ self.is_attention).clamp(max=1)
-        passive = (scores @ (1 - self.is_attention)).clamp(max=1)
+        columns = [boxes, (scores @ self.kinds).clamp(max=1)]
+        if "shapes" in self.detector.outputs:
+            way, shaft, width = detected[2].split((2, 2, 1), 1)
+            tips = way * SHAPE_UNIT_PX + head.anchors * head.strides
+            columns.append(torch.cat([tips, shaft, width + math.log(SHAPE_UNIT_PX)], 1).mT)
+        return torch.cat(columns, 2)
+
+    def propose(self, anchors: Tensor) -> Proposals:
+        boxes, working, passive = anchors[..., :4], anchors[..., 4], anchors[..., 5]
         return select_proposals(boxes * self.pixel, working, passive, PROPOSALS)
 
     def track(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        """The light part: `detect`'s output and a Reference, to the fields of `Observation`."""
+        """The light part: `detect`'s output and a Reference, to what `Observer` reads."""
         detected, reference = inputs[:-3], Reference(*inputs[-3:])
-        proposals, levels = self.propose(detected), detected[2:]
+        anchors, levels = self.anchors(detected), self.levels(detected)
+        proposals = self.propose(anchors)
         if self.head is None:
             choice, embedding = Choice(proposals.scores + 0, proposals.voted[:, :1]), reference[0]
         else:
             width = self.head.roi.width
             choice = self.head(pool(levels, proposals.boxes, width), proposals, reference)
             embedding = self.head.roi(pool(levels, choice.box, width))[:, 0]
-        return proposals.boxes, proposals.scores, choice.logits, choice.box[:, 0], embedding + 0
+        tracked = proposals.boxes, proposals.scores, choice.logits, choice.box[:, 0], embedding + 0
+        views = [detected[3].softmax(1)] if "view" in self.detector.outputs else []
+        return *tracked, anchors, *views

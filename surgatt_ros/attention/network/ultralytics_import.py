@@ -15,12 +15,15 @@ os.environ.update(
 from ultralytics.nn.modules import Conv, Detect
 from ultralytics.nn.tasks import DetectionModel, load_checkpoint, yaml_model_load
 from ultralytics.utils.loss import v8DetectionLoss
+from ultralytics.utils.tal import TaskAlignedAssigner, make_anchors
 
 __all__ = [
     "Conv",
     "Detect",
     "DetectionModel",
+    "TaskAlignedAssigner",
     "load_checkpoint",
+    "make_anchors",
     "v8DetectionLoss",
     "yaml_model_load",
 ]

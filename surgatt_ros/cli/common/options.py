@@ -21,6 +21,12 @@ def positive(text: str) -> float:
     return value
 
 
+def share(text: str) -> float:
+    if not 0 <= (value := float(text)) <= 1:
+        raise ArgumentTypeError(f"{text} is not between 0 and 1")
+    return value
+
+
 def count(text: str) -> int:
     if (value := int(text)) < 0:
         raise ArgumentTypeError(f"{text} is negative")

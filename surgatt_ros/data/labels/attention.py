@@ -41,6 +41,14 @@ class TrainingSet:
     tools: dict[Path, list[Tool]]
     fps: float
 
+    def tools_in(self, frame: LabelledFrame) -> list[Tool]:
+        return self.tools.get(frame.image.resolve(), [])
+
+    def mask_of(self, frame: LabelledFrame) -> Path:
+        """Where its mask would be: a PNG in which n marks the image's nth line of `tools.csv`."""
+        root = frame.image.parents[3]
+        return root / "masks" / frame.image.relative_to(root / "images").with_suffix(".png")
+
 
 def read_training_set(root: Path, fps: float) -> TrainingSet:
     train = read_split(root, "train")

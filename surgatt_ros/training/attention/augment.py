@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.resizing import resize
+from surgatt_ros.data.instruments import Tool, stretched
 
 
 @dataclass(frozen=True)
@@ -49,18 +50,27 @@ class View:
         visible = Box.from_corners(*np.clip(Box(x, y, width, height).corners, 0, 1).tolist())
         return visible if visible.width * visible.height > 0.25 * width * height else None
 
+    def tool(self, tool: Tool, source: tuple[int, int], size: tuple[int, int]) -> Tool | None:
+        """The label in this view. `source` and `size` are the image's before and after."""
+        if (box := self.box(tool.box)) is None:
+            return None
+        tip = tool.tip and tuple((self.matrix @ (*tool.tip, 1))[:2].tolist())
+        in_pixels = self.matrix[:2, :2] * np.outer(size, np.reciprocal(source, dtype=float))
+        shaft, width = stretched(tool.shaft, tool.shaft_width * source[0], in_pixels.tolist())
+        return Tool(tool.name, box, tip, shaft, width / size[0])
+
 
 def _from_fractions(width: int, height: int) -> NDArray[np.float64]:
     return np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]])
 
 
-def _clouds(rng: Generator, size: tuple[int, int], cells: int) -> NDArray[Any]:
+def clouds(rng: Generator, size: tuple[int, int], cells: int) -> NDArray[Any]:
     """Smooth noise in about 0..1, of shape (height, width, 1)."""
     coarse = rng.random((cells, cells * 3 // 2), dtype=np.float32)
     return cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)[..., None]
 
 
-def _distance(size: tuple[int, int], x: float, y: float) -> NDArray[Any]:
+def distance_from(size: tuple[int, int], x: float, y: float) -> NDArray[Any]:
     """Each pixel's distance from a point, in widths, of shape (height, width, 1)."""
     rows, columns = np.ogrid[: size[1], : size[0]]
     squared = (columns - x * size[0]) ** 2 + (rows - y * size[1]) ** 2
@@ -70,32 +80,55 @@ def _distance(size: tuple[int, int], x: float, y: float) -> NDArray[Any]:
 def relight(image: Pixels, rng: Generator) -> Pixels:
     """Change the colour, lighting, haze and sharpness as another scope and camera would."""
     size = (image.shape[1], image.shape[0])
-    pixels: NDArray[Any] = image.astype(np.float32) / 255
-    saturation = rng.uniform(0.65, 1.3)
+    saturation = rng.uniform(0.65, 1.3) if rng.random() < 0.96 else 0.0
     colour = saturation * np.eye(3) + (1 - saturation) / 3 + rng.normal(0, 0.025, (3, 3))
     colour *= np.exp(rng.normal(0, 0.07, (3, 1)) + rng.normal(0, 0.2))
-    pixels = cv2.transform(pixels, colour).clip(1e-4, 1) ** float(np.exp(rng.normal(0, 0.18)))
+    if rng.random() < 0.04:  # Tissue need not be red.
+        colour = colour[rng.permutation(3)]
+    curve = np.linspace(0, 1, 256, dtype=np.float32) ** float(np.exp(rng.normal(0, 0.18)))
+    pixels: NDArray[Any] = cv2.LUT(cv2.transform(image, colour), curve)
     if rng.random() < 0.4:
-        pixels *= 0.65 + 0.7 * _clouds(rng, size, 3)
+        pixels *= 0.65 + 0.7 * clouds(rng, size, 3)
     if rng.random() < 0.12:
-        haze = _clouds(rng, size, 4) * rng.uniform(0.1, 0.5) * (pixels[..., 2:] * 8).clip(0, 1)
+        haze = clouds(rng, size, 4) * rng.uniform(0.1, 0.5) * (pixels[..., 2:] * 8).clip(0, 1)
         pixels += (rng.uniform(0.4, 0.8) - pixels) * haze
     if rng.random() < 0.2:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.3, 1.6), None, rng.uniform(0.3, 1))
     elif rng.random() < 0.2:
         pixels += (pixels - cv2.GaussianBlur(pixels, (0, 0), 1.0)) * rng.uniform(0.3, 1.2)
-    return cast(Pixels, (pixels * 255).clip(0, 255).astype(np.uint8))
+    return cast(Pixels, cv2.convertScaleAbs(cv2.max(pixels, (0, 0, 0, 0)), alpha=255))
+
+
+def blacked_out(image: Pixels, rng: Generator) -> Pixels:
+    """With the light off, or the lens against something."""
+    noise = rng.random(image.shape, np.float32) * rng.uniform(0, 8) + rng.uniform(0, 14)
+    return cast(Pixels, (image * np.float32(rng.uniform(0, 0.25) ** 2) + noise).astype(np.uint8))
+
+
+def in_smoke(image: Pixels, rng: Generator) -> Pixels:
+    """Too thick to work in."""
+    size = (image.shape[1], image.shape[0])
+    colour = rng.uniform(90, 225) * np.exp(rng.normal(0, 0.04, 3))
+    smoke = colour * (1 + rng.uniform(0, 0.4) * (clouds(rng, size, 4) - 0.5))
+    behind = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 4))
+    mixed = smoke + (behind - smoke) * rng.uniform(0, 0.22)
+    lit = cv2.blur(image, (9, 9)).max(2, keepdims=True) > rng.choice((-1, 12))
+    return cast(Pixels, (mixed * lit).clip(0, 255).astype(np.uint8))
 
 
 def inside_trocar(image: Pixels, rng: Generator) -> Pixels:
     """Render the frame as a glimpse at the end of a lit tube."""
     size = (image.shape[1], image.shape[0])
-    x, y = rng.uniform(0.38, 0.62), rng.uniform(0.3, 0.7)
+    x, y = rng.uniform(0.3, 0.7), rng.uniform(0.2, 0.8)
     glimpse = View(np.array([[0.35, 0, x - 0.175], [0, 0.35, y - 0.175], [0, 0, 1]]))
-    radius, distance = rng.uniform(0.06, 0.2), _distance(size, x, y)
-    rings = np.interp(distance, np.linspace(0, 0.7, 9), rng.uniform(0.35, 1.1, 9))
-    wall = rings * (0.7 + 0.5 * _clouds(rng, size, 3)) * rng.uniform(170, 215, 3)
+    radius, distance = rng.uniform(0.05, 0.22), distance_from(size, x, y)
+    count = rng.integers(5, 30)
+    rings = np.interp(distance, np.linspace(0, 0.7, count), rng.uniform(0.35, 1.1, count))
+    rings = rings * np.interp(distance, np.linspace(0, 0.7, 4), rng.uniform(0.4, 1.3, 4))
+    colour = rng.uniform(110, 230) * np.exp(rng.normal(0, 0.1, 3))
+    wall = rings * (0.7 + 0.5 * clouds(rng, size, rng.integers(3, 9))) * colour
+    wall += (cv2.blur(image, (5, 5)) - wall) * rng.uniform(0, 0.6) ** 2  # Smears and reflections.
     opening = ((radius - distance) * rng.uniform(20, 150)).clip(0, 1)
     tube = wall + (glimpse.image(image, size) * rng.uniform(0.2, 1.3) - wall) * opening
-    tube *= _distance(size, 0.5, 0.5) < rng.uniform(0.33, 0.55)
+    tube *= distance_from(size, 0.5, 0.5) < rng.uniform(0.33, 0.55)
     return cast(Pixels, tube.clip(0, 255).astype(np.uint8))

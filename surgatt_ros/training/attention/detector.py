@@ -1,76 +1,23 @@
 """Stage one: the proposal detector."""
 
-from collections import Counter
-from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
 
-from surgatt_ros.attention.network.detector import Detector, ResNetDetector
-from surgatt_ros.attention.network.ultralytics_import import v8DetectionLoss
-from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.frames.images import read_image
-from surgatt_ros.data.labels.attention import LabelledFrame
+from surgatt_ros.attention.network.detector import SHAPE_UNIT_PX, Detector, ResNetDetector
+from surgatt_ros.attention.network.ultralytics_import import (
+    TaskAlignedAssigner,
+    make_anchors,
+    v8DetectionLoss,
+)
 from surgatt_ros.networks.resnet import to_network_input
-from surgatt_ros.training.attention.augment import View, inside_trocar, relight
-from surgatt_ros.training.loop import Batch, Samples
+from surgatt_ros.training.attention.samples import UNKNOWN_CLASS
+from surgatt_ros.training.loop import Batch
 
-PASSIVE = "passive "
-_MAX_BOXES = 8
-_TROCAR_SHARE = 0.015
-
-NamedBoxes = list[tuple[str, Box]]
-
-
-def name_boxes(frame: LabelledFrame, tools: NamedBoxes) -> NamedBoxes:
-    """The detector's targets: the attention box under its instrument's name, then the others."""
-    named: NamedBoxes = []
-    others = list(tools)
-    if (box := frame.box) is not None:
-        others.sort(key=lambda tool: box.iou(tool[1]), reverse=True)
-        matched = bool(others) and box.iou(others[0][1]) > 0.5
-        named.append((others.pop(0)[0] if matched else "attention", box))
-    return named + [(PASSIVE + name, box) for name, box in others]
-
-
-def frame_weights(frames: Sequence[LabelledFrame], kinds: Sequence[str]) -> np.ndarray:
-    """Chances that favour rare pairs of surgery and instrument over long runs of one scene."""
-    groups = [(frame.video, kind) for frame, kind in zip(frames, kinds, strict=True)]
-    sizes = Counter(groups)
-    weights = np.array([(sizes[group] + 20) ** -0.5 for group in groups])
-    weights[[frame.box is None for frame in frames]] *= 0.7
-    return np.asarray(weights / weights.sum())
-
-
-class DetectorSamples(Samples):
-    def __init__(
-        self,
-        frames: Sequence[LabelledFrame],
-        targets: Sequence[NamedBoxes],
-        classes: Sequence[str],
-        size: tuple[int, int],
-        seed: int,
-    ) -> None:
-        super().__init__(len(frames), seed)
-        self._frames, self._targets, self._classes, self._size = frames, targets, classes, size
-        kinds = [boxes[0][0] if f.box else "" for f, boxes in zip(frames, targets, strict=True)]
-        self._cumulative = frame_weights(frames, kinds).cumsum()
-
-    def draw(self, rng: np.random.Generator) -> dict[str, Any]:
-        index = int(self._cumulative[:-1].searchsorted(rng.random()))
-        view = View.random(rng, strength=rng.choice((0.4, 1.0), p=(0.25, 0.75)))
-        image = view.image(read_image(self._frames[index].image), self._size)
-        boxes = np.zeros((_MAX_BOXES, 5), np.float32)
-        if rng.random() < _TROCAR_SHARE:
-            image = inside_trocar(image, rng)
-        else:
-            for row, (name, box) in zip(boxes, self._targets[index], strict=False):
-                if (seen := view.box(box)) is not None:
-                    row[:] = (self._classes.index(name), *seen)
-        return {"image": relight(image, rng), "boxes": boxes}
+_WEIGHTS = {"box": 5.0, "distribution": 1.0, "class": 1.0, "tip": 1.0, "shaft": 0.7, "view": 0.5}
 
 
 def start_with_small_boxes(detector: Detector) -> None:
@@ -84,7 +31,7 @@ def start_with_small_boxes(detector: Detector) -> None:
 
 
 class DetectorTask(nn.Module):
-    """The detector under ultralytics' own loss."""
+    """The detector under ultralytics' losses, with room for instruments of unknown type."""
 
     def __init__(self, detector: Detector, freeze_stem: bool) -> None:
         super().__init__()
@@ -99,19 +46,56 @@ class DetectorTask(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         raw, _ = self.detector(to_network_input(batch["image"]))
-        present = batch["boxes"][..., 3] > 0
-        boxes = batch["boxes"][present]
-        targets = {"batch_idx": present.nonzero()[:, 0], "cls": boxes[:, 0], "bboxes": boxes[:, 1:]}
-        owner: Any = SimpleNamespace(
-            model=[self.detector.head],
-            parameters=self.detector.parameters,
-            args=SimpleNamespace(box=5.0, cls=1.0, dfl=1.0),
+        with torch.autocast(batch["tools"].device.type, enabled=False):
+            losses = self._losses(raw, batch["tools"], batch["image"].shape[2:0:-1])
+            if "view" in raw:
+                losses["view"] = cross_entropy(raw["view"].float(), batch["view"])
+        return {name: _WEIGHTS[name] * loss for name, loss in losses.items()}
+
+    def _losses(self, raw: dict[str, Any], tools: Tensor, sides: torch.Size) -> dict[str, Tensor]:
+        head, size = self.detector.head, tools.new_tensor(sides)
+        owner: Any = SimpleNamespace(model=[head], parameters=self.detector.parameters, args=None)
+        theirs = v8DetectionLoss(owner)
+        sides_logits, logits = raw["boxes"].float().mT.contiguous(), raw["scores"].float().mT
+        anchors, strides = make_anchors([level.float() for level in raw["feats"]], head.stride)
+        boxes = theirs.bbox_decode(anchors, sides_logits)
+        centres, halves = tools[..., 1:3] * size, tools[..., 3:5] * size / 2
+        # An anchor is matched by its score for any instrument, since some labels name no type.
+        assigner = TaskAlignedAssigner(10, 1, 0.5, 6.0, head.stride.tolist())
+        _, truth, quality, matched, index = assigner(
+            logits.detach().sigmoid().sum(2, keepdim=True).clamp(max=1),
+            boxes.detach() * strides,
+            anchors * strides,
+            torch.zeros_like(tools[..., :1]),
+            torch.cat([centres - halves, centres + halves], 2),
+            (tools[..., 3:4] > 0).float(),
         )
-        with torch.autocast(boxes.device.type, enabled=False):
-            raw = {
-                "boxes": raw["boxes"].float(),
-                "scores": raw["scores"].float(),
-                "feats": [level.float() for level in raw["feats"]],
-            }
-            losses = v8DetectionLoss(owner)(raw, targets)[0] / len(present)
-        return dict(zip(("box", "class", "distribution"), losses, strict=True))
+        matched, total = matched.bool(), quality.sum().clamp(min=1)
+        labels = tools.gather(1, index.long()[..., None].expand(-1, -1, tools.shape[2]))
+        named = one_hot(labels[..., 0].long().clamp(min=0), logits.shape[2])
+        kinds = torch.where(labels[..., :1] == UNKNOWN_CLASS, logits.detach().softmax(2), named)
+        box, distribution = theirs.bbox_loss(
+            sides_logits,
+            boxes,
+            anchors,
+            truth / strides,
+            quality,
+            total,
+            matched,
+            size.flip(0),
+            strides,
+        )
+        scores = binary_cross_entropy_with_logits(logits, kinds * quality, reduction="sum")
+        losses = {"box": box, "class": scores / total, "distribution": distribution}
+        if "shapes" in raw:
+            shapes, widths = raw["shapes"].float().mT, labels[..., 9:] * size[0]
+            way = (labels[..., 5:7] * size - anchors * strides) / SHAPE_UNIT_PX
+            shaft = torch.cat([labels[..., 7:9], (widths.clamp(min=1) / SHAPE_UNIT_PX).log()], 2)
+            losses["tip"] = _mean_error(shapes[..., :2], way.nan_to_num(), quality * way.isfinite())
+            emphasis = quality * (widths > 0) * shaft.new_tensor((1, 1, 2))
+            losses["shaft"] = _mean_error(shapes[..., 2:], shaft, emphasis)
+        return losses
+
+
+def _mean_error(found: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
+    return ((found - truth).abs() * weights).sum() / weights[..., 0].sum().clamp(min=1)

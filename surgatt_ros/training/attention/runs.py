@@ -19,14 +19,9 @@ from surgatt_ros.data.labels.attention import TrainingSet
 from surgatt_ros.networks.engines import INT8_RANGES
 from surgatt_ros.networks.int8 import measure_ranges
 from surgatt_ros.training.attention.confidence import calibrate
-from surgatt_ros.training.attention.detector import (
-    PASSIVE,
-    DetectorSamples,
-    DetectorTask,
-    name_boxes,
-    start_with_small_boxes,
-)
+from surgatt_ros.training.attention.detector import DetectorTask, start_with_small_boxes
 from surgatt_ros.training.attention.pairs import FramePairs, detect_pairs
+from surgatt_ros.training.attention.samples import PASSIVE, DetectorSamples, name_tools
 from surgatt_ros.training.attention.tracker import DetectedPairs, TrackerTask
 from surgatt_ros.training.loop import fit, is_leader, is_resuming, process_group, rank_and_world
 from surgatt_ros.training.presets import Preset, TrackerRecipe
@@ -47,25 +42,23 @@ def train_detector(
     start: ModelFolder | None,
     pretrained: str,
     terms: str,
+    collage_share: float = 0.0,
 ) -> None:
     """Stage one. With `start` it fine-tunes that model's detector, in that model's shape."""
     frames = data.train
-    targets = [
-        name_boxes(frame, [t[:2] for t in data.tools.get(frame.image.resolve(), [])])
-        for frame in frames
-    ]
-    classes = sorted({name for boxes in targets for name, _ in boxes})
+    classes = sorted({t.name for f in frames for t in name_tools(f, data.tools_in(f)) if t.name})
     working = [name for name in classes if not name.startswith(PASSIVE)]
+    geometry = collage_share > 0 or any(t.tip for ts in data.tools.values() for t in ts)
     torch.manual_seed(schedule.seed)
     if start is None:
         network = AttentionNetwork(
-            AttentionSpec(preset.input_size, classes, working, _shape(preset))
+            AttentionSpec(preset.input_size, classes, working, _shape(preset, geometry))
         )
         start_with_small_boxes(network.detector)
     else:
-        network = _with_classes(AttentionNetwork.load(start), classes, working)
+        network = _with_classes(AttentionNetwork.load(start), classes, working, geometry)
     spec = network.spec
-    samples = DetectorSamples(frames, targets, spec.classes, spec.input_size, schedule.seed)
+    samples = DetectorSamples(data, spec.classes, spec.input_size, collage_share, schedule.seed)
     detector = network.detector
     use_imagenet = start is None and pretrained != "none" and isinstance(detector, ResNetDetector)
     if use_imagenet and not is_resuming(out):
@@ -75,6 +68,7 @@ def train_detector(
         task = DetectorTask(detector, freeze_stem=use_imagenet or start is not None)
         record = fit(task, samples, schedule, device, out)
     record["videos"] = sorted({frame.video for frame in frames} | trained_videos(start))
+    record["collage_share"] = collage_share
     record["started_from"] = start.digest() if start else "imagenet" if use_imagenet else "random"
     _save(network, out, {"terms": terms, "training": {"detector": record}}, data)
 
@@ -138,16 +132,16 @@ def _save(network: AttentionNetwork, out: Path, about: dict[str, Any], data: Tra
         save_model(out, spec.manifest() | about, network.state_dict())
 
 
-def _shape(preset: Preset) -> dict[str, Any]:
+def _shape(preset: Preset, geometry: bool) -> dict[str, Any]:
     if "yaml" not in preset.detector:
-        return preset.detector
+        return preset.detector | {"geometry": geometry}
     config = yaml_model_load(preset.detector["yaml"])
     del config["yaml_file"]
     return {"family": "ultralytics", "config": config}
 
 
 def _with_classes(
-    old: AttentionNetwork, classes: list[str], working: list[str]
+    old: AttentionNetwork, classes: list[str], working: list[str], geometry: bool
 ) -> AttentionNetwork:
     """A copy of the detector that scores `classes` too. A new one starts as the mean of its kind.
 
@@ -156,10 +150,12 @@ def _with_classes(
     classes = list(dict.fromkeys([*old.spec.classes, *classes]))
     working = list(dict.fromkeys([*old.spec.attention_classes, *working]))
     spec = replace(old.spec, classes=classes, attention_classes=working, tracker=None)
+    if geometry and isinstance(old.detector, ResNetDetector):
+        spec = replace(spec, detector=spec.detector | {"geometry": True})
     network = AttentionNetwork(spec)
     mixing = torch.zeros(len(classes), len(old.spec.classes))
     for row, name in zip(mixing, classes, strict=True):
-        same_kind = old.is_attention if name in working else 1 - old.is_attention
+        same_kind = old.kinds[:, int(name not in working)]
         row[:] = same_kind / same_kind.sum().clamp(min=1)
         if name in old.spec.classes:
             row[:] = torch.eye(len(row))[old.spec.classes.index(name)]
