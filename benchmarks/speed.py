@@ -19,7 +19,7 @@ from tabulate import tabulate
 
 from surgatt_ros.attention import tracker as tracking
 from surgatt_ros.data.files.models import ModelFolder
-from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.files.resources import find_model
 from surgatt_ros.data.frames.framing import Framing, read_picture
 from surgatt_ros.data.frames.sources import open_source
 
@@ -86,7 +86,7 @@ class Ours:
         """Put clocks inside. They are the module's, so only for the last pipeline that runs."""
         engine, module = self.tracker.observer.engine, "surgatt_ros.networks.openvino_engine"
         places = [(tracking.Heatmap, "update", "heatmap"), (tracking, "centroid", "heatmap")]
-        places += [(tracking, "scene_problem", "view check")]
+        places += [(tracking.Motion, name, "motion") for name in ("is_cut", "measure")]
         places += [(tracking.ContentFinder, "update", "circle")]
         if engine.name == "openvino":
             places += [(importlib.import_module(module), "resize", "resize")]
@@ -132,7 +132,7 @@ def make(name, device, model):
     if name == "stock":
         return Stock(device)
     if name == "stock, our size":
-        folder = ModelFolder.open(Path(model or bundled_model("attention")), "attention")
+        folder = ModelFolder.open(find_model("attention", model), "attention")
         return Stock(device, folder.manifest["input_size"])
     eager = {"backend": "torch", "precision": "float32", "cuda_graph": False}
     return Ours(device=device, model=model, **(eager if name == "same model" else {}))

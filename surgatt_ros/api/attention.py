@@ -74,6 +74,8 @@ class AttentionTracker:
             content=seen.content[:],
             heatmap=picture.spread(to_grey_levels(seen.heatmap)),
             background_still=self._background.is_still(seen.small),
+            instruments=seen.instruments,
+            attended_id=seen.attended_id,
         )
 
     def reset(self) -> None:

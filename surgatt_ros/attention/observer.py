@@ -1,22 +1,23 @@
 """The attention network on one frame, through whichever engine suits this computer."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from surgatt_ros.attention.sightings import Sighting, find_sightings
-from surgatt_ros.attention.spec import MIN_SCORE, SAME_OBJECT_IOU, VIEWS, AttentionSpec
+from surgatt_ros.attention.spec import BLACK_FRAME, MIN_SCORE, SAME_OBJECT_IOU, VIEWS, AttentionSpec
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.models import ModelFolder
-from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.files.resources import find_model
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.networks.engines import start_engine
 from surgatt_ros.networks.interface import EngineSettings, Floats
 
 if TYPE_CHECKING:
     from surgatt_ros.networks.graphs import Graphs
+
+_LIT, _MIN_LIT_SHARE = 35, 0.05
 
 
 class Observation(NamedTuple):
@@ -31,7 +32,7 @@ class Observation(NamedTuple):
     sightings: Sequence[Sighting] = ()
     """Every instrument, of whatever type."""
     view: Mapping[str, float] = {}
-    """The chance of each of VIEWS. Empty for a model that does not tell them."""
+    """The chance of each of VIEWS. A model that was not taught them tells only a black frame."""
 
     def score_of(self, box: Box) -> float:
         """The detector's best score for the object in `box`."""
@@ -48,11 +49,13 @@ class Memory(NamedTuple):
     time_s: float
 
 
+def _by_light(pixels: Pixels) -> dict[str, float]:
+    return {BLACK_FRAME: 1.0} if (pixels[::8, ::8].max(2) > _LIT).mean() < _MIN_LIT_SHARE else {}
+
+
 class Observer:
     def __init__(self, settings: EngineSettings) -> None:
-        self.folder = ModelFolder.open(
-            Path(settings.model or bundled_model("attention")), "attention"
-        )
+        self.folder = ModelFolder.open(find_model("attention", settings.model), "attention")
         self.spec = AttentionSpec.of(self.folder)
         embedding = np.zeros((1, self.spec.embedding_width), np.float32)
         self._nothing = (embedding, np.full((1, 4), 0.5, np.float32), np.zeros((1, 3), np.float32))
@@ -77,7 +80,7 @@ class Observer:
             Box(*box[0].tolist()).inside(),
             embedding,
             find_sightings(anchors[0], self.spec.input_size, frame.shape[1::-1]),
-            dict(zip(VIEWS, view[0][0].tolist(), strict=True)) if view else {},
+            dict(zip(VIEWS, view[0][0].tolist(), strict=True)) if view else _by_light(pixels),
         )
 
     def _graphs(self) -> "Graphs":

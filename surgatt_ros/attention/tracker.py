@@ -7,9 +7,12 @@ from typing import Literal
 from pydantic import Field
 
 from surgatt_ros.attention.heatmap import Heatmap, HeatmapSettings, Map, centroid
+from surgatt_ros.attention.motion import LONGEST_S, Motion
 from surgatt_ros.attention.observer import Memory, Observation, Observer
 from surgatt_ros.attention.scope_circle import Content, ContentFinder
-from surgatt_ros.attention.view_check import NO_INSTRUMENT, scene_problem
+from surgatt_ros.attention.spec import BLACK_FRAME, INSIDE_TROCAR, NO_INSTRUMENT, SMOKE
+from surgatt_ros.attention.tracks import STAY, Track, Tracks, widths_apart
+from surgatt_ros.attention.turns import Turns
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.framing import Framing, Picture
 from surgatt_ros.data.frames.images import Pixels
@@ -23,7 +26,8 @@ _MIN_FRAME_S = 0.001
 _CONFIDENCE_S = 0.12
 _CLEAR_FOR_S = 0.3  # A glimpse of tissue from inside the trocar is no view yet.
 _DOUBTFUL_SWITCH_S = 0.8  # With no instrument in view, the best guess has no reason to hurry.
-_STAY_VALID = 0.7  # Of the threshold, so that validity does not flicker around it.
+_SURELY_BLIND = 0.8
+_FAINT = 0.15  # In a still, a hook that is this likely keeps the box from going to a grasper.
 
 
 class TrackerSettings(EngineSettings):
@@ -35,6 +39,8 @@ class TrackerSettings(EngineSettings):
     """How long attention must be elsewhere before the box jumps there."""
     max_gap_s: float = Field(1.3, gt=0, le=60)
     """After a longer gap between frames, the last frame is no reference."""
+    follow_graspers: bool = True
+    """Whether a grasper that makes the main manoeuvre gets the attention."""
 
 
 class PerceptionOptions(TrackerSettings, Framing):
@@ -69,15 +75,24 @@ class Attention:
         """With its places in fractions of the image that `picture` was cut from."""
         x, y, _, _ = picture.in_whole(self.x, self.y)
         box, content = Box(*picture.in_whole(*self.box)), Content(*picture.in_whole(*self.content))
-        return replace(self, x=x, y=y, box=box, content=content)
-
-
-def widths_apart(a: Box, b: Box, aspect: float) -> float:
-    return math.hypot(a.x - b.x, (a.y - b.y) / aspect)
+        instruments = tuple(
+            one._replace(
+                box=Box(*picture.in_whole(*one.box)),
+                tip=picture.in_whole(*one.tip)[:2],
+                shaft_width=picture.in_whole(0, 0, one.shaft_width)[2],
+            )
+            for one in self.instruments
+        )
+        return replace(self, x=x, y=y, box=box, content=content, instruments=instruments)
 
 
 def log_odds(probability: float) -> float:
     return math.log((probability + 1e-3) / (1.001 - probability))
+
+
+def _likeliest(seen: Observation) -> str:
+    """The reason for a frame that has no target."""
+    return max(seen.view, key=seen.view.__getitem__, default=NO_INSTRUMENT)
 
 
 class Tracker:
@@ -87,6 +102,7 @@ class Tracker:
         self._settings = settings or TrackerSettings()
         self.selection = self._settings.selection
         self.observer = Observer(self._settings)
+        self._tracks = Tracks(self._calibrated, self._settings.valid_confidence)
         self.reset()
 
     @property
@@ -100,7 +116,7 @@ class Tracker:
         self._made_up_s = 0.0
         self._problem = ""
         self._content = ContentFinder()
-        self._heatmap = Heatmap((1, 1))
+        self._heatmap, self._motion = Heatmap((1, 1)), Motion()
         self._lose_track()
 
     def update(self, image: Pixels, time_s: float) -> Attention:
@@ -118,27 +134,43 @@ class Tracker:
         self._stamp_s, time_s = time_s, time_s + self._made_up_s
         elapsed_s = time_s - self._time_s
         self._time_s = time_s
-        if elapsed_s > self._settings.max_gap_s:
+        is_sparse = elapsed_s > LONGEST_S
+        is_cut = self._motion.is_cut(image) and not is_sparse
+        if is_cut or elapsed_s > self._settings.max_gap_s:
             self._lose_track()
+            self._heatmap.reset()
 
         had_reference = self._memory is not None
         small, seen = self.observer.observe(image, self._memory, time_s)
         last, self._last = self._last, small.tobytes()
-        repeated = last == self._last
         is_top1 = self.selection == "top1"
         box = seen.proposals[0] if is_top1 else self._follow(seen, aspect, time_s, elapsed_s)
-        if problem := scene_problem(small):
-            self._problem, self._problem_s = problem, time_s
-        if time_s - self._problem_s < _CLEAR_FOR_S:
-            reason, self._confidence, self._valid = self._problem, None, False
+        is_still = is_sparse or is_cut
+        if problem := self._view_problem(seen):
+            self._confidence, self._valid = None, False
         else:
-            reason = "" if self._judge(seen.score_of(box), elapsed_s) else NO_INSTRUMENT
+            self._judge(seen.score_of(box), elapsed_s)
+        self._tracks.update(() if problem else seen.sightings, aspect, elapsed_s, is_still)
+        self._measure_motion(small, aspect, is_still)
+
+        valid, confidence = self._valid, self._confidence or 0.0
+        attended = lead = self._tracks.at(box) if valid else None
+        if self._settings.follow_graspers and not is_top1 and not problem:
+            attended = self._choose(lead, box, confidence, is_still)
+            if attended is not lead:
+                valid = attended is not None
+                box, confidence = (attended.box, attended.confidence) if attended else (box, 0.0)
         heatmap = self._heatmap.update([box], elapsed_s)
         x, y = centroid(heatmap) or box[:2]
-        content = self._content.update(image, time_s)
-        confidence = self._confidence or 0.0
+        shown = (t for t in self._tracks.all if t is attended or (t.is_sure and not problem))
         return Attention(
-            reason, repeated, x, y, box, confidence, content, heatmap, seen, had_reference, small
+            "" if valid else problem or _likeliest(seen),
+            last == self._last,
+            *(x, y, box, confidence),
+            self._content.update(image, time_s),
+            *(heatmap, seen, had_reference, small),
+            tuple(track.instrument() for track in shown),
+            attended.id if attended else 0,
         )
 
     def _lose_track(self) -> None:
@@ -146,6 +178,32 @@ class Tracker:
         self._confidence = None
         self._valid = False
         self._away_s = self._outscored_s = 0.0
+        self._tracks.all, self._turns = [], Turns()
+
+    def _view_problem(self, seen: Observation) -> str:
+        """Why nothing in this frame may steer, or an empty string."""
+        chances = {name: seen.view.get(name, 0.0) for name in (BLACK_FRAME, SMOKE, INSIDE_TROCAR)}
+        if sum(chances.values()) > _SURELY_BLIND:
+            self._problem, self._problem_s = max(chances, key=chances.__getitem__), self._time_s
+        return self._problem if self._time_s - self._problem_s < _CLEAR_FOR_S else ""
+
+    def _measure_motion(self, small: Pixels, aspect: float, is_still: bool) -> None:
+        if is_still:
+            self._motion.restart()
+        tracks = [track for track in self._tracks.all if track.is_sure]
+        if found := self._motion.measure(small, [t.box for t in tracks], aspect, self._time_s):
+            for track, speed in zip(tracks, found[0], strict=True):
+                track.move(speed, found[1])
+
+    def _choose(
+        self, lead: Track | None, box: Box, confidence: float, is_still: bool
+    ) -> Track | None:
+        tracks = self._tracks.all
+        if not is_still:
+            return self._turns.choose(tracks, lead, self._time_s)
+        if confidence > _FAINT:
+            tracks = list(filter(None, [self._tracks.at(box)]))
+        return self._turns.choose_in_still(tracks, lead, self._time_s)
 
     def _follow(self, seen: Observation, aspect: float, time_s: float, elapsed_s: float) -> Box:
         """The network's box, unless that is a jump which has not yet lasted."""
@@ -170,10 +228,9 @@ class Tracker:
         slope, offset = self.observer.spec.calibration
         return 0.5 + 0.5 * math.tanh((slope * log_odds(score) + offset) / 2)
 
-    def _judge(self, score: float, elapsed_s: float) -> bool:
+    def _judge(self, score: float, elapsed_s: float) -> None:
         confidence = self._calibrated(score)
         if self._confidence is not None:
             confidence += (self._confidence - confidence) * math.exp(-elapsed_s / _CONFIDENCE_S)
-        threshold = self._settings.valid_confidence * (_STAY_VALID if self._valid else 1)
+        threshold = self._settings.valid_confidence * (STAY if self._valid else 1)
         self._confidence, self._valid = confidence, confidence >= threshold
-        return self._valid

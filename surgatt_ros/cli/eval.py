@@ -64,8 +64,9 @@ def attention(arguments: Namespace) -> None:
     from surgatt_ros.attention.spec import trained_videos
     from surgatt_ros.attention.tracker import Tracker, TrackerSettings
     from surgatt_ros.data.files.text import write_json
-    from surgatt_ros.data.labels.attention import read_split
+    from surgatt_ros.data.labels.attention import read_split, read_tools
     from surgatt_ros.evaluation.attention import predictions
+    from surgatt_ros.evaluation.attention.instruments import score_instruments
     from surgatt_ros.evaluation.attention.report import ACCURACY, OVER_TIME, write_report
     from surgatt_ros.evaluation.attention.scores import score_methods
 
@@ -73,6 +74,8 @@ def attention(arguments: Namespace) -> None:
     if not any(frame.box for frame in frames):
         raise InputError(f"No frame of the {arguments.split} split has a box to score.")
     output = options.output_folder(arguments, _RESULTS)
+    listed = read_tools(path) if (path := arguments.data / "tools.csv").exists() else {}
+    tools = [listed.get(frame.image.resolve(), []) for frame in frames]
     models = arguments.model or [None]
     others = [predictions.read_predictions(path, frames) for path in arguments.compare]
     trackers = [
@@ -101,11 +104,19 @@ def attention(arguments: Namespace) -> None:
         "kalman": tuned._asdict() if tuned else None,
         **score_methods(frames, methods, runs[0], fps, heatmaps=not arguments.no_heatmaps),
     }
+    if any(tools):
+        results["instruments"] = {
+            name: score_instruments(zip((r.instruments for r in run), tools, strict=True))
+            for name, run in zip(names, runs, strict=False)
+        }
     with output.writing() as folder:
         write_json(folder / _RESULTS[0], results)
         write_report(folder / _RESULTS[1], results, frames, methods, _FULL)
     for columns in (ACCURACY, OVER_TIME):
         options.print_table(results["methods"], columns)
+        print()
+    if any(tools):
+        options.print_table(results["instruments"])
         print()
     if seen:
         print(f"These figures flatter: a model was trained on {', '.join(seen)}.")

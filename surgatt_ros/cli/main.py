@@ -11,7 +11,7 @@ from surgatt_ros import __version__
 from surgatt_ros.errors import SurgattError
 
 COMMANDS = (
-    *("demo", "sim", "replay", "track", "train", "model"),
+    *("demo", "sim", "replay", "track", "finetune", "train", "model"),
     *("eval", "grammar", "data", "calibrate", "robot", "doctor"),
 )
 _INTERRUPTED = 130

@@ -40,9 +40,9 @@ def export(arguments: Namespace) -> None:
     """Write an attention model as ONNX, for TensorRT, and check it against PyTorch."""
     from surgatt_ros.attention.network.exporting import export_onnx
     from surgatt_ros.data.files.models import ModelFolder
-    from surgatt_ros.data.files.resources import bundled_model
+    from surgatt_ros.data.files.resources import find_model
 
-    folder = ModelFolder.open(arguments.model or bundled_model("attention"), "attention")
+    folder = ModelFolder.open(find_model("attention", arguments.model), "attention")
     output = options.output_folder(arguments, ("trunk.onnx", "tail.onnx"))
     with output.writing() as out:
         error = export_onnx(folder, out)

@@ -25,6 +25,7 @@ def run(arguments: Namespace) -> None:
     from surgatt_ros.control.open_loop import PAN_RAD_S
     from surgatt_ros.data.bags.reader import BagReader
     from surgatt_ros.data.files.models import ModelFolder
+    from surgatt_ros.data.files.resources import find_model
     from surgatt_ros.data.files.text import write_json
     from surgatt_ros.data.frames.playback import Playback
     from surgatt_ros.data.frames.sources import open_source
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> None:
     output = options.output_folder(arguments, RESULTS, arguments.input)
     for path, kind in ((arguments.model, "attention"), (arguments.intent_model, "intent")):
         if path:
-            ModelFolder.open(path, kind)
+            ModelFolder.open(find_model(kind, path), kind)
     options.require_ros("Replay")
     from surgatt_ros.nodes.launch.replay import replay
     from surgatt_ros.nodes.virtual.player import PlayerSettings

@@ -4,22 +4,16 @@ from argparse import ArgumentParser, Namespace
 
 from surgatt_ros.cli.common import options, playing
 
+_BOX = ("box_x", "box_y", "box_width", "box_height")
 COLUMNS = (
-    *(
-        "frame",
-        "time_s",
-        "valid",
-        "x",
-        "y",
-        "box_x",
-        "box_y",
-        "box_width",
-        "box_height",
-        "confidence",
-    ),
+    *("frame", "time_s", "valid", "x", "y", *_BOX, "confidence"),
     *("reason", "content_x", "content_y", "content_radius_x", "content_radius_y"),
 )
-RESULTS = ("attention.csv", "overlay.mp4", "summary.json", "bag", "logs", "plots.png")
+INSTRUMENT_COLUMNS = ("frame", "time_s", "id", *_BOX, "confidence", "tip_x", "tip_y")
+RESULTS = (
+    *("attention.csv", "instruments.csv", "overlay.mp4"),
+    *("summary.json", "bag", "logs", "plots.png"),
+)
 """Those of `track`, `replay` and `sim`, which must not mix in one folder."""
 
 
@@ -28,11 +22,12 @@ def configure(parser: ArgumentParser) -> None:
     options.add_out(parser)
     options.add_engine(parser)
     playing.add_params(parser, "perception")
-    parser.add_argument("--no-overlay", action="store_true", help="write attention.csv alone")
+    parser.add_argument("--no-overlay", action="store_true", help="write the tables alone")
     parser.set_defaults(run=run)
 
 
 def run(arguments: Namespace) -> None:
+    from collections import Counter
     from contextlib import ExitStack
 
     from tqdm import tqdm
@@ -51,9 +46,12 @@ def run(arguments: Namespace) -> None:
     source = open_source(arguments.input, arguments.fps, arguments.topic, settings.significant_bits)
     output = options.output_folder(arguments, RESULTS, arguments.input)
     tracker = Tracker(settings)
-    frames = valid = 0
+    reasons: Counter[str] = Counter()
     with output.writing() as folder, ExitStack() as stack:
         write = stack.enter_context(table_writer(folder / "attention.csv", COLUMNS))
+        write_instrument = stack.enter_context(
+            table_writer(folder / "instruments.csv", INSTRUMENT_COLUMNS)
+        )
         video = (
             None
             if arguments.no_overlay
@@ -62,19 +60,12 @@ def run(arguments: Namespace) -> None:
         for frame in tqdm(source.frames(), "Tracking", source.count, unit="frame", disable=None):
             picture = cut_picture(frame.image, settings)
             seen = tracker.update(picture.pixels, frame.time_s).in_whole(picture)
-            values = [round(value, 5) for value in (seen.x, seen.y, *seen.box, seen.confidence)]
-            content = [round(value, 5) for value in seen.content]
-            write(
-                [
-                    frame.number,
-                    round(frame.time_s, 6),
-                    int(seen.valid),
-                    *values,
-                    seen.reason,
-                    *content,
-                ]
-            )
-            frames, valid = frames + 1, valid + seen.valid
+            when = frame.number, round(frame.time_s, 6)
+            values = _rounded(seen.x, seen.y, *seen.box, seen.confidence)
+            write([*when, int(seen.valid), *values, seen.reason, *_rounded(*seen.content)])
+            for one in seen.instruments:
+                write_instrument([*when, one.id, *_rounded(*one.box, one.confidence, *one.tip)])
+            reasons[seen.reason] += 1
             if video:
                 heatmap = picture.spread(to_grey_levels(seen.heatmap))
                 view = TargetView(
@@ -84,9 +75,17 @@ def run(arguments: Namespace) -> None:
                     seen.box,
                     seen.content[:2],
                     heatmap,
+                    seen.instruments,
                 )
                 video.write(draw_overlay(frame.image, view), frame.time_s)
+    frames, valid = reasons.total(), reasons.pop("", 0)
     print(
         f"{frames} frames on {tracker.backend}, {valid} of them valid. "
         f"The results are in {output.path}."
     )
+    for reason, count in reasons.most_common():
+        print(f"  {reason}: {count} ({count / frames:.0%})")
+
+
+def _rounded(*values: float) -> list[float]:
+    return [round(value, 5) for value in values]

@@ -1,6 +1,7 @@
 """Train or fine-tune a model. Repeat the command to resume a run that was killed."""
 
 import os
+import shlex
 import shutil
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 _MODEL = ("manifest.json", "weights.safetensors")
 _RUN = ("checkpoint.*", "curves.*", "pairs_*.pt", "fold_[0-9]*")
 _TABLE, _UNFINISHED = ("results.json", "report.html", "probabilities"), "unfinished"
-_TERMS = "AGPL-3.0, and the terms of its training data."
+TERMS = "AGPL-3.0, and the terms of its training data."
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -103,7 +104,7 @@ def _schedule(arguments: Namespace, default: Schedule, fine_tuning: bool) -> Sch
     )
 
 
-def _begin(
+def begin(
     arguments: Namespace, results: Sequence[str], run: Sequence[str], source: Path | None
 ) -> OutputFolder:
     """With --overwrite, drop what an earlier run would resume from. Its results stay for now."""
@@ -127,16 +128,12 @@ def _input_size(arguments: Namespace, default: tuple[int, int]) -> tuple[int, in
 def _prepare(arguments: Namespace, kind: str) -> "tuple[ModelFolder | None, str]":
     """Check the output folder. Return the model to start from, and the new model's terms."""
     from surgatt_ros.data.files.models import ModelFolder
-    from surgatt_ros.data.files.resources import bundled_model
+    from surgatt_ros.data.files.resources import find_model
 
-    start = None
-    if arguments.start:
-        start = ModelFolder.open(
-            bundled_model(kind) if arguments.start == "bundled" else Path(arguments.start), kind
-        )
+    start = ModelFolder.open(find_model(kind, arguments.start), kind) if arguments.start else None
     # A checkpoint with no model beside it is a run to resume, and no result.
-    _begin(arguments, _MODEL, _RUN, start.path / _MODEL[0] if start else None)
-    return start, arguments.terms or (start.manifest.get("terms") if start else None) or _TERMS
+    begin(arguments, _MODEL, _RUN, start.path / _MODEL[0] if start else None)
+    return start, arguments.terms or (start.manifest.get("terms") if start else None) or TERMS
 
 
 def _detector(arguments: Namespace) -> None:
@@ -157,7 +154,9 @@ def _detector(arguments: Namespace) -> None:
         terms=terms,
         collage_share=arguments.collage,
     )
-    print(f"The detector is in {arguments.out}. Next: surgatt train tracker --from {arguments.out}")
+    second = ("train", "tracker", arguments.data, "--from", arguments.out)
+    words = map(str, (*second, "--out", f"{arguments.out}_tracker"))
+    print(f"The detector is in {arguments.out}. Next: surgatt {shlex.join(words)}")
 
 
 def _tracker(arguments: Namespace) -> None:
@@ -221,7 +220,7 @@ def _table(arguments: Namespace) -> None:
         for name, size in sizes.items()
         for suffix in ("", "_weighted")
     }
-    output = _begin(arguments, _TABLE, [_UNFINISHED], arguments.cholect50)
+    output = begin(arguments, _TABLE, [_UNFINISHED], arguments.cholect50)
     work = output.path / _UNFINISHED
     predict_folds(data, recipes, _schedule(arguments, SCHEDULE, False), work)
     if not is_leader():

@@ -26,6 +26,10 @@ class Box(NamedTuple):
     def contains(self, x: float, y: float) -> bool:
         return abs(x - self.x) <= self.width / 2 and abs(y - self.y) <= self.height / 2
 
+    def is_on(self, other: "Box") -> bool:
+        """Whether either holds the other's centre, as two boxes on one instrument do."""
+        return self.contains(other.x, other.y) or other.contains(self.x, self.y)
+
     def iou(self, other: "Box") -> float:
         a, b = self.corners, other.corners
         width = max(0.0, min(a[2], b[2]) - max(a[0], b[0]))

@@ -16,7 +16,7 @@ Example = tuple[NDArray[Any], ...]
 
 class EngineSettings(Settings):
     model: str = ""
-    """A model folder. Empty for the bundled model."""
+    """A model folder. Empty, or `bundled`, for the bundled model."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` takes a GPU if there is one."""
     backend: Literal["auto", "openvino", "torch"] = "auto"

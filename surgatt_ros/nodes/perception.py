@@ -1,4 +1,4 @@
-"""The perception node: images in; the attention target and heatmap out."""
+"""The perception node: images in; the instruments, the attention target and the heatmap out."""
 
 import time
 from typing import Any
@@ -13,9 +13,10 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.frames.framing import Picture
 from surgatt_ros.data.frames.images import to_grey_levels
-from surgatt_ros.msg import FovTarget
+from surgatt_ros.msg import FovTarget, Instruments
 from surgatt_ros.nodes.common.base import RELIABLE, BaseNode, Health, run
 from surgatt_ros.nodes.common.images import ImageInput, ImageSettings, to_image_message
+from surgatt_ros.nodes.common.instruments import to_instruments_message
 from surgatt_ros.nodes.common.planner_parameters import follow_planner
 
 
@@ -33,6 +34,7 @@ class PerceptionNode(BaseNode):
         self._tracker = Tracker(settings)  # It warms up, so subscribe only afterwards.
         self._digest = self._tracker.observer.folder.digest()
         self._targets = self.create_publisher(FovTarget, topics.TARGET, RELIABLE)
+        self._instruments = self.create_publisher(Instruments, topics.INSTRUMENTS, RELIABLE)
         self._heatmaps = self.create_publisher(Image, topics.HEATMAP, RELIABLE)
         self._background = Background()
         self._stills = self.create_publisher(Bool, topics.BACKGROUND_STILL, RELIABLE)
@@ -56,6 +58,10 @@ class PerceptionNode(BaseNode):
     def _on_frame(self, picture: Picture, header: Header) -> None:
         time_s = seconds(header.stamp) or self.now().stamp_s
         attention = self._tracker.update(picture.pixels, time_s)
+        whole = attention.in_whole(picture)
+        self._instruments.publish(
+            to_instruments_message(whole.instruments, whole.attended_id, header)
+        )
         message = to_target_message(attention, header, picture)
         message.processing_time_s = time.monotonic() - self._images.taken_s
         self._targets.publish(message)

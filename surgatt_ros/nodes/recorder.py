@@ -25,7 +25,7 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.bags.camera_types import header_of
 from surgatt_ros.data.bags.writer import BagWriter
 from surgatt_ros.data.files.models import ModelFolder
-from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.files.resources import find_model
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.streams import FrameDecoder, is_packet
 from surgatt_ros.errors import InputError, SurgattError
@@ -136,7 +136,7 @@ class Recorder:
         note["parameters"] = dict(parameters)
         if kind := _MODELS.get(node):
             with suppress(SurgattError):  # The model may be on another computer.
-                path = Path(parameters.get("model") or bundled_model(kind))
+                path = find_model(kind, parameters.get("model"))
                 note["model_sha256"] = ModelFolder.open(path, kind).digest()
         if (text := json.dumps(note, default=str)) != self._notes.get(node):
             self._notes[node] = text

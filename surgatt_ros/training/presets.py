@@ -64,3 +64,6 @@ PRESETS = {
         tracker_schedule=Schedule(epochs=2),
     ),
 }
+FINE_TUNING = Schedule(
+    minutes=10, batch_size=16, learning_rate=1e-3, weight_decay=0.01, optimiser="muon"
+)

@@ -10,13 +10,12 @@ from scipy.special import expit, logit
 from surgatt_ros.attention.observer import Observation
 from surgatt_ros.attention.scope_circle import ContentFinder, find_circle
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
-from surgatt_ros.attention.view_check import scene_problem
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.errors import SettingError
 from surgatt_ros.networks.devices import cuda_available
-from surgatt_ros.training.attention.augment import inside_trocar
+from surgatt_ros.training.attention.augment import blacked_out, in_smoke, inside_trocar
 
 
 @pytest.fixture(scope="module")
@@ -49,14 +48,21 @@ def test_full_picture_has_no_circle():
     assert find_circle(render(circle=(0.5, 0.5, 2))) is None
 
 
-def test_scenes_that_must_not_steer():
-    tissue = render(size=(320, 192))
-    assert scene_problem(tissue) == ""
-    assert scene_problem(cv2.cvtColor(tissue[..., 2], cv2.COLOR_GRAY2BGR)) == ""
-    assert scene_problem(tissue // 20) == "black_frame"
-    assert scene_problem((tissue * 0.2 + 150).astype(np.uint8)) == "smoke"
-    assert scene_problem(tissue[..., ::-1].copy()) == "outside_body"
-    assert scene_problem(inside_trocar(tissue, np.random.default_rng(3))) != ""
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [(blacked_out, "black_frame"), (in_smoke, "smoke"), (inside_trocar, "inside_trocar")],
+)
+def test_views_that_must_not_steer_are_named(tracker, spoil, reason):
+    frames = (spoil(render(size=(320, 192)), np.random.default_rng(seed)) for seed in range(5))
+    seen = [tracker.update(frame, 10 * n) for n, frame in enumerate(frames)]
+    assert not any(one.valid or one.instruments for one in seen)
+    assert sum(one.reason == reason for one in seen) >= 4
+
+
+@pytest.mark.parametrize("channels", [(2, 1, 0), (1, 2, 0), (1, 1, 1)])
+def test_no_colour_vetoes_an_instrument(tracker, real_data, channels):
+    image = next(clip(real_data, "VID43_147")).image
+    assert tracker.update(np.ascontiguousarray(image[..., channels]), 0).valid
 
 
 def test_reference_is_dropped_after_a_gap_or_a_step_back(tracker):
@@ -133,7 +139,7 @@ def test_torch_agrees_with_openvino(tracker, device):
 
 def test_trocar_never_steers(tracker, real_data):
     valid = [tracker.update(f.image, f.time_s).valid for f in clip(real_data, "VID05_1858", 5)]
-    assert np.mean(valid) <= 0.1
+    assert np.mean(valid) <= 0.02
 
 
 def test_hook_is_tracked(tracker, real_data):

@@ -6,9 +6,11 @@ import sys
 from argparse import Namespace
 
 import pytest
+from rendering import render
 
 from surgatt_ros.cli.common import playing
 from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.frames.images import write_image
 from surgatt_ros.data.frames.sources import open_source
 
 
@@ -22,6 +24,20 @@ def test_every_frame_gets_a_row(surgatt, video, tmp_path):
     assert [(int(row[0]), float(row[1])) for row in rows] == [(n, n / 25) for n in range(50)]
     assert all(row[2] in "01" and 0 <= float(row[3]) <= 1 for row in rows)
     assert open_source(tmp_path / "overlay.mp4").count == 50
+
+
+def test_instruments_get_their_rows_and_reasons_are_counted(surgatt, tmp_path):
+    for number in range(8):
+        write_image(tmp_path / f"frames/{number}.png", render(seed=number) * (number < 6))
+    out = tmp_path / "out"
+    printed = surgatt("track", tmp_path / "frames", "--model", "bundled", "--out", out)
+    assert "8 frames" in printed
+    assert "black_frame: 2 (25%)" in printed
+    header, *rows = csv.reader((out / "instruments.csv").read_text().splitlines())
+    columns = "frame,time_s,id,box_x,box_y,box_width,box_height,confidence,tip_x,tip_y"
+    assert ",".join(header) == columns
+    assert [(row[0], row[2]) for row in rows] == [(str(number), "1") for number in range(6)]
+    assert [float(cell) for cell in rows[-1][8:]] == pytest.approx((0.67, 0.42), abs=0.08)
 
 
 @pytest.mark.parametrize("command", ["track", "replay"])

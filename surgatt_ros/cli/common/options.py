@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from surgatt_ros.data.files.outputs import OutputFolder
+from surgatt_ros.data.files.resources import find_model
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.networks.devices import DEVICES
 
@@ -75,7 +76,7 @@ def add_input(parser: ArgumentParser, optional: bool = False) -> None:
 def add_engine(parser: ArgumentParser, several_models: bool = False) -> None:
     action, what = (
         "append" if several_models else "store",
-        "an attention model folder (default: the bundled one)",
+        "an attention model folder, or `bundled` (the default)",
     )
     parser.add_argument("--model", type=Path, action=action, help=what)
     parser.add_argument("--device", choices=DEVICES, default="auto", help="where it runs" + DEFAULT)
@@ -87,10 +88,12 @@ def add_engine(parser: ArgumentParser, several_models: bool = False) -> None:
     parser.add_argument("--float32", action="store_true", help="instead of int8 or float16")
 
 
-def engine_settings(arguments: Namespace, model: Path | None) -> dict[str, Any]:
+def engine_settings(
+    arguments: Namespace, model: Path | None, kind: str = "attention"
+) -> dict[str, Any]:
     settings = {"device": arguments.device, "backend": arguments.backend}
     settings["precision"] = "float32" if arguments.float32 else "auto"
-    return settings | ({"model": str(model.absolute())} if model else {})
+    return settings | ({"model": str(find_model(kind, model).absolute())} if model else {})
 
 
 def output_folder(

@@ -48,7 +48,7 @@ def tuning(arguments: Namespace) -> dict[str, dict[str, Any]]:
     return tune(
         arguments,
         perception=options.engine_settings(arguments, arguments.model),
-        intent=options.engine_settings(arguments, arguments.intent_model) | grammar,
+        intent=options.engine_settings(arguments, arguments.intent_model, "intent") | grammar,
         planner={},
     )
 

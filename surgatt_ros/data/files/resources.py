@@ -21,6 +21,12 @@ def bundled_model(name: str) -> Path:
     return share() / "models" / name
 
 
+def find_model(kind: str, name: str | Path | None) -> Path:
+    """The folder that `name` is, or the bundled model if it is empty or `bundled`."""
+    is_bundled = str(name) == "bundled" and not Path("bundled", "manifest.json").exists()
+    return bundled_model(kind) if not name or is_bundled else Path(name)
+
+
 def bundled_configs(kind: str) -> list[str]:
     """The names of the bundled files of a kind, such as `robot` or `scenario`."""
     return sorted(path.stem for path in (share() / "config" / f"{kind}s").glob("*.yaml"))

@@ -16,6 +16,7 @@ from surgatt_ros.attention.tracker import Tracker, TrackerSettings
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import read_table
 from surgatt_ros.data.frames.images import numbered_files, read_image
+from surgatt_ros.data.instruments import Instrument
 from surgatt_ros.data.labels.attention import LabelledFrame
 from surgatt_ros.errors import InputError
 from surgatt_ros.evaluation.attention import kalman
@@ -42,6 +43,7 @@ class Tracked:
     prediction: Prediction
     observation: Observation
     had_reference: bool
+    instruments: Sequence[Instrument] = ()
 
 
 def error_px(a: Box, b: Box) -> float:
@@ -66,9 +68,8 @@ def track_frames(tracker: Tracker, frames: Sequence[LabelledFrame], fps: float) 
             tracker.reset()
             video = frame.video
         seen = tracker.update(read_image(frame.image), frame.frame / fps)
-        results.append(
-            Tracked(Prediction(seen.box, seen.valid), seen.observation, seen.had_reference)
-        )
+        prediction = Prediction(seen.box, seen.valid)
+        results.append(Tracked(prediction, seen.observation, seen.had_reference, seen.instruments))
     return results
 
 

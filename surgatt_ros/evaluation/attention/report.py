@@ -82,4 +82,7 @@ def write_report(
         ),
         Section("The worst frames", f"The label is white, and “{main}” is green.", pictures=worst),
     ]
+    if found := results.get("instruments"):
+        text = "Against `tools.csv`. An instrument is found if a reported box has an IoU of 0.3."
+        sections.insert(2, Section("Every instrument", text, found, list(found[main])))
     write_page(path, f"Attention on the {results['split']} split", sections)

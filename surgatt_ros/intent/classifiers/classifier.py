@@ -3,13 +3,12 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from surgatt_ros.data.files.models import ModelFolder, check_input_size
-from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.files.resources import find_model
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.labels.intentions import Scores, match_labels
 from surgatt_ros.errors import InputError, ModelError
@@ -26,7 +25,7 @@ _MAX_PAST_VALUES = 10**7
 class Classifier:
     def __init__(self, settings: EngineSettings, labels: Sequence[str] | None = None) -> None:
         """`labels` are a grammar's, which must be the model's in some order."""
-        self.folder = ModelFolder.open(Path(settings.model or bundled_model("intent")), "intent")
+        self.folder = ModelFolder.open(find_model("intent", settings.model), "intent")
         with self.folder.interpreting():
             manifest = self.folder.manifest
             classes = [str(label) for label in manifest["classes"]]

@@ -12,8 +12,10 @@ from surgatt_ros.evaluation.attention.predictions import track_frames
 _MIN_OF_EACH = 10
 
 
-def calibrate(model: Path, frames: Sequence[LabelledFrame], fps: float) -> tuple[float, float]:
-    """The slope and offset on unseen `frames`; the identity if they cannot determine them."""
+def calibrate(
+    model: Path, frames: Sequence[LabelledFrame], fps: float
+) -> tuple[float, float] | None:
+    """The slope and offset on unseen `frames`. None if they cannot determine them."""
     tracker = Tracker(TrackerSettings(model=str(model), backend="torch"))
     scores, hits = [], []
     for frame, result in zip(frames, track_frames(tracker, frames, fps), strict=True):
@@ -21,7 +23,7 @@ def calibrate(model: Path, frames: Sequence[LabelledFrame], fps: float) -> tuple
         scores.append([log_odds(result.observation.score_of(box))])
         hits.append(frame.box is not None and frame.box.contains(box.x, box.y))
     if min(sum(hits), len(hits) - sum(hits)) < _MIN_OF_EACH:
-        return 1.0, 0.0
+        return None
     fitted = LogisticRegression().fit(scores, hits)
     slope, offset = round(float(fitted.coef_[0, 0]), 4), round(float(fitted.intercept_[0]), 4)
-    return (slope, offset) if slope > 0 else (1.0, 0.0)
+    return (slope, offset) if slope > 0 else None

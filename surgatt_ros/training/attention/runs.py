@@ -1,5 +1,6 @@
 """Training runs that write an attention model folder."""
 
+from copy import deepcopy
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -43,8 +44,13 @@ def train_detector(
     pretrained: str,
     terms: str,
     collage_share: float = 0.0,
+    old_share: float = 0.0,
 ) -> None:
-    """Stage one. With `start` it fine-tunes that model's detector, in that model's shape."""
+    """Stage one. With `start` it fine-tunes that model's detector, in that model's shape.
+
+    `old_share` of the starting weights is mixed back in, which keeps much of what a few frames
+    would make it forget (Wortsman et al. 2022). Its tracker then still fits, and is kept.
+    """
     frames = data.train
     classes = sorted({t.name for f in frames for t in name_tools(f, data.tools_in(f)) if t.name})
     working = [name for name in classes if not name.startswith(PASSIVE)]
@@ -57,6 +63,8 @@ def train_detector(
         start_with_small_boxes(network.detector)
     else:
         network = _with_classes(AttentionNetwork.load(start), classes, working, geometry)
+        if not old_share:
+            network.spec, network.head = replace(network.spec, tracker=None), None
     spec = network.spec
     samples = DetectorSamples(data, spec.classes, spec.input_size, collage_share, schedule.seed)
     detector = network.detector
@@ -64,9 +72,13 @@ def train_detector(
     if use_imagenet and not is_resuming(out):
         assert isinstance(detector, ResNetDetector)
         load_imagenet(detector.backbone, pretrained, samples)
+    before = deepcopy(detector.state_dict())
     with process_group(schedule.device) as device:
         task = DetectorTask(detector, freeze_stem=use_imagenet or start is not None)
         record = fit(task, samples, schedule, device, out)
+    for name, value in detector.cpu().state_dict().items():
+        if value.is_floating_point():
+            value.lerp_(before[name], old_share)
     record["videos"] = sorted({frame.video for frame in frames} | trained_videos(start))
     record["collage_share"] = collage_share
     record["started_from"] = start.digest() if start else "imagenet" if use_imagenet else "random"
@@ -127,8 +139,8 @@ def _save(network: AttentionNetwork, out: Path, about: dict[str, Any], data: Tra
     )
     about[INT8_RANGES] = measure_ranges(network, network.detect, torch.from_numpy(images).split(16))
     save_model(out, network.spec.manifest() | about, network.state_dict())
-    if data.val:
-        spec = replace(network.spec, calibration=calibrate(out, data.val, data.fps))
+    if data.val and (calibration := calibrate(out, data.val, data.fps)):
+        spec = replace(network.spec, calibration=calibration)
         save_model(out, spec.manifest() | about, network.state_dict())
 
 
@@ -143,13 +155,13 @@ def _shape(preset: Preset, geometry: bool) -> dict[str, Any]:
 def _with_classes(
     old: AttentionNetwork, classes: list[str], working: list[str], geometry: bool
 ) -> AttentionNetwork:
-    """A copy of the detector that scores `classes` too. A new one starts as the mean of its kind.
+    """A copy of the network that scores `classes` too. A new one starts as the mean of its kind.
 
     The old classes stay, or instruments that the new frames lack would be forgotten at once.
     """
     classes = list(dict.fromkeys([*old.spec.classes, *classes]))
     working = list(dict.fromkeys([*old.spec.attention_classes, *working]))
-    spec = replace(old.spec, classes=classes, attention_classes=working, tracker=None)
+    spec = replace(old.spec, classes=classes, attention_classes=working)
     if geometry and isinstance(old.detector, ResNetDetector):
         spec = replace(spec, detector=spec.detector | {"geometry": True})
     network = AttentionNetwork(spec)
@@ -168,4 +180,5 @@ def _with_classes(
     # ultralytics widens the class branch with the number of classes, so some layers may not fit.
     fitting = {name: value for name, value in state.items() if value.shape == fresh[name].shape}
     network.detector.load_state_dict(fitting, strict=False)
+    network.head = old.head
     return network

@@ -1,0 +1,127 @@
+"""The attention model on scenes that it was not trained on. It needs the research data.
+
+`--development` takes M2CAI 09 and the scenes that it was trained on, for making choices.
+"""
+
+import argparse
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.files.tables import read_table
+from surgatt_ros.data.frames.images import read_image
+from surgatt_ros.data.frames.sources import open_source
+from surgatt_ros.data.labels.attention import read_split, read_tools
+from surgatt_ros.evaluation.attention.instruments import score_instruments
+from surgatt_ros.evaluation.attention.predictions import error_px
+
+sys.path.append(str(Path(__file__).parents[1] / "scripts"))
+import training_set
+
+NEAR_PX = 80
+FPS = 25
+
+
+def percent(flags):
+    return f"{np.mean(flags):.1%} of {len(flags)}" if len(flags) else "no frames"
+
+
+def is_on(seen, places):
+    target = Box(seen.x, seen.y, 0, 0)
+    return seen.valid and any(error_px(target, Box(*p[:2], 0, 0)) <= NEAR_PX for p in places)
+
+
+def video(tracker, path):
+    tracker.reset()
+    return [tracker.update(frame.image, frame.time_s) for frame in open_source(path).frames()]
+
+
+def cholecystectomy(tracker, root, split):
+    frames, tools = read_split(root, split), read_tools(root / "tools.csv")
+    rows, last = [], None
+    for frame in frames:
+        if frame.video != last:
+            tracker.reset()
+        seen, last = tracker.update(read_image(frame.image), frame.frame / FPS), frame.video
+        rows.append((frame.box, seen, tools.get(frame.image.resolve(), [])))
+    errors = [error_px(seen.box, box) for box, seen, _ in rows if box]
+    print(
+        f"Cholecystectomy, {split}: mean {np.mean(errors):.1f}, median {np.median(errors):.1f} px"
+    )
+    print("  valid with a box:", percent([seen.valid for box, seen, _ in rows if box]))
+    print("  valid with no instrument:", percent([s.valid for b, s, t in rows if not (b or t)]))
+    for iou in (0.3, 0.5):
+        found = score_instruments(((seen.instruments, own) for _, seen, own in rows), iou)
+        print(f"  instruments at IoU {iou}:", found)
+
+
+def stills(tracker, folder):
+    """Twice: each frame alone, and as `surgatt track` plays a folder."""
+    frames = list(training_set.colorectal(folder))
+    for name, step_s in (("alone", 100), ("as a film", 1 / FPS)):
+        tracker.reset()
+        seen = [tracker.update(image, n * step_s) for n, (_, image, *_) in enumerate(frames)]
+        report(f"Colorectal {folder.name}, {name}", seen, [tools for _, _, tools, _ in frames])
+
+
+def robotic(tracker, root, name):
+    """The tip is midway between the points of the two jaws."""
+    seen = video(tracker, root / name / "Video.avi")
+    labels = [tools for _, _, tools, _ in training_set.robotic(root / name)]
+    report(f"Robotic {name}", seen, labels)
+    jaws = defaultdict(list)
+    for row in read_table(root / "keypoints.csv", ("video", "frame", "tool", "point")).rows:
+        if row.text("video") == name and "Clasper" in row.text("point"):
+            jaws[int(row.number("frame")), row.text("tool")].append([*map(row.number, "xy")])
+    errors = [
+        min((error_px(Box(*one.tip, 0, 0), tip) for one in seen[n].instruments), default=np.inf)
+        for (n, _), points in jaws.items()
+        if n < len(seen)
+        for tip in [Box(*np.mean(points, 0), 0, 0)]
+    ]
+    print(f"  tip against {len(errors)} keypoints: median {np.median(errors):.1f} px")
+
+
+def report(name, seen, labels):
+    pairs = list(zip(seen, labels, strict=False))
+    on = [is_on(one, [tool.box for tool in tools]) for one, tools in pairs if tools]
+    print(f"{name}: valid and on an instrument in {percent(on)}")
+    print("  ", score_instruments((one.instruments, tools) for one, tools in pairs))
+
+
+def trainer(tracker, path, labels):
+    seen, places = video(tracker, path), defaultdict(list)
+    for row in read_table(labels, ("frame", "x", "y", "working")).rows:
+        places[int(row.number("frame"))].append((*map(row.number, "xy"), row.flag("working")))
+    on = [is_on(seen[n], own) for n, own in places.items()]
+    working = {n: [place for place in own if place[2]] for n, own in places.items()}
+    right = [is_on(seen[n], own) for n, own in working.items() if own]
+    print(f"Box trainer: on a grasper in {percent(on)}, on the working one in {percent(right)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", default="")
+    parser.add_argument("--development", action="store_true")
+    parser.add_argument("--trainer-labels", type=Path, help="a CSV with frame, x, y and working")
+    arguments = parser.parse_args()
+    data, tracker = arguments.data.resolve(), Tracker(TrackerSettings(model=arguments.model))
+    is_test = not arguments.development
+    cholecystectomy(tracker, data / "attention", "test" if is_test else "val")
+    stills(tracker, data / "colorectal" / ("OP3" if is_test else "OP2"))
+    robotic(tracker, data / "robotic", "Dataset2" if is_test else "Dataset1")
+    if is_test:
+        if arguments.trainer_labels:
+            trainer(tracker, data / "trainer/rings.mp4", arguments.trainer_labels)
+        seen = video(tracker, data / "clips/VID05_1858.mp4")
+        print("Inside the trocar: valid in", percent([one.valid for one in seen]))
+        print("  ", dict(Counter(one.reason for one in seen)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Adapt the attention model to your own frames, and score it beside the old one."""
+
+import shutil
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from surgatt_ros.cli.common import options
+from surgatt_ros.cli.common.options import DEFAULT, positive
+from surgatt_ros.networks.devices import DEVICES
+from surgatt_ros.training.presets import FINE_TUNING
+
+_MODEL, _SCORES = ("manifest.json", "weights.safetensors"), ("results.json", "report.html")
+_UNFINISHED = "unfinished"
+_COLUMNS = ("error_px", "error_interval_px", "median_px", "inside")
+_VALIDITY = ("valid_with_box", "valid_when_empty")
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, help="a data set, with images/ and labels/")
+    options.add_out(parser, "the new model's folder")
+    what = "the model folder to start from" + DEFAULT
+    parser.add_argument("--from", dest="start", metavar="MODEL", default="bundled", help=what)
+    what = "the most that it takes, roughly" + DEFAULT
+    parser.add_argument("--minutes", type=positive, default=FINE_TUNING.minutes, help=what)
+    parser.add_argument("--terms", help="of use, for the manifest (default: those of --from)")
+    parser.add_argument("--seed", type=options.count, default=0)
+    parser.add_argument("--device", choices=DEVICES, default="auto")
+    options.add_fps(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: Namespace) -> None:
+    from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+    from surgatt_ros.cli.train import TERMS, begin
+    from surgatt_ros.data.files.models import ModelFolder
+    from surgatt_ros.data.files.resources import find_model
+    from surgatt_ros.data.files.text import write_json
+    from surgatt_ros.data.labels.attention import read_training_set
+    from surgatt_ros.evaluation.attention.predictions import track_frames
+    from surgatt_ros.evaluation.attention.report import write_report
+    from surgatt_ros.evaluation.attention.scores import score_methods
+    from surgatt_ros.training.attention.finetune import fine_tune, keep_back
+
+    data = keep_back(read_training_set(arguments.data, arguments.fps))
+    start = ModelFolder.open(find_model("attention", arguments.start), "attention")
+    output = begin(arguments, _MODEL + _SCORES, [_UNFINISHED], start.path / _MODEL[0])
+    print(f"Training on {len(data.train)} frames. {len(data.val)} more are kept back to check it.")
+    chosen = {name: getattr(arguments, name) for name in ("minutes", "seed", "device")}
+    terms = arguments.terms or start.manifest.get("terms") or TERMS
+    work = output.path / _UNFINISHED
+    trained = fine_tune(data, start, work, replace(FINE_TUNING, **chosen), terms)
+
+    runs = {
+        name: track_frames(
+            Tracker(TrackerSettings(model=str(path), device=arguments.device)), data.val, data.fps
+        )
+        for name, path in (("old", start.path), ("new", trained))
+    }
+    methods = {name: [result.prediction for result in run] for name, run in runs.items()}
+    results = {"split": "kept-back", **score_methods(data.val, methods, runs["new"], data.fps)}
+    with output.writing() as folder:
+        for name in _MODEL:
+            shutil.copy(trained / name, folder)
+        write_json(folder / _SCORES[0], results)
+        write_report(folder / _SCORES[1], results, data.val, methods, "new")
+    shutil.rmtree(work)
+    options.print_table(results["methods"], _COLUMNS + _VALIDITY)
+    old, new = (results["methods"][name]["error_px"] for name in runs)
+    if new >= old:
+        print("The new model is no better on the frames that were kept back, so keep the old one.")
+    print(f"The new model and its {_SCORES[1]} are in {output.path}. Use it with --model.")
