@@ -37,6 +37,7 @@ endforeach()
 foreach(node simulator gazebo_scene player virtual_arm)
   install_executable(${node}_node nodes.virtual.${node} lib/${PROJECT_NAME})
 endforeach()
+install_executable(console_node nodes.console.node lib/${PROJECT_NAME})
 install_executable(surgatt_staging nodes.launch.staging lib/${PROJECT_NAME})
 install_executable(surgatt cli.main bin)
 

@@ -1,6 +1,6 @@
 """Times the live graph on its shipped settings: a replay with every node, and a moving arm.
 
-python benchmarks/live.py [VIDEO] [--seconds N]
+python benchmarks/live.py [VIDEO] [--seconds N] [--view]
 """
 
 import argparse
@@ -9,11 +9,13 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import nullcontext
 from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
 import numpy as np
+from browser import PORT, watching
 from speed import load_frames, timed
 from surgatt_ros.msg import FovTarget
 from tabulate import tabulate
@@ -59,18 +61,21 @@ def alone_ms(video):
     return np.array(printed.split()[-2:], float)
 
 
-def measure(source):
+def measure(source, is_watched=False):
     """Encoding 1080p frames for the bag would slow the camera, so those are left out of it."""
     is_small = next(source.frames()).image.shape[0] < 1080
     with tempfile.TemporaryDirectory() as folder:
         out, settings = Path(folder), PlayerSettings(input="")
-        run = replay(source, out, settings, ROBOT, VISION | {"planner": RESTLESS}, is_small)
+        nodes = VISION | {"planner": RESTLESS} | ({"console": {"port": PORT}} if is_watched else {})
+        with watching() if is_watched else nullcontext([]) as pictures:
+            run = replay(source, out, settings, ROBOT, nodes, is_small)
         summary = summarise(bag := BagReader(out / "bag"))
         shown_ns = [time_ns for _, time_ns, _ in bag.messages([f"/{topics.FRAME}"])]
     latency, cpu = summary["setpoint_latency_ms"], run["cpu_percent"]
     return {
         "frames a second, as published": 1e9 / np.mean(np.diff(shown_ns)),
         "processed %": 100 * summary["frames_processed"] / summary["frames_in"],
+        "shown on a page %": 100 * sum(pictures) / summary["frames_in"],
         "moving %": 100 * summary["moving_fraction"],
         "image to setpoint, p50 ms": latency["p50"],
         "image to setpoint, p95 ms": latency["p95"],
@@ -110,12 +115,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path, nargs="?", help="default: simulated frames")
     parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--view", action="store_true", help="with the live view open in Chromium")
     arguments = parser.parse_args()
     columns, alone = {}, [alone_ms(arguments.video)]
     for size, fps in CAMERAS:
         frames = there_and_back(load_frames(arguments.video, size, 100))
         columns[f"{size[0]}x{size[1]} at {fps}"] = measure(
-            as_source(frames, fps, arguments.seconds)
+            as_source(frames, fps, arguments.seconds), arguments.view
         )
         if len(columns) == 1:
             alone.append(alone_ms(arguments.video))

@@ -7,7 +7,7 @@ from surgatt_ros.control.robot import JointEntry, RobotFile
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.topics import GRAPH, ORDER_SERVICES, RESET_SERVICE
 from surgatt_ros.intent.grammar.settings import DecoderSettings
-from surgatt_ros.nodes.common.viz_settings import VizSettings
+from surgatt_ros.nodes.common.viz_settings import ConsoleSettings, VizSettings
 from surgatt_ros.nodes.holder import HolderNodeSettings
 from surgatt_ros.nodes.intent import IntentSettings
 from surgatt_ros.nodes.perception import PerceptionSettings
@@ -30,6 +30,7 @@ NODES = {
     "holder": HolderNodeSettings,
     "joy_adapter": JoySettings,
     "viz": VizSettings,
+    "console": ConsoleSettings,
     "recorder": RecorderSettings,
     "player": PlayerSettings,
     "virtual_arm": VirtualArmSettings,

@@ -12,6 +12,7 @@ def configure(parser: ArgumentParser, required: bool = True) -> None:
     options.add_input(parser, optional=not required)
     options.add_out(parser, required=required)
     playing.add_options(parser)
+    playing.add_view(parser)
     parser.add_argument(
         "--rate", type=options.positive, default=1.0, help="times real time" + options.DEFAULT
     )
@@ -47,7 +48,9 @@ def run(arguments: Namespace) -> None:
     given = {"input": str(arguments.input), "topic": arguments.topic or "", "fps": arguments.fps}
     settings = PlayerSettings.parse(chosen | given | {"loose_timeouts": arguments.loose_timeouts})
     with output.writing(keep_unfinished=True) as folder:
-        run = replay(source, folder, settings, arguments.robot, parameters)
+        run = replay(
+            source, folder, settings, arguments.robot, parameters | playing.console(arguments)
+        )
         bag, finished = BagReader(folder / "bag"), not run["interrupted"]
         summary = recording.summarise(bag) | run
         write_json(folder / "summary.json", summary)

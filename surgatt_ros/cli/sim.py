@@ -11,6 +11,7 @@ from surgatt_ros.cli.track import RESULTS
 def configure(parser: ArgumentParser) -> None:
     options.add_out(parser)
     playing.add_node_options(parser)
+    playing.add_view(parser)
     add_scene(parser)
     parser.set_defaults(run=run)
 
@@ -63,6 +64,7 @@ def run(arguments: Namespace) -> None:
     perception = "ground_truth" if arguments.ground_truth else "model"
     steered_by = "the true tip" if arguments.ground_truth else "the model"
     with output.writing(keep_unfinished=True) as folder:
+        parameters |= playing.console(arguments)
         states = run_lockstep(parameters | {"simulator": simulator}, folder)
         bag, outcome = BagReader(folder / "bag"), Outcome(scene, states, limits)
         summary = {**chosen, "loop": "closed", "perception": perception, **outcome.summary()}

@@ -18,6 +18,8 @@ GREEN = (90, 255, 90)
 GREY = (170, 170, 170)
 CYAN = (255, 230, 60)
 AMBER = (40, 190, 255)
+YELLOW = (120, 255, 255)
+BLACK = (0, 0, 0)
 Colour = tuple[int, ...]
 
 
@@ -41,17 +43,25 @@ def draw_overlay(
     pan: tuple[float, float] = (0.0, 0.0),
     top: Sequence[str] = (),
     bottom: Sequence[str] = (),
+    missing: str = "Frame dropped",
 ) -> Pixels:
-    """`pan` is where the view is commanded to go, as a share of full speed, x right and y down."""
+    """`pan` is where the view is commanded to go, as a share of full speed, x right and y down.
+
+    `missing` is written in place of a target that is None.
+    """
     width = min(max(image.shape[1], _WIDTHS[0]), _WIDTHS[1])
     height = max(2, width * image.shape[0] // image.shape[1])
     canvas = cast(Pixels, cv2.resize(image, (width, height)))
-    verdict = ("Frame dropped", AMBER)
+    verdict = (missing, AMBER)
     if target is not None:
         verdict = (f"No target: {target.reason.replace('_', ' ')}", AMBER)
         if not target.reason:
-            canvas = _draw_target(canvas, target)
+            _draw_heat(canvas, target.heatmap)
             verdict = (f"Target {target.confidence:.0%}", GREEN)
+        for instrument in target.instruments:
+            _draw_instrument(canvas, instrument)
+        if not target.reason:
+            _draw_target(canvas, target)
         start = _pixel(canvas, *target.centre)
         cv2.circle(canvas, start, 4, WHITE, 1, cv2.LINE_AA)
         if (speed := math.hypot(*pan)) > 0.02:
@@ -66,24 +76,42 @@ def draw_overlay(
     return canvas
 
 
-def draw_box(canvas: Pixels, box: Box, colour: Colour) -> None:
+def draw_box(canvas: Pixels, box: Box, colour: Colour, thickness: int = 2) -> None:
     left, top, right, bottom = box.corners
-    cv2.rectangle(canvas, _pixel(canvas, left, top), _pixel(canvas, right, bottom), colour, 2)
+    corners = _pixel(canvas, left, top), _pixel(canvas, right, bottom)
+    cv2.rectangle(canvas, *corners, colour, thickness)
 
 
 def _pixel(canvas: Pixels, x: float, y: float) -> tuple[int, int]:
     return round(x * canvas.shape[1]), round(y * canvas.shape[0])
 
 
-def _draw_target(canvas: Pixels, target: TargetView) -> Pixels:
-    if target.heatmap is not None:
-        heat = cv2.resize(target.heatmap, canvas.shape[1::-1])
-        weight = heat.astype(np.float32) * (0.42 / 255)
-        colours = cv2.applyColorMap(heat, cv2.COLORMAP_TURBO)
-        canvas = cast(Pixels, cv2.blendLinear(colours, canvas, weight, 1 - weight))
+def _draw_heat(canvas: Pixels, heatmap: Pixels | None) -> None:
+    if heatmap is None:
+        return
+    heat = cv2.resize(heatmap, canvas.shape[1::-1])
+    x, y, width, height = cv2.boundingRect(heat)  # Most of it is cold, and blending is dear.
+    if width:
+        warm = np.s_[y : y + height, x : x + width]
+        weight = heat[warm].astype(np.float32) * (0.42 / 255)
+        colours = cv2.applyColorMap(heat[warm], cv2.COLORMAP_TURBO)
+        canvas[warm] = cv2.blendLinear(colours, canvas[warm], weight, 1 - weight)
+
+
+def _draw_instrument(canvas: Pixels, instrument: Instrument) -> None:
+    """A thin box with its id, and a dot on its tip."""
+    draw_box(canvas, instrument.box, YELLOW, 1)
+    tip, scale = _pixel(canvas, *instrument.tip), canvas.shape[1] / 1700
+    for radius, colour in ((12, BLACK), (9, YELLOW)):
+        cv2.circle(canvas, tip, round(radius * scale), colour, cv2.FILLED, cv2.LINE_AA)
+    left, top = _pixel(canvas, *instrument.box.corners[:2])
+    origin, font = (max(left, 0) + 4, max(top, 0) + round(30 * scale)), cv2.FONT_HERSHEY_SIMPLEX
+    cv2.putText(canvas, str(instrument.id), origin, font, scale, YELLOW, 1, cv2.LINE_AA)
+
+
+def _draw_target(canvas: Pixels, target: TargetView) -> None:
     draw_box(canvas, target.box, GREEN)
     cv2.drawMarker(canvas, _pixel(canvas, *target.centroid), WHITE, cv2.MARKER_CROSS, 22, 2)
-    return canvas
 
 
 def _write(canvas: Pixels, text: str, row: int, colour: Colour) -> None:

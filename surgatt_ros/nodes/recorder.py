@@ -36,6 +36,7 @@ from surgatt_ros.settings import Settings
 
 OUTPUTS = {
     topics.TARGET: msg.FovTarget,
+    topics.INSTRUMENTS: msg.Instruments,
     topics.HEATMAP: Image,
     topics.INTENT: msg.PrimaryIntention,
     topics.PROBABILITIES: msg.IntentProbabilities,

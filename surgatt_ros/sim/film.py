@@ -27,11 +27,9 @@ def write_film(bag: BagReader, path: Path, full_pan_rad_s: float, footer: str) -
         for time_ns, outside in _outside_views(bag):
             while drawn and drawn[0] < time_ns:
                 drawn = next(scope, None)
-            video.write(
-                np.hstack([outside, drawn[1] if drawn and drawn[0] == time_ns else nothing])
-            )
             if drawn is None:
                 break
+            video.write(np.hstack([outside, drawn[1] if drawn[0] == time_ns else nothing]))
 
 
 def _outside_views(bag: BagReader) -> Iterator[tuple[int, Pixels]]:

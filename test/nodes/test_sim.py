@@ -47,6 +47,8 @@ def test_model_settles_a_step_on_the_trocar(tmp_path, engine, robot):
     assert (summary["limit_violations"], summary["faults"]) == (0, {})
     film = open_source(tmp_path / "overlay.mp4")
     assert (film.count > 130, next(film.frames()).image.shape) == (True, (360, 1040, 3))
+    *_, last = film.frames()
+    assert last.image[:, -640:].mean() > 40  # The scope's half does not end black.
     assert (tmp_path / "plots.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -28,6 +28,21 @@ def add_node_options(parser: ArgumentParser) -> None:
     add_params(parser, "perception, intent and the planner")
 
 
+def add_view(parser: ArgumentParser) -> None:
+    what = "serve the live view to a browser, and print its address"
+    parser.add_argument("--view", action="store_true", help=what)
+
+
+def console(arguments: Namespace) -> dict[str, dict[str, Any]]:
+    """The console's parameters, under its name, if `--view` was given."""
+    from surgatt_ros.data.files.parameters import read_parameters
+
+    if not arguments.view:
+        return {}
+    given = read_parameters(arguments.params, "console", arguments.namespace)
+    return {"console": {k: v for k, v in given.items() if k not in _OF_THE_WIRING}}
+
+
 def add_params(parser: ArgumentParser, nodes: str) -> None:
     parser.add_argument(
         "--params",

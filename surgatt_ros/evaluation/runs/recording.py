@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,8 @@ from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.encodings import decode_image, nanoseconds
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.video import VideoWriter
-from surgatt_ros.data.topics import COMMAND, HEATMAP, IMAGE, INTENT, STATUS, TARGET
+from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.topics import COMMAND, HEATMAP, IMAGE, INSTRUMENTS, INTENT, STATUS, TARGET
 from surgatt_ros.drawing.overlay import TargetView, draw_overlay
 from surgatt_ros.evaluation.runs.trial import RunBag, Trial
 
@@ -50,17 +51,11 @@ def write_overlay(
 def overlays(
     bag: BagReader, full_pan_rad_s: float, footer: str = OPEN_LOOP
 ) -> Iterator[tuple[int, Pixels]]:
-    """Each frame's stamp, and the frame with its target, heatmap and the first command from it."""
+    """Each frame's stamp, and the frame with its results and the first command from it."""
     run = RunBag(bag)
     frames = tqdm(_by_frame(run), "Drawing", run.count(IMAGE), unit="frame", disable=None)
     for stamp_ns, found in frames:
-        image = decode_image(found[IMAGE])
-        heatmap = decode_image(found[HEATMAP])[..., 0] if HEATMAP in found else None
-        target, intent, status, command = map(found.get, (TARGET, INTENT, STATUS, COMMAND))
-        drawn = draw_results(
-            image, heatmap, target, intent, status, command, full_pan_rad_s, footer
-        )
-        yield stamp_ns, drawn
+        yield stamp_ns, draw_results(decode_image(found[IMAGE]), found, full_pan_rad_s, footer)
 
 
 def _by_frame(run: RunBag) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -69,7 +64,7 @@ def _by_frame(run: RunBag) -> Iterator[tuple[int, dict[str, Any]]]:
     latest: dict[str, Any] = {}
     left = run.count(IMAGE)
     for topic, recorded_ns, message in run.messages(
-        (IMAGE, TARGET, HEATMAP, INTENT, COMMAND, STATUS)
+        (IMAGE, TARGET, INSTRUMENTS, HEATMAP, INTENT, COMMAND, STATUS)
     ):
         stamp_ns = nanoseconds(message.source_stamp if topic == COMMAND else message.header.stamp)
         if topic in (INTENT, STATUS):
@@ -90,23 +85,19 @@ def _by_frame(run: RunBag) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def draw_results(
     image: Pixels,
-    heatmap: Pixels | None,
-    target: Any,
-    intent: Any,
-    status: Any,
-    command: Any,
+    results: Mapping[str, Any],
     full_pan_rad_s: float,
     footer: str = "",
+    is_captioned: bool = True,
 ) -> Pixels:
-    """The messages are rclpy's or a bag's, and any may be None."""
-    view, top, bottom, pan = None, [], [], (0.0, 0.0)
-    if target:
-        box = Box(target.box_x, target.box_y, target.box_width, target.box_height)
-        centre = (target.content_x, target.content_y)
-        view = TargetView(
-            target.reason, target.confidence, (target.x, target.y), box, centre, heatmap
-        )
-    if intent:
+    """`results` has messages by their topics. They are rclpy's or a bag's, and any may be absent.
+
+    The live view is not captioned, since its page gives the state and the intention.
+    """
+    intent, status, command = map(results.get, (INTENT, STATUS, COMMAND))
+    view = _target_view(results) if results.get(TARGET) else None
+    top, bottom, pan = [], [], (0.0, 0.0)
+    if intent and intent.confidence:
         top.append(f"Intention: {intent.label.replace('_', ' ')} {intent.confidence:.0%}")
     if status:
         bottom.append(f"{PlannerState(status.state).name}  {status.reason}".strip())
@@ -119,4 +110,26 @@ def draw_results(
                 f"Command: right {math.degrees(about_y):+.1f}, "
                 f"up {math.degrees(about_x):+.1f} deg/s"
             )
+    if not is_captioned:
+        return draw_overlay(image, view, pan=pan, missing="No target: perception is silent")
     return draw_overlay(image, view, pan=pan, top=top, bottom=[*bottom, *filter(None, [footer])])
+
+
+def _target_view(results: Mapping[str, Any]) -> TargetView:
+    target, heatmap, found = results[TARGET], results.get(HEATMAP), results.get(INSTRUMENTS)
+    return TargetView(
+        target.reason,
+        target.confidence,
+        (target.x, target.y),
+        _box(target),
+        (target.content_x, target.content_y),
+        decode_image(heatmap)[..., 0] if heatmap else None,
+        [
+            Instrument(one.id, _box(one), one.confidence, (one.tip_x, one.tip_y))
+            for one in (found.instruments if found else ())
+        ],
+    )
+
+
+def _box(message: Any) -> Box:
+    return Box(message.box_x, message.box_y, message.box_width, message.box_height)

@@ -38,6 +38,7 @@ COMMON = {
     "mode": ("", f"A study's condition: {', '.join(MODES)}. Empty leaves it to params_file."),
     "record": ("false", "Write a bag, with the parameters and the models' hashes."),
     "record_folder": ("", "Where bags go. Empty leaves it to the recorder: ./bags."),
+    "view": ("false", "Serve the live view, by default at http://127.0.0.1:8470/."),
     "rviz": ("false", "Open RViz with the shipped layout."),
 }
 OPTIONAL = {
@@ -119,7 +120,7 @@ class Graph:
             selection = "top1" if mode == "top1" else "attention"
             by_node = {"planner": {"mode": mode}, "perception": {"selection": selection}}
             parameters |= by_node.get(name, {})
-        if name in VISION and (transport := self.given["image_transport"]):
+        if name in (*VISION, "console") and (transport := self.given["image_transport"]):
             parameters["image_transport"] = transport
         files = map(os.fspath, self._staged.get(name, self._files))
         return self.foreign(
@@ -144,7 +145,7 @@ class Graph:
         )
 
     def nodes(self, names: Sequence[str]) -> list[Node]:
-        """These nodes, and those that `joy`, `record` and `rviz` add."""
+        """These nodes, and those that `joy`, `record`, `view` and `rviz` add."""
         nodes = [self.node(name) for name in names]
         if "planner" in names and self.is_on("joy"):
             nodes.append(self.node("joy_adapter"))
@@ -154,6 +155,8 @@ class Graph:
             if folder := self.given["record_folder"]:
                 options["folder"] = os.fspath(Path(folder).expanduser())
             nodes.append(self.node("recorder", **options))
+        if self.is_on("view"):
+            nodes.append(self.node("console"))
         if self.is_on("rviz"):
             layout = ["-d", os.fspath(share() / "config" / "surgatt.rviz")]
             clock = [{"use_sim_time": self.is_on("use_sim_time")}]

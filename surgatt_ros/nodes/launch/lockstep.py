@@ -28,6 +28,8 @@ from surgatt_ros.nodes.common.images import to_bytes
 from surgatt_ros.nodes.holder import HolderNode
 from surgatt_ros.nodes.intent import IntentNode
 from surgatt_ros.nodes.launch.domains import private_domain
+from surgatt_ros.nodes.launch.processes import NodeProcesses
+from surgatt_ros.nodes.launch.view import start_view
 from surgatt_ros.nodes.perception import PerceptionNode
 from surgatt_ros.nodes.planner import PlannerNode
 from surgatt_ros.nodes.recorder import Recorder
@@ -66,12 +68,16 @@ class Turn:
 def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], folder: Path) -> list[State]:
     """Play the scenario once into `bag/`, and return the engine's state in each cycle.
 
-    `parameters` are each node's. Ctrl-C ends the run early, with a whole bag.
+    `parameters` are each node's. If the console is among them, the live view is served.
+    Ctrl-C ends the run early, with a whole bag.
     """
     with ExitStack() as stack:
         domain = stack.enter_context(private_domain())
         stack.enter_context(_ros(parameters))
         tqdm.write(f"Starting the nodes, on ROS_DOMAIN_ID={domain}.")
+        if "console" in parameters:
+            logs = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="surgatt")))
+            start_view(stack.enter_context(NodeProcesses(logs)), parameters["console"])
 
         def start(make: Callable[[], BaseNode]) -> Turn:
             stack.callback((node := make()).destroy_node)

@@ -55,11 +55,14 @@ class NodeProcesses:
 
         return {node: used_s(process.pid) for node, process in self.running.items()}
 
+    def log(self, node: str) -> str:
+        return (self._folder / f"{node}.log").read_text(errors="replace")
+
     def check(self) -> None:
         """Raise with a node's last words if it has ended."""
         for node, process in self.running.items():
             if process.poll() is not None:
-                lines = (self._folder / f"{node}.log").read_text(errors="replace").splitlines()
+                lines = self.log(node).splitlines()
                 cause = (
                     lines[-1].removeprefix("error: ") if process.returncode > 0 and lines else ""
                 )

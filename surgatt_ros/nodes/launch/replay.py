@@ -22,6 +22,7 @@ from surgatt_ros.nodes.common.base import take
 from surgatt_ros.nodes.common.hosting import interruptible, spinning
 from surgatt_ros.nodes.launch.domains import private_domain
 from surgatt_ros.nodes.launch.processes import NodeProcesses
+from surgatt_ros.nodes.launch.view import start_view
 from surgatt_ros.nodes.recorder import EVERY, Recorder
 from surgatt_ros.nodes.virtual.player import PlayerNode, PlayerSettings
 
@@ -54,7 +55,8 @@ class ReplayNode(PlayerNode):
             self.recorder.write(topic, data, time_ns)
 
     def is_connected(self) -> bool:
-        publishing = all(s.get_publisher_count() for s in self.recorder.subscriptions.values())
+        needed = (s for t, s in self.recorder.subscriptions.items() if t != topics.INSTRUMENTS)
+        publishing = all(subscription.get_publisher_count() for subscription in needed)
         return publishing and self.watchers() >= {"perception", "intent"}
 
 
@@ -85,16 +87,20 @@ def replay(
 ) -> dict[str, Any]:
     """Write `bag/` and `logs/`, which are whole even after Ctrl-C.
 
+    `parameters` are each node's. If the console is among them, the live view is served.
+
     Returns the keys of `summary.json` that the bag does not hold.
     """
     arm = arm_parameters(robot, settings.rate, parameters.get("planner"), settings.loose_timeouts)
-    nodes = {**parameters, **arm}
+    nodes = {name: values for name, values in parameters.items() if name != "console"} | arm
     with ExitStack() as stack:
         stop = stack.enter_context(interruptible())
         domain = stack.enter_context(private_domain())
         logs = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="surgatt")))
         processes = stack.enter_context(NodeProcesses(logs))
         tqdm.write(f"Starting the nodes, on ROS_DOMAIN_ID={domain}.")
+        if "console" in parameters:
+            start_view(processes, parameters["console"])
         for name, values in nodes.items():
             processes.start(name, {**values, "use_sim_time": settings.rate != 1})
         node = stack.enter_context(spinning(lambda: ReplayNode(settings)))

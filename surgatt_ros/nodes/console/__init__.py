@@ -1,0 +1,1 @@
+"""The live view: one page in a browser, for the monitor beside the robot."""

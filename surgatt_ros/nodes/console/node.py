@@ -1,0 +1,118 @@
+"""The console node. It publishes nothing but a stop, and reads nothing while no page is open."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import cv2
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image
+from std_msgs.msg import Empty
+
+from surgatt_ros.data import topics
+from surgatt_ros.data.frames.encodings import nanoseconds
+from surgatt_ros.errors import SurgattError
+from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus
+from surgatt_ros.nodes.common.base import RELIABLE, Health, run
+from surgatt_ros.nodes.common.images import keep_freed_memory
+from surgatt_ros.nodes.common.viewer import FEW, Input, ViewerNode
+from surgatt_ros.nodes.common.viz_settings import ConsoleSettings
+from surgatt_ros.nodes.common.wire import Numbers, Reader
+from surgatt_ros.nodes.console.panel import Panel
+from surgatt_ros.nodes.console.pictures import Pairing, Picture
+from surgatt_ros.nodes.console.server import Server
+
+_REPORTS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class ConsoleNode(ViewerNode):
+    def __init__(self) -> None:
+        super().__init__("console")
+        settings = self.read_settings(ConsoleSettings)
+        self.configure("console", settings.model_dump())
+        cv2.setNumThreads(1)
+        keep_freed_memory()
+        self._stops = self.create_publisher(Empty, topics.STOP, RELIABLE)
+        self._panel = Panel(self.get_namespace())
+        domain, namespace = os.environ.get("ROS_DOMAIN_ID") or 0, self.get_namespace()
+        self._place = f"ROS domain {domain}, namespace {namespace}"
+        self._server = Server(self, settings.address, settings.port)
+        self._pairing = Pairing(self._server.show)
+        self.get_logger().info(f"The live view is at {self._server.url}")
+
+    def health(self) -> Health:
+        return *super().health()[:2], {"url": self._server.url}
+
+    def close(self) -> None:
+        self._server.close()
+
+    def wanted(self) -> Iterator[Input]:
+        if self._server.is_watched:
+            heatmaps = self.count_publishers(self.resolve_topic_name(topics.HEATMAP))
+            self._pairing.has_heatmaps = heatmaps > 0
+            yield from self.captions() + self.pictures()
+            yield Input(topics.TARGET, FovTarget)
+            yield Input(topics.HEATMAP, Image)
+            yield Input(topics.HOLDER_STATUS, HolderStatus)
+            yield Input(topics.DIAGNOSTICS, DiagnosticArray)
+
+    def subscribe(self, source: Input) -> list[Any]:
+        role, kind, _ = source
+        if role == topics.IMAGE:
+            return [self.listen_to_camera(source, self._pairing.on_shot)]
+        if role in (topics.TARGET, topics.HEATMAP, topics.INSTRUMENTS):
+            return [self.create_subscription(kind, role, partial(self._on_result, role), FEW)]
+        if role == topics.DIAGNOSTICS:
+            return [self.create_subscription(kind, role, self._on_diagnostics, _REPORTS)]
+        if role == topics.COMMAND:
+            on_command = partial(self._on_command, source, Reader(HolderCommand, _stamps_reader))
+            return [self.listen(source, on_command, FEW)]
+        return super().subscribe(source)
+
+    # The server calls these three, on its own threads.
+
+    def read_panel(self) -> dict[str, Any]:
+        messages = map(self.latest, (topics.STATUS, topics.HOLDER_STATUS, topics.INTENT))
+        planner, holder, intent = messages
+        panel = self._panel.read(planner, holder, intent, self.values, time.monotonic())
+        return panel | {"place": self._place}
+
+    def draw(self, picture: Picture) -> bytes | None:
+        try:
+            jpeg = picture.jpeg({r: self.latest(r) for r in (topics.STATUS, topics.COMMAND)})
+        except (SurgattError, ValueError, OverflowError, cv2.error) as error:
+            self.problem = f"There is no overlay. {error}"
+            return None
+        self.problem = ""
+        return jpeg
+
+    def stop(self) -> bool:
+        self._stops.publish(Empty())
+        self.get_logger().warning("The stop button was pressed.")
+        return self._stops.get_subscription_count() > 0
+
+    def _on_result(self, role: str, message: Any) -> None:
+        if role == topics.TARGET:
+            self._panel.on_target(message.frame_repeated, time.monotonic())
+        self._pairing.on_result(role, nanoseconds(message.header.stamp), message)
+
+    def _on_command(self, source: Input, read: Reader[tuple[float, float]], data: bytes) -> None:
+        self.keep(source, data)
+        self._panel.on_command(*read(data), time.monotonic())
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for report in message.status:
+            self._panel.on_report(report, time.monotonic())
+
+
+def _stamps_reader(places: HolderCommand) -> Callable[[Numbers], tuple[float, float]]:
+    """For a `wire.Reader`: a command's own stamp, and its image's."""
+    own, source = places.header.stamp.sec, places.source_stamp.sec
+    return lambda n: (n[own] + n[own + 1] / 1e9, n[source] + n[source + 1] / 1e9)
+
+
+def main() -> None:
+    run(ConsoleNode)

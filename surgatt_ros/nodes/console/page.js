@@ -1,0 +1,122 @@
+// Text from the nodes is only ever set as textContent.
+"use strict";
+
+const STALE_MS = 300; // As STALE_S in panel.py.
+const SILENT_MS = 1000;
+const RETRY_MS = 500;
+const CUT_OFF = {
+  state: "NOT CONNECTED",
+  reason: "The console does not answer, so the arm's state is unknown.",
+  remedy: "Release the pedal. This page reconnects by itself.",
+  nodes: [],
+};
+const element = (id) => document.getElementById(id);
+const canvas = element("picture");
+const context = canvas.getContext("bitmaprenderer");
+
+let socket = null;
+let shownAt = null;
+let warning = "";
+let nodesShown = "";
+let staleTimer, silenceTimer;
+
+function setText(id, text = "") {
+  if (element(id).textContent !== text) element(id).textContent = text;
+}
+
+function showPanel(panel) {
+  for (const id of ["state", "reason", "remedy", "mode", "intention", "trocar", "latency", "place"]) {
+    setText(id, panel[id]);
+  }
+  element("status").dataset.state = panel.state;
+  element("state").classList.toggle("long", panel.state.length > 8);
+  if (JSON.stringify(panel.nodes) !== nodesShown) {
+    nodesShown = JSON.stringify(panel.nodes);
+    element("nodes").replaceChildren(...panel.nodes.map(nodeRow));
+  }
+  warning = panel.warning ?? "";
+  markStale();
+}
+
+function nodeRow({ name, level, text }) {
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const row = make("li", { className: level });
+  row.append(make("b", { textContent: name }), make("span", { textContent: text }));
+  return row;
+}
+
+// By this page's own clock, so that it holds whatever has failed.
+function markStale() {
+  clearTimeout(staleTimer);
+  const age = performance.now() - shownAt;
+  let text = warning && `STALE. ${warning}`;
+  if (shownAt === null) text = "No picture yet";
+  else if (age >= STALE_MS) text = `STALE. No new picture for ${Math.ceil(age / 1000)} s.`;
+  element("view").classList.toggle("stale", text !== "");
+  setText("stale", text);
+  staleTimer = setTimeout(markStale, age < STALE_MS ? STALE_MS - age + 1 : SILENT_MS);
+}
+
+async function showPicture(jpeg, from) {
+  const arrivedAt = performance.now();
+  try {
+    const bitmap = await createImageBitmap(new Blob([jpeg], { type: "image/jpeg" }));
+    if (canvas.width !== bitmap.width || canvas.height !== bitmap.height) {
+      [canvas.width, canvas.height] = [bitmap.width, bitmap.height];
+    }
+    context.transferFromImageBitmap(bitmap);
+    shownAt = arrivedAt;
+    markStale();
+    canvas.dispatchEvent(new Event("picture"));
+  } finally {
+    if (from === socket) from.send("next");
+  }
+}
+
+function disconnect() {
+  clearTimeout(silenceTimer);
+  if (socket) {
+    socket.onmessage = socket.onclose = null;
+    socket.close();
+  }
+  socket = null;
+  showPanel(CUT_OFF);
+}
+
+// A hidden page lets go, so that the console stops working for it.
+function connect() {
+  if (socket || document.hidden) return;
+  const own = (socket = new WebSocket(`ws://${location.host}/live`));
+  const expectMore = () => {
+    clearTimeout(silenceTimer);
+    silenceTimer = setTimeout(() => showPanel(CUT_OFF), SILENT_MS);
+  };
+  own.binaryType = "arraybuffer";
+  own.onopen = () => own.send("next");
+  own.onclose = disconnect;
+  own.onmessage = ({ data }) => {
+    if (typeof data !== "string") return showPicture(data, own);
+    showPanel(JSON.parse(data));
+    expectMore();
+  };
+}
+
+async function stop() {
+  let cause = "The console does not answer.";
+  try {
+    const answer = await fetch("stop", { method: "POST", signal: AbortSignal.timeout(SILENT_MS) });
+    if (answer.ok) return setText("unsent");
+    cause = await answer.text();
+  } catch {
+    // The first cause stands.
+  }
+  setText("unsent", `The stop may not have arrived. ${cause} Release the pedal.`);
+}
+
+// On the way down, and not on the release that makes a click. A click without one is a key's.
+element("stop").addEventListener("pointerdown", stop);
+element("stop").addEventListener("click", (event) => event.detail || stop());
+document.addEventListener("keydown", (event) => event.key === "Escape" && !event.repeat && stop());
+document.addEventListener("visibilitychange", () => (document.hidden ? disconnect() : connect()));
+setInterval(connect, RETRY_MS);
+connect();

@@ -1,0 +1,179 @@
+"""The page's web server, on a thread of its own.
+
+`/live` is a WebSocket. The panel goes down it as JSON. Each message that comes up asks for one
+picture, so a slow page gets fewer pictures and never older ones. `POST /stop` is the only command.
+"""
+
+import asyncio
+import ipaddress
+import os
+import socket
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from surgatt_ros.errors import SettingError
+from surgatt_ros.nodes.console.panel import STALE_S
+from surgatt_ros.nodes.console.pictures import Picture
+
+MAX_PAGES = 8
+_FILES = {
+    "/": ("page.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+_PANEL_PERIOD_S = 0.1
+_HEARTBEAT_S = 10.0  # A page whose computer has gone stops counting.
+_MAX_REQUEST_BYTES = 1024
+
+
+class Console(Protocol):
+    def read_panel(self) -> dict[str, Any]: ...
+
+    def draw(self, picture: Picture) -> bytes | None: ...
+
+    def stop(self) -> bool:
+        """Returns whether anything listens."""
+
+
+class Server:
+    def __init__(self, console: Console, address: str, port: int) -> None:
+        self._console = console
+        try:
+            family = socket.AF_INET6 if ":" in address else socket.AF_INET
+            listener = socket.create_server((address, port), family=family)
+        except OSError as error:
+            cause = os.strerror(error.errno or 0)
+            raise SettingError(
+                f"console: cannot listen on {address}, port {port}: {cause}. "
+                "Set another address or port."
+            ) from error
+        own, host = ipaddress.ip_address(address), socket.gethostname().lower()
+        self._names = {"localhost", "127.0.0.1", "::1"}
+        if not own.is_loopback:
+            self._names |= {host, f"{host}.local"}
+        shown = host if own.is_unspecified else f"[{own}]" if own.version == 6 else own
+        self.url = f"http://{shown}:{listener.getsockname()[1]}/"
+        self._pages: dict[web.WebSocketResponse, asyncio.Event] = {}
+        self._picture: Picture | None = None
+        self._drawn: tuple[Picture, asyncio.Future[bytes | None]] | None = None
+        # On Linux this makes only the one thread nice: drawing yields to control, a stop does not.
+        self._drawing = ThreadPoolExecutor(1, initializer=os.nice, initargs=(19,))
+        self._loop = asyncio.new_event_loop()
+        self._runner = self._loop.run_until_complete(self._start(listener))
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._pages)
+
+    def show(self, picture: Picture) -> None:
+        """From any thread."""
+        self._loop.call_soon_threadsafe(self._on_picture, picture)
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._drawing.shutdown()
+        self._loop.close()
+
+    async def _start(self, listener: socket.socket) -> web.AppRunner:
+        app = web.Application(middlewares=[self._guard], client_max_size=_MAX_REQUEST_BYTES)
+        app.add_routes([web.get(path, self._file) for path in _FILES])
+        app.add_routes([web.get("/live", self._live), web.post("/stop", self._stop)])
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+        await runner.setup()
+        await web.SockSite(runner, listener).start()
+        return runner
+
+    @web.middleware
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Another site must not see the patient, even one whose name leads to this computer."""
+        host = request.headers.get("Host", "").lower()
+        name = (host if host.endswith("]") else host.rsplit(":", 1)[0]).strip("[]")
+        if name not in {*self._names, request.get_extra_info("sockname", [None])[0]}:
+            raise web.HTTPForbidden(text="Open the live view by this computer's own address.")
+        if request.headers.get("Origin", f"http://{host}").lower() != f"http://{host}":
+            raise web.HTTPForbidden(text="The live view answers only its own page.")
+        return await handler(request)
+
+    async def _file(self, request: web.Request) -> web.Response:
+        name, kind = _FILES[request.path]
+        text = Path(__file__).with_name(name).read_text("utf-8")
+        return web.Response(text=text, content_type=kind, headers=_HEADERS)
+
+    async def _stop(self, _: web.Request) -> web.Response:
+        if not self._console.stop():
+            raise web.HTTPServiceUnavailable(text="No planner or holder is listening.")
+        return web.Response(status=204)
+
+    async def _live(self, request: web.Request) -> web.WebSocketResponse:
+        if len(self._pages) >= MAX_PAGES:
+            raise web.HTTPServiceUnavailable(text=f"{MAX_PAGES} pages are open already.")
+        page = web.WebSocketResponse(
+            heartbeat=_HEARTBEAT_S, compress=False, max_msg_size=_MAX_REQUEST_BYTES
+        )
+        await page.prepare(request)
+        self._pages[page], asked = (is_new := asyncio.Event()), asyncio.Event()
+
+        async def send_panel() -> None:
+            await page.send_json(self._console.read_panel())
+            await asyncio.sleep(_PANEL_PERIOD_S)
+
+        async def send_picture() -> None:
+            await asked.wait()
+            await is_new.wait()
+            is_new.clear()
+            if jpeg := await self._newest_jpeg():
+                asked.clear()
+                await page.send_bytes(jpeg)
+
+        senders = [asyncio.create_task(_repeat(send, page)) for send in (send_panel, send_picture)]
+        try:
+            async for _ in page:
+                asked.set()
+        finally:
+            del self._pages[page]
+            for sender in senders:
+                sender.cancel()
+        return page
+
+    def _on_picture(self, picture: Picture) -> None:
+        self._picture = picture
+        for is_new in self._pages.values():
+            is_new.set()
+
+    async def _newest_jpeg(self) -> bytes | None:
+        """It is drawn once, however many pages are open."""
+        picture = self._picture
+        if picture is None or time.monotonic() - picture.ready_s > STALE_S:
+            return None
+        if self._drawn is None or self._drawn[0] is not picture:
+            drawn = self._loop.run_in_executor(self._drawing, self._console.draw, picture)
+            self._drawn = picture, drawn
+        return await asyncio.shield(self._drawn[1])
+
+
+async def _repeat(send: Callable[[], Awaitable[None]], page: web.WebSocketResponse) -> None:
+    """A failure closes the socket, so the page says that it is cut off, and connects again."""
+    try:
+        with suppress(ConnectionError):
+            while True:
+                await send()
+    finally:
+        await page.close()
