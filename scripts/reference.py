@@ -17,7 +17,7 @@ from surgatt_ros.nodes.virtual.player import PlayerSettings
 from surgatt_ros.nodes.virtual.simulator import SimulatorSettings
 from surgatt_ros.nodes.virtual.virtual_arm import VirtualArmSettings
 from surgatt_ros.sim.calibration_rig import CalibrationRigSettings
-from surgatt_ros.sim.scene.scenario import Scenario, Waypoint
+from surgatt_ros.sim.scene.scenario import Jog, Scenario, Waypoint
 
 INTRODUCTION = """# Topics, parameters and reason codes
 
@@ -42,6 +42,7 @@ FILES = {
     "A robot's joint": JointEntry,
     "A scenario": Scenario,
     "A scenario's waypoint": Waypoint,
+    "A scenario's jog": Jog,
     "A grammar's decoder settings": DecoderSettings,
 }
 

@@ -41,6 +41,7 @@ def run(arguments: Namespace) -> None:
     from surgatt_ros.nodes.launch.lockstep import run_lockstep
     from surgatt_ros.nodes.virtual.simulator import SimulatorSettings
     from surgatt_ros.settings import nest
+    from surgatt_ros.sim import assistance
     from surgatt_ros.sim.film import write_film
     from surgatt_ros.sim.outcome import Outcome
     from surgatt_ros.sim.simulation import loop_parameters
@@ -65,9 +66,10 @@ def run(arguments: Namespace) -> None:
     steered_by = "the true tip" if arguments.ground_truth else "the model"
     with output.writing(keep_unfinished=True) as folder:
         parameters |= playing.console(arguments)
-        states = run_lockstep(parameters | {"simulator": simulator}, folder)
+        states, depths_m = run_lockstep(parameters | {"simulator": simulator}, folder)
         bag, outcome = BagReader(folder / "bag"), Outcome(scene, states, limits)
         summary = {**chosen, "loop": "closed", "perception": perception, **outcome.summary()}
+        summary |= assistance.summarise(scene, states, depths_m)
         summary["interrupted"] = summary["duration_s"] < round(scene.scenario.duration_s, 2)
         # Lockstep has no latency of its own to report.
         summary = summary | {

@@ -96,6 +96,10 @@ class PlannerNode(ControlNode):
         self.add_on_set_parameters_callback(self._on_parameters)
         self.start_cycling(1 / settings.rate_hz)
 
+    @property
+    def depth_m(self) -> float | None:
+        return depth.metres if (depth := self._planner.depth) else None
+
     def health(self) -> Health:
         planner, cause = self._planner, self._cause
         figures = {"state": self._state.name, "reason_code": int(cause.reason)}

@@ -11,6 +11,7 @@ from surgatt_ros.control.status import HolderState, PlannerState
 from surgatt_ros.sim.rig import PERIOD_S, Rig
 
 SETTLED_WIDTHS = 0.05
+_STARTED_M_S = 2 * AT_REST_M_S
 
 
 def _rate(values: Array) -> Array:
@@ -27,6 +28,17 @@ def rcm_error_m(rig: Rig) -> float:
 
 def speeds(tips: Sequence[Tip]) -> Array:
     return _length(_rate(np.array([tip.position for tip in tips])))
+
+
+def starts(tips: Sequence[Tip]) -> int:
+    """How often the tip got under way from rest."""
+    speeds_m_s = speeds(tips)
+    is_moving = speeds_m_s[(speeds_m_s < AT_REST_M_S) | (speeds_m_s > _STARTED_M_S)] > _STARTED_M_S
+    return int((np.diff(is_moving.astype(int), prepend=0) > 0).sum())
+
+
+def jerks(tips: Sequence[Tip]) -> Array:
+    return _length(_rate(_rate(_rate(np.array([tip.position for tip in tips])))))
 
 
 def tip_speeds(rig: Rig) -> Array:

@@ -40,6 +40,7 @@ class Outcome:
         broken = measures.exceeded(
             scene.robot, limits, scene.trocar, axis, self._joints, self._tips
         )
+        starts, jerks = measures.starts(self._tips), measures.jerks(self._tips)
         return {
             "duration_s": round(float(self._times[-1]), 2),
             "target_in_view_fraction": _share(in_view),
@@ -51,6 +52,10 @@ class Outcome:
             "limit_violations": sum(broken.values()),
             "limits_violated": broken,
             "scope_path_mm": round(float(self._speeds_mm_s.sum() * PERIOD_S), 3),
+            "starts": starts,
+            "starts_per_minute": round(starts * 60 / float(self._times[-1]), 2),
+            "jerk_rms_m_s3": round(float(np.sqrt((jerks**2).sum() / max(len(jerks), 1))), 4),
+            "jerk_max_m_s3": round(float(jerks.max(initial=0)), 4),
         }
 
     def plots(self) -> Figure:

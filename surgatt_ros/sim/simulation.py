@@ -12,13 +12,11 @@ import numpy as np
 from surgatt_ros.control.robot import Array
 from surgatt_ros.control.settings import CheckedLimits
 from surgatt_ros.control.virtual_arm import ArmKind, Joints, VirtualArm, trocar_for
-from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import SettingError
 from surgatt_ros.sim.rig import PERIOD_S
 from surgatt_ros.sim.scene import optics
-from surgatt_ros.sim.scene.instruments import WORKING_END_M
 from surgatt_ros.sim.scene.world import (
     FRAME_S,
     JOINT_LAG_S,
@@ -44,8 +42,8 @@ _WIRING = (
 class Exposure:
     time_s: float
     image: Pixels
-    truth: Box | None
-    """The working instrument's end, if it is in view. It is for the ground-truth mode alone."""
+    state: State
+    """At the moment of the exposure. It is for the ground-truth mode alone."""
 
 
 def open_engine(name: str, scene: Scene) -> Engine:
@@ -131,7 +129,7 @@ class Simulation:
         self.state = self._engine.advance(setpoints, round(PERIOD_S / STEP_S))
         if expose and self._is_due(FRAME_S) and scene.scenario.is_camera_on(played_s):
             image = scene.develop(self._engine.render("scope"), played_s)
-            self._on_their_way.append(Exposure(self.time_s, image, self._truth()))
+            self._on_their_way.append(Exposure(self.time_s, image, self.state))
         arrived_s = self.time_s - scene.scenario.latency_s + 1e-6
         waiting = self._on_their_way
         return waiting.popleft() if waiting and waiting[0].time_s <= arrived_s else None
@@ -153,13 +151,3 @@ class Simulation:
 
     def _is_due(self, period_s: float) -> bool:
         return self._cycles % round(period_s / PERIOD_S) == 0
-
-    def _truth(self) -> Box | None:
-        scenario = self.scene.scenario
-        working = scenario.working_at(scenario.wrapped(self.time_s))
-        seen: Array = self.state.camera.actInv(self.state.tips[working])
-        if not optics.is_in_view(place := optics.project(seen)):
-            return None
-        aspect = optics.WIDTH / optics.HEIGHT
-        side = WORKING_END_M / math.hypot(*seen) * optics.FOCAL_PX / optics.WIDTH
-        return Box(0.5 + place[0], 0.5 + place[1] * aspect, side, side * aspect)

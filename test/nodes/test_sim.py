@@ -86,6 +86,26 @@ def test_target_out_of_reach_stops_at_the_cone(tmp_path):
     assert (last.reason_code, last.pivot_rad) == (Reason.AT_LIMIT, pytest.approx(0.145, abs=0.005))
 
 
+def test_scripted_surgeon_jogs_and_recalls_a_view_under_the_pedal(tmp_path):
+    scenario = changed_scenario(
+        tmp_path,
+        "nudge",
+        duration_s=5.5,
+        hook=[{"time_s": 0}],
+        jogs=[{"time_s": 0.6, "duration_s": 0.6, "right_rad_s": 0.08}],
+        pedal_up_s=[[1.3, 2.4]],
+        commands=[{"time_s": 0.4, "order": "store_view"}, {"time_s": 1.6, "order": "recall_view"}],
+    )
+    out = tmp_path / "out"
+    summary = simulate(out, "--scenario", scenario, "--ground-truth", "--no-overlay")
+    waiting = [target.x for target in messages(out, "/attention/target", 1.6, 2.4)]
+    assert max(waiting) < 0.45  # The view went right, and stays there until the press.
+    assert (summary["starts"], summary["faults"]) == (2, {})
+    assert max(summary["recall_error_mm"], summary["recall_error_deg"]) < 0.5
+    (seen, *_) = messages(out, "/attention/instruments", 1, 2)
+    assert [one.passive for one in seen.instruments if one.id == seen.attended_id] == [False]
+
+
 def test_simulator_node_closes_the_loop_between_processes(tmp_path):
     settings = {"robot": "ecm", "scenario": "step"}
     nodes = arm_parameters("ecm", SceneSettings(**settings).scene(), live=True)

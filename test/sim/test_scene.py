@@ -44,6 +44,10 @@ def test_bundled_scenario_starts_with_the_work_in_the_middle(name):
         ({"turns": [{"time_s": 0, "working": "right_grasper"}]}, "has no waypoints"),
         ({"step_s": 9}, "before the end"),
         ({"camera_off_s": [[3, 2]]}, "end after it starts"),
+        ({"pedal_up_s": [[3, 3]]}, "pedal_up_s must end after"),
+        ({"jogs": [{"time_s": t, "duration_s": 2} for t in (0, 1)]}, "before the next starts"),
+        ({"commands": [{"time_s": 1, "order": "go"}]}, "store_view"),
+        ({"relief": [{"right_mm": 0, "distance_mm": 50}] * 2}, "greater than the one before"),
     ],
 )
 def test_bad_scenario_names_its_cause(tmp_path, changes, cause):

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import rclpy
@@ -41,6 +41,13 @@ from surgatt_ros.sim.scene.world import State
 _DISCOVERY_TIMEOUT_S = 60.0
 
 
+class Run(NamedTuple):
+    states: list[State]
+    """The engine's, in each cycle."""
+    depths_m: dict[int, float | None]
+    """The planner's estimate, in each cycle that brought it a frame."""
+
+
 class Turn:
     """Calling it runs a node until it has nothing left to do."""
 
@@ -65,8 +72,8 @@ class Turn:
                 raise error
 
 
-def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], folder: Path) -> list[State]:
-    """Play the scenario once into `bag/`, and return the engine's state in each cycle.
+def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], folder: Path) -> Run:
+    """Play the scenario once into `bag/`.
 
     `parameters` are each node's. If the console is among them, the live view is served.
     Ctrl-C ends the run early, with a whole bag.
@@ -86,14 +93,14 @@ def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], folder: Path) -> l
             return turn
 
         control = [start(PlannerNode), start(HolderNode), start(lambda: SimulatorNode(paced=False))]
-        (simulator,) = control[-1].executor.get_nodes()
+        (planner,), _, (simulator,) = (turn.executor.get_nodes() for turn in control)
         seeing = (
             [] if simulator.settings.ground_truth else [start(PerceptionNode), start(IntentNode)]
         )
         recorder = Recorder(simulator, {OUTSIDE_TOPIC: CompressedImage}, now_ns=simulator.now_ns)
         recorder.note("simulator", simulator.settings.model_dump())
         deadline = time.monotonic() + _DISCOVERY_TIMEOUT_S
-        while len(recorder.noted) < len(seeing + control):  # It has every node's parameters.
+        while len(recorder.noted) < len(seeing + control) or not simulator.surgeon.is_heard:
             for turn in seeing + control:
                 turn()
             if time.monotonic() > deadline:
@@ -103,7 +110,7 @@ def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], folder: Path) -> l
         stop = stack.enter_context(interruptible())
         stack.enter_context(recorder.open(folder / "bag"))
         simulation = simulator.simulation
-        states = [simulation.state]
+        states, depths_m = run = Run([simulation.state], {})
         cycles = round(simulation.scene.scenario.duration_s / PERIOD_S)
         for _ in tqdm(range(cycles), "Simulating", unit="cycle", disable=None):
             exposure = simulator.step()
@@ -118,11 +125,13 @@ def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], folder: Path) -> l
                 )
             for turn in (seeing if exposure else []) + control:
                 turn()
+            if exposure:
+                depths_m[len(states) - 1] = planner.depth_m
             if recorder.problem:
                 raise SurgattError(recorder.problem)
             if stop.is_set():
                 break
-        return states
+        return run
 
 
 @contextmanager

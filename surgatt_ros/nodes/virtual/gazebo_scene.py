@@ -1,12 +1,13 @@
 """Plays a scenario's instruments and optics, in a Gazebo that ros_gz_bridge connects."""
 
 from sensor_msgs.msg import Image
-from std_msgs.msg import Float64
+from std_msgs.msg import Float64, Header
 
 from surgatt_ros.control.open_loop import VirtualPedal
 from surgatt_ros.data.frames.encodings import decode_image, seconds
 from surgatt_ros.nodes.common.base import NEWEST, RELIABLE, run
 from surgatt_ros.nodes.virtual.scene_node import SceneNode, SceneSettings
+from surgatt_ros.nodes.virtual.surgeon import Surgeon
 from surgatt_ros.sim.engines.gazebo_engine import RAW_IMAGE_TOPIC, TOOL_TOPIC
 
 _TOOL_PERIOD_S = 0.02
@@ -16,9 +17,10 @@ class GazeboSceneNode(SceneNode):
     def __init__(self) -> None:
         super().__init__()
         settings = self.read_settings(SceneSettings)
-        if settings.pedal:
-            self.every(VirtualPedal.PERIOD_S, self.link_pedal(lambda: self.now().stamp_s).work)
         self._scene = settings.scene()
+        if settings.pedal:
+            self._surgeon = Surgeon(self, self._scene.scenario, lambda: self.now().stamp_s)
+            self.every(VirtualPedal.PERIOD_S, self._play_surgeon)
         self._start_s: float | None = None
         self._tools = [
             self.create_publisher(Float64, f"{TOOL_TOPIC}/{joint}", RELIABLE)
@@ -32,6 +34,10 @@ class GazeboSceneNode(SceneNode):
         return (
             0.0 if self._start_s is None else self._scene.scenario.wrapped(stamp_s - self._start_s)
         )
+
+    def _play_surgeon(self) -> None:
+        header = Header(stamp=self.get_clock().now().to_msg(), frame_id="camera")
+        self._surgeon.work(self._played_s(seconds(header.stamp)), header)
 
     def _move_tools(self) -> None:
         setpoints = self._scene.tool_setpoints(self._played_s(self.now().stamp_s)).tolist()

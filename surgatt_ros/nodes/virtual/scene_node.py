@@ -1,6 +1,5 @@
-"""What the nodes that play a simulated scene share: its parameters, its camera and its pedal."""
+"""What the nodes that play a simulated scene share: its parameters and its camera."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import Field
@@ -10,11 +9,8 @@ from std_msgs.msg import Header
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.images import Pixels, read_image
-from surgatt_ros.errors import SettingError
 from surgatt_ros.nodes.common.base import NEWEST, RELIABLE, BaseNode
 from surgatt_ros.nodes.common.images import to_image_message
-from surgatt_ros.nodes.launch.domains import is_private
-from surgatt_ros.nodes.virtual.virtual_pedal import PedalLink
 from surgatt_ros.settings import Settings
 from surgatt_ros.sim.scene import optics
 from surgatt_ros.sim.scene.scenario import Scenario
@@ -31,7 +27,7 @@ class SceneSettings(Settings):
     texture: str = ""
     """An image of real surgery, to colour the tissue with."""
     pedal: bool = True
-    """Whether to work the pedal."""
+    """Whether to work the pedal, and play the scenario's jogs and commands."""
 
     def scene(self) -> Scene:
         frame = read_image(Path(self.texture)) if self.texture else None
@@ -43,14 +39,6 @@ class SceneNode(BaseNode):
         super().__init__("simulator")
         self._images = self.create_publisher(Image, topics.RAW_IMAGE, NEWEST)
         self._infos = self.create_publisher(CameraInfo, topics.CAMERA_INFO, RELIABLE)
-
-    def link_pedal(self, now_s: Callable[[], float]) -> PedalLink:
-        if not is_private():
-            raise SettingError(
-                "A virtual pedal must not reach a real arm. Set pedal to false; or ROS_DOMAIN_ID "
-                "to an unused domain, and ROS_AUTOMATIC_DISCOVERY_RANGE to LOCALHOST."
-            )
-        return PedalLink(self, now_s)
 
     def show(self, image: Pixels, header: Header) -> None:
         focal, (width, height) = optics.FOCAL_PX, optics.SIZE

@@ -1,4 +1,4 @@
-"""The simulator node: an arm behind a position controller's topics, a camera and a pedal."""
+"""The simulator node: an arm behind a position controller's topics, a camera and a surgeon."""
 
 import time
 from contextlib import ExitStack
@@ -13,11 +13,15 @@ from std_msgs.msg import Float64MultiArray, Header
 from surgatt_ros.control.open_loop import VirtualPedal
 from surgatt_ros.control.virtual_arm import ArmKind
 from surgatt_ros.data import topics
+from surgatt_ros.data.boxes import Box
 from surgatt_ros.errors import SettingError
-from surgatt_ros.msg import FovTarget
+from surgatt_ros.msg import FovTarget, Instruments
 from surgatt_ros.nodes.common.base import NEWEST, OK, RELIABLE, WARN, Health, run
+from surgatt_ros.nodes.common.instruments import to_instruments_message
 from surgatt_ros.nodes.virtual.scene_node import SceneNode, SceneSettings
+from surgatt_ros.nodes.virtual.surgeon import Surgeon
 from surgatt_ros.nodes.virtual.virtual_arm import setpoint_problem
+from surgatt_ros.sim.ground_truth import GroundTruth
 from surgatt_ros.sim.rig import PERIOD_S
 from surgatt_ros.sim.scene import optics
 from surgatt_ros.sim.simulation import Exposure, Simulation
@@ -31,7 +35,7 @@ class SimulatorSettings(SceneSettings):
     engine: Literal["mujoco", "gazebo"] = "mujoco"
     """Gazebo may be slower than real time, so it needs use_sim_time."""
     ground_truth: bool = False
-    """Publish the hook's true place on `attention/target`, in place of perception."""
+    """Publish the true target and instruments, in place of perception."""
     arm: ArmKind = "realistic"
     """Unequal lags and noisy encoders, or joints that all lag by exactly 30 ms."""
 
@@ -45,17 +49,19 @@ class SimulatorNode(SceneNode):
         self.settings = settings = self.read_settings(SimulatorSettings)
         if settings.engine == "gazebo" and not self._simulated:
             raise SettingError("Parameter engine is gazebo, which needs use_sim_time to be true.")
-        self._pedal = self.link_pedal(lambda: self.simulation.time_s) if settings.pedal else None
+        scene, self.surgeon = settings.scene(), None
+        if settings.pedal:
+            self.surgeon = Surgeon(self, scene.scenario, lambda: self.simulation.time_s)
         self._open = ExitStack()
-        self.simulation = self._open.enter_context(
-            Simulation(settings.scene(), settings.engine, settings.arm)
-        )
+        self.simulation = self._open.enter_context(Simulation(scene, settings.engine, settings.arm))
         self._origin_ns = _FIRST_STAMP_S * 10**9 if self._simulated else time.time_ns()
         self._problem = ""
         self._joints = self.create_publisher(JointState, topics.JOINTS, RELIABLE)
         if self._simulated:
             self._ticks = self.create_publisher(Clock, "/clock", RELIABLE)
         if settings.ground_truth:
+            self._truth = GroundTruth(scene)
+            self._instruments = self.create_publisher(Instruments, topics.INSTRUMENTS, RELIABLE)
             self._targets = self.create_publisher(FovTarget, topics.TARGET, RELIABLE)
         self.create_subscription(Float64MultiArray, topics.SETPOINTS, self._on_setpoint, NEWEST)
         if paced:
@@ -83,12 +89,15 @@ class SimulatorNode(SceneNode):
             self._ticks.publish(Clock(clock=header.stamp))
         names, joints = simulation.scene.robot.joint_names, simulation.read_joints().tolist()
         self._joints.publish(JointState(header=header, name=names, position=joints))
-        if self._pedal and round(simulation.time_s / PERIOD_S) % _PEDAL_CYCLES == 0:
-            self._pedal.work()
+        if self.surgeon and round(simulation.time_s / PERIOD_S) % _PEDAL_CYCLES == 0:
+            played_s = simulation.scene.scenario.wrapped(simulation.time_s)
+            self.surgeon.work(played_s, self.header(simulation.time_s))
         if exposure:
-            self.show(exposure.image, self.header(exposure.time_s))
+            self.show(exposure.image, header := self.header(exposure.time_s))
             if self.settings.ground_truth:
-                self._targets.publish(self._true_target(exposure))
+                box, instruments, attended_id = self._truth.see(exposure.state, exposure.time_s)
+                self._instruments.publish(to_instruments_message(instruments, attended_id, header))
+                self._targets.publish(self._true_target(box, header))
         return exposure
 
     def _nanoseconds(self, time_s: float) -> int:
@@ -108,14 +117,14 @@ class SimulatorNode(SceneNode):
         if not self._problem:
             self.simulation.arm.setpoint = np.array(message.data)
 
-    def _true_target(self, exposure: Exposure) -> FovTarget:
+    def _true_target(self, box: Box | None, header: Header) -> FovTarget:
         width, height = optics.SIZE
-        target = FovTarget(header=self.header(exposure.time_s), reason="no_instrument")
+        target = FovTarget(header=header, reason="no_instrument")
         target.image_width, target.image_height = width, height
         target.content_x = target.content_y = 0.5
         target.content_radius_x = optics.CIRCLE_RADIUS
         target.content_radius_y = optics.CIRCLE_RADIUS * width / height
-        if box := exposure.truth:
+        if box:
             target.valid, target.reason, target.confidence = True, "", 1.0
             target.box_x, target.box_y, target.box_width, target.box_height = map(float, box)
             target.x, target.y = target.box_x, target.box_y

@@ -92,7 +92,8 @@ def grasper(rng: Generator, varied: bool = False, name: str = "grasper") -> Inst
     if varied:
         length, taper = rng.uniform(11, 21), rng.uniform(0.1, 0.75)
         curve, windows = rng.uniform(0, 0.004) * (taper > 0.45), taper < 0.4
-        steel = (*np.multiply(_STEEL[:3], rng.uniform(0.45, 1.3)), 1)
+        red, green, blue = np.multiply(_STEEL[:3], rng.uniform(0.45, 1.3))
+        steel = (red, green, blue, 1)
     hinge = 7 - length
     clevis = [(0, hinge - 10, 2.5), (0, hinge - 5, 2.5), (0, hinge, 2.45), (0, hinge + 2, 2)]
     parts = [

@@ -1,4 +1,4 @@
-"""Scenarios: what the instruments, the smoke and the camera do, and when."""
+"""Scenarios: what the instruments, the surgeon, the smoke and the camera do, and when."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,12 +7,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from surgatt_ros.control.robot import Array
+from surgatt_ros.control.messages import Order
 from surgatt_ros.data.files.resources import find_config
 from surgatt_ros.data.files.text import read_yaml
 from surgatt_ros.settings import Settings, Vector3
 
-_STROKE_HZ = (0.4, 1.1)
 _HANDOVER_S = 0.3
 
 
@@ -38,6 +37,47 @@ class Turn(Moment):
     working: Literal["hook", "grasper", "right_grasper"]
 
 
+class Withdrawal(Moment):
+    speeds_mm_s: list[Annotated[float, Field(gt=0, le=300)]] = Field(min_length=1)
+    """Seeds take these in turn."""
+
+    def at(self, time_s: float, seed: int) -> float:
+        """How far the instrument has gone, in millimetres."""
+        return max(time_s - self.time_s, 0) * self.speeds_mm_s[seed % len(self.speeds_mm_s)]
+
+
+class Jog(Moment):
+    duration_s: float = Field(gt=0)
+    """For how long the stick is held."""
+    right_rad_s: float = Field(0.0, ge=-1, le=1)
+    """How fast the view turns to the right."""
+    down_rad_s: float = Field(0.0, ge=-1, le=1)
+    """The same, downwards."""
+    roll_rad_s: float = Field(0.0, ge=-1, le=1)
+    """How fast the camera turns clockwise."""
+    advance_mm_s: float = Field(0.0, ge=-30, le=30)
+    """How fast the scope goes in."""
+
+    @property
+    def end_s(self) -> float:
+        return self.time_s + self.duration_s
+
+
+class Command(Moment):
+    order: Order
+
+
+class Relief(Settings):
+    right_mm: float = Field(ge=-160, le=160)
+    distance_mm: float = Field(ge=25, le=200)
+
+
+def _from_the_left(places: Sequence[Relief]) -> Sequence[Relief]:
+    if any(after.right_mm <= before.right_mm for before, after in pairwise(places)):
+        raise ValueError("each right_mm must be greater than the one before")
+    return places
+
+
 def _in_order(moments: Sequence[Moment]) -> Sequence[Moment]:
     if any(after.time_s <= before.time_s for before, after in pairwise(moments)):
         raise ValueError("each time_s must be later than the one before")
@@ -55,6 +95,8 @@ class Scenario(Settings):
     """Of the run."""
     setting: Literal["tissue", "trainer"] = "tissue"
     """A patient, or a dry box trainer."""
+    relief: Annotated[list[Relief], AfterValidator(_from_the_left)] = []
+    """At each `right_mm`, the tissue's `distance_mm` from the scope as first inserted; else 62."""
     hook: Route | None = None
     """The waypoints of the instrument that comes from the right."""
     right_grasper: Route | None = None
@@ -63,6 +105,8 @@ class Scenario(Settings):
     """Those of the grasper that comes from the left."""
     turns: Annotated[list[Turn], AfterValidator(_in_order)] = []
     """Each has a `time_s`, and names who is `working` from then. At first, the right one is."""
+    withdrawal: Withdrawal | None = None
+    """From `time_s` the right instrument leaves steadily. Seeds take its `speeds_mm_s` in turn."""
     scatter_mm: float = Field(0.0, ge=0, le=30)
     """The seed moves a working instrument's places, but the first, by up to this on each axis."""
     stroke_mm: float = Field(0.5, ge=0, le=10)
@@ -73,6 +117,12 @@ class Scenario(Settings):
     """`time_s` and `density`, from 0 to 1."""
     camera_off_s: list[tuple[float, float]] = []
     """The start and the end of each dropout."""
+    pedal_up_s: list[tuple[float, float]] = []
+    """The start and the end of each release of the pedal."""
+    jogs: Annotated[list[Jog], AfterValidator(_in_order)] = []
+    """The surgeon's corrections."""
+    commands: Annotated[list[Command], AfterValidator(_in_order)] = []
+    """Each has a `time_s`, and an `order`: `hold`, `resume`, `store_view` or `recall_view`."""
     step_s: float | None = Field(None, ge=0)
     """When the step that `settling_time_s` is counted from begins."""
     latency_s: float = Field(0.1, ge=0, le=0.4)
@@ -92,8 +142,13 @@ class Scenario(Settings):
             raise ValueError(f"turns names {absent.pop()}, which has no waypoints")
         if self.step_s is not None and self.step_s > self.duration_s - 0.1:
             raise ValueError("step_s must come before the end of duration_s")
-        if any(end <= start for start, end in self.camera_off_s):
-            raise ValueError("each of camera_off_s must end after it starts")
+        for name in ("camera_off_s", "pedal_up_s"):
+            if any(end <= start for start, end in getattr(self, name)):
+                raise ValueError(f"each of {name} must end after it starts")
+        if any(after.time_s < before.end_s for before, after in pairwise(self.jogs)):
+            raise ValueError("each of jogs must end before the next starts")
+        if self.relief and self.setting != "tissue":
+            raise ValueError("relief shapes tissue, and a trainer has none")
         return self
 
     @classmethod
@@ -132,26 +187,14 @@ class Scenario(Settings):
     def is_camera_on(self, time_s: float) -> bool:
         return not any(start <= time_s < end for start, end in self.camera_off_s)
 
+    def is_pedal_down(self, time_s: float) -> bool:
+        return not any(start <= time_s < end for start, end in self.pedal_up_s)
 
-class Motion:
-    """A route as one seed plays it: it starts and ends each leg at rest."""
+    def jog_at(self, time_s: float) -> Jog | None:
+        return next((jog for jog in self.jogs if jog.time_s <= time_s < jog.end_s), None)
 
-    def __init__(self, route: list[Waypoint], scatter_mm: float, rng: np.random.Generator) -> None:
-        self._times = np.array([point.time_s for point in route])
-        places = [(point.right_mm, point.down_mm) for point in route]
-        # By place, so that a pause between two equal waypoints stays a pause.
-        moves = {place: rng.uniform(-scatter_mm, scatter_mm, 2) for place in places}
-        moves[places[0]] = np.zeros(2)
-        self._points = np.array(
-            [(*(moves[at] + at), p.withdrawn_mm) for at, p in zip(places, route, strict=True)]
-        )
-        self._rates = 2 * np.pi * rng.uniform(*_STROKE_HZ, (2, 3))
-        self._phases = rng.uniform(0, 2 * np.pi, (2, 3))
-
-    def at(self, time_s: float, stroke_mm: float) -> Array:
-        """Right, down and withdrawn, in millimetres."""
-        leg, share = divmod(float(np.interp(time_s, self._times, range(len(self._times)))), 1)
-        start, end = self._points[int(leg)], self._points[min(int(leg) + 1, len(self._points) - 1)]
-        stroke = np.sin(self._rates * time_s + self._phases).mean(0) * stroke_mm
-        stroke[2] = abs(stroke[2])
-        return start + (end - start) * share * share * (3 - 2 * share) + stroke
+    def orders_between(self, after_s: float, until_s: float) -> list[Order]:
+        """The second time is the earlier one where a run that repeats has started again."""
+        if until_s < after_s:
+            return self.orders_between(after_s, self.duration_s) + self.orders_between(-1, until_s)
+        return [one.order for one in self.commands if after_s < one.time_s <= until_s]

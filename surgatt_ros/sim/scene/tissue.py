@@ -3,6 +3,7 @@
 The body's frame has its origin at the trocar, and the axes of the first view.
 """
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 import cv2
@@ -11,8 +12,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from surgatt_ros.control.robot import Array
+from surgatt_ros.control.virtual_arm import REFERENCE_INSERTION_M
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.sim.scene.meshes import Part
+from surgatt_ros.sim.scene.scenario import Relief
 
 RADIUS_MM = 152.0
 _EXTENT_MM = (320, 240)
@@ -36,9 +39,11 @@ def place_along(ray: Array) -> Array:
 
 
 class Tissue:
-    def __init__(self, rng: Generator, frame: Pixels | None = None) -> None:
+    def __init__(
+        self, rng: Generator, frame: Pixels | None = None, relief: Sequence[Relief] = ()
+    ) -> None:
         """A `frame` of real surgery replaces the generated colours, and keeps the shape."""
-        self._rng = rng
+        self._rng, self._relief = rng, relief
         right, down = _places(_COARSE)
         right, down = (axis + 5 * self._noise(40) + 0.8 * self._noise(7) for axis in (right, down))
         x, y = rng.uniform(-25, 25), rng.uniform(-32, -18)
@@ -58,7 +63,7 @@ class Tissue:
         )
         right, down = _places(_GRID)
         height = cv2.resize(self._height_mm, _GRID, interpolation=cv2.INTER_AREA)
-        points = direction(right, down) * (RADIUS_MM - height[..., None]) / 1000
+        points = direction(right, down) * (self._radius_mm(right) - height)[..., None] / 1000
         texture = self._paint() if frame is None else _tile(frame)
         self.parts = [Part("tissue", points, gloss=1.0, texture=texture)]
         # An instrument glides over the bumps, and does not follow each.
@@ -69,7 +74,17 @@ class Tissue:
     def point(self, right_mm: float, down_mm: float, above_mm: float) -> Array:
         at = (np.array([right_mm, down_mm]) / _EXTENT_MM + 0.5) * _COARSE
         height = float(cv2.getRectSubPix(self._reach_mm, (1, 1), at.tolist())[0, 0])
-        return direction(right_mm, down_mm) * (RADIUS_MM - height - above_mm) / 1000
+        return direction(right_mm, down_mm) * (self._radius_mm(right_mm) - height - above_mm) / 1000
+
+    def _radius_mm(self, right_mm: Any) -> Any:
+        """From the trocar to the wall, without its bumps."""
+        if not self._relief:
+            return RADIUS_MM
+        steps = range(len(self._relief))
+        step, share = np.divmod(np.interp(right_mm, [r.right_mm for r in self._relief], steps), 1)
+        eased = step + share * share * (3 - 2 * share)
+        distance_mm = np.interp(eased, steps, [r.distance_mm for r in self._relief])
+        return 1000 * REFERENCE_INSERTION_M + distance_mm
 
     def _noise(self, size_mm: float, pixels: tuple[int, int] = _COARSE, long: float = 1) -> Field:
         """Smooth, with a deviation of about 1, in blots that are `long` times as tall as wide."""

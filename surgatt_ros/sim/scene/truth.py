@@ -35,9 +35,13 @@ def poses(scene: Scene, state: State, rolls_rad: Sequence[float] = ()) -> list[p
     ]
 
 
-def very_tip(tool: Instrument, pose: pin.SE3) -> Array:
-    """In widths from the picture's centre."""
-    return optics.project(pose.act(np.array(tool.very_tip_mm) / 1000))
+def very_tips(scene: Scene, state: State) -> Array:
+    """Each instrument's, in the camera's frame."""
+    return np.array(list(map(_very_tip, scene.instruments, poses(scene, state))))
+
+
+def _very_tip(tool: Instrument, pose: pin.SE3) -> Array:
+    return cast(Array, pose.act(np.array(tool.very_tip_mm) / 1000))
 
 
 def sightings(scene: Scene, state: State, rolls_rad: Sequence[float] = ()) -> list[Sighting]:
@@ -63,7 +67,7 @@ def _sight(tool: Instrument, pose: pin.SE3, other: pin.SE3) -> Sighting:
         return Sighting(0.0, None)
     edges = np.array([places[seen].min(0) - _MARGIN, places[seen].max(0) + _MARGIN])
     box = Box.from_corners(*fractions(edges).clip(0, 1).ravel().tolist())
-    tip = very_tip(tool, pose)
+    tip = optics.project(_very_tip(tool, pose))
     x, y = fractions(tip).tolist()
 
     axis, collar = (

@@ -19,7 +19,8 @@ from surgatt_ros.sim.rig import FIELD_OF_VIEW_DEG
 from surgatt_ros.sim.scene import instruments, optics
 from surgatt_ros.sim.scene.arm import dressed
 from surgatt_ros.sim.scene.meshes import Part, tube, unit
-from surgatt_ros.sim.scene.scenario import Motion, Scenario
+from surgatt_ros.sim.scene.motion import Motion
+from surgatt_ros.sim.scene.scenario import Scenario
 from surgatt_ros.sim.scene.tissue import Tissue
 from surgatt_ros.sim.scene.trainer import Trainer
 
@@ -66,7 +67,7 @@ class Scene:
         varied: bool = False,
     ) -> None:
         """With `varied`, and in any trainer, the seed also chooses the instruments' make."""
-        self.robot, self.scenario = robot, scenario
+        self.robot, self.scenario, self.seed = robot, scenario, seed
         anatomy, tools, motion, camera = np.random.default_rng(seed).spawn(4)
         offset = np.array(scenario.trocar_offset_m)
         if offset.any() and robot.mechanical_rcm is not None:
@@ -80,7 +81,7 @@ class Scene:
         dry = scenario.setting == "trainer"
         if dry and frame is not None:
             raise SettingError("A texture colours tissue, and this scenario is in a box trainer.")
-        self.site = Trainer(anatomy) if dry else Tissue(anatomy, frame)
+        self.site = Trainer(anatomy) if dry else Tissue(anatomy, frame, scenario.relief)
         self.instruments = [
             instruments.hook(tools, varied or dry)
             if name == "hook"
@@ -103,6 +104,8 @@ class Scene:
         setpoints = []
         for index, (tool, motion) in enumerate(zip(self.instruments, self.motions, strict=True)):
             right, down, withdrawn = motion.at(time_s, self.scenario.stroke_at(index, time_s))
+            if index == 0 and self.scenario.withdrawal:
+                withdrawn += self.scenario.withdrawal.at(time_s, self.seed)
             place = self.site.point(right, down, _ABOVE_TISSUE_MM)
             setpoints += tool.joints(place, withdrawn / 1000)
         return np.array(setpoints)

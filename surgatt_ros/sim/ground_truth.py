@@ -1,0 +1,66 @@
+"""What a faultless perception would report, so that a run can isolate the controller."""
+
+import math
+from collections import deque
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from surgatt_ros.control.robot import Array
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.sim.scene import optics, truth
+from surgatt_ros.sim.scene.instruments import WORKING_END_M
+from surgatt_ros.sim.scene.world import FRAME_S, Scene, State
+
+_LATELY_S, _MOVED_M = 1.0, 0.001
+
+
+class Report(NamedTuple):
+    box: Box | None
+    """About the working instrument's end, if that is in view."""
+    instruments: list[Instrument]
+    attended_id: int
+
+
+class GroundTruth:
+    """Give it each frame's state in turn. An instrument that comes back has a new id."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._new_ids = scene, count(1)
+        self._ids: dict[int, int] = {}
+        self._lately: deque[Array] = deque(maxlen=round(_LATELY_S / FRAME_S))
+
+    def see(self, state: State, time_s: float) -> Report:
+        scene = self._scene
+        self._lately.append(state.tips)
+        moved_m = np.linalg.norm(np.ptp(self._lately, axis=0), axis=1)
+        places = optics.project(np.array([state.camera.actInv(tip) for tip in state.tips]))
+        tips = truth.fractions(optics.project(truth.very_tips(scene, state))).clip(0, 1).tolist()
+        seen = {
+            index: tool
+            for index, (_, tool) in enumerate(truth.sightings(scene, state))
+            if tool and optics.is_in_view(places[index])
+        }
+        self._ids = {index: self._ids.get(index) or next(self._new_ids) for index in seen}
+        instruments = [
+            Instrument(
+                self._ids[index],
+                tool.box,
+                1.0,
+                tuple(tips[index]),
+                tool.shaft,
+                tool.shaft_width,
+                passive=tool.name == "grasper",
+                moving=bool(moved_m[index] > _MOVED_M),
+            )
+            for index, tool in seen.items()
+        ]
+        working = scene.scenario.working_at(scene.scenario.wrapped(time_s))
+        if not optics.is_in_view(places[working]):
+            return Report(None, instruments, 0)
+        side = WORKING_END_M / math.dist(state.tips[working], state.camera.translation)
+        width, height = (side * optics.FOCAL_PX / pixels for pixels in optics.SIZE)
+        x, y = truth.fractions(places[working]).tolist()
+        return Report(Box(x, y, width, height), instruments, self._ids.get(working, 0))
