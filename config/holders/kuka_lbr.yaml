@@ -1,19 +1,16 @@
 # A KUKA LBR under lbr_fri_ros2_stack, launched with ctrl:=forward_position_controller model:=med7.
 # Set open_loop: false in its lbr_system_config.yaml, or its joint states only echo the command.
 
-# The driver's filter, joint_position_tau, alone takes 0.04 s. These two come first, under other
-# names, or ROS would keep this number over the list from `surgatt calibrate arm`.
-"**/planner": {ros__parameters: {joint_lag_s: 0.055}}
-"**/holder": {ros__parameters: {joint_lag_s: 0.055}}
-
 /**/planner:
   ros__parameters:
     robot: lbr_med7
     joint_states_topic: /lbr/joint_states
+    joint_lag_s: 0.055  # The driver's filter, joint_position_tau, alone takes 0.04 s.
 /**/holder:
   ros__parameters:
     robot: lbr_med7
     joint_states_topic: /lbr/joint_states
+    joint_lag_s: 0.055
     output: position
     output_topic: /lbr/forward_position_controller/commands
     arm_state:

@@ -1,6 +1,7 @@
 """The commands read parameter files without ROS. Here rclpy says what the files mean."""
 
 import random
+import sys
 
 import pytest
 import rclpy
@@ -8,6 +9,7 @@ from rclpy.context import Context
 
 from surgatt_ros.data.files.parameters import ParameterFile, read_parameters
 from surgatt_ros.errors import InputError
+from surgatt_ros.nodes.common.base import BaseNode
 from surgatt_ros.nodes.launch.domains import private_domain
 
 NAMES = ("/**", "/*", "/**/planner", "/*/planner", "/left/*", "/left/**", "/**/left/*", "planner")
@@ -76,8 +78,32 @@ def test_random_files_mean_what_they_mean_to_a_node(tmp_path):
             file.set("planner", {f"k.w{n}": text for n, text in enumerate(VALUES)}, "left")
             file.write(paths[1])
             ours = read_parameters(paths, "planner", "left")
-            theirs = {f"k.{name}": value for name, value in by_ros(paths).items()}
+            each = by_ros(paths[:1]) | by_ros(paths[1:])
+            theirs = {f"k.{name}": value for name, value in each.items()}
             assert {*map(repr, ours.items())} == {*map(repr, theirs.items())}
+
+
+def test_later_file_wins_whatever_its_types_and_sections(tmp_path, monkeypatch):
+    preset, lab = tmp_path / "preset.yaml", tmp_path / "lab.yaml"
+    preset.write_text(
+        "/**/holder: {ros__parameters: {joint_lag_s: 0.05, trocar_m: [0, 0, 1], rate_hz: 50}}\n"
+        "holder: {ros__parameters: {robot: ecm, output: position}}"
+    )
+    later = {"joint_lag_s": [0.01, 0.02], "trocar_m": [0.0, 0.5, 1.0], "rate_hz": 62.5}
+    later |= {"robot": "fr3", "output": "velocity"}
+    lab.write_text(f"/**/holder: {{ros__parameters: {later}}}")
+    assert read_parameters([preset, lab], "holder") == later
+    files = ["--params-file", str(preset), "--params-file", str(lab)]
+    monkeypatch.setattr(sys, "argv", ["node", "--ros-args", *files, "-p", "output:=trajectory"])
+    with private_domain():
+        rclpy.init(args=[*sys.argv, "--disable-external-lib-logs"])
+        try:
+            node = BaseNode("holder")
+            found = node.own_parameters()
+            node.destroy_node()
+        finally:
+            rclpy.shutdown()
+    assert found == later | {"output": "trajectory"}
 
 
 @pytest.mark.parametrize("text", REFUSED)

@@ -62,7 +62,7 @@ class ParameterFile:
 
 
 class Parameters:
-    """Several files, as a node takes them from as many `--params-file` options."""
+    """Several files, as one of our nodes takes them from as many `--params-file` options."""
 
     def __init__(self, paths: Iterable[Path], namespace: str | None = None) -> None:
         """Without a `namespace`, it is the only one that the files name, or else the root."""
@@ -72,14 +72,13 @@ class Parameters:
                 raise InputError(
                     f"{file.path} holds no parameters. config/example.yaml shows the form."
                 )
-        self._sections = [section for file in self._files for section in file.sections]
-        self.namespaces = _namespaces(self._sections)
+        self.namespaces = _namespaces(section for file in self._files for section in file.sections)
         if namespace is None:
             namespace = min(self.namespaces) if len(self.namespaces) == 1 else ""
         self.namespace = namespace.strip("/")
 
     def get(self, node: str) -> dict[str, Any]:
-        return _merge(self._sections, _full_name(self.namespace, node))
+        return overlay(self._files, node, self.namespace)
 
     def warn_of_unused(self) -> None:
         """ROS passes over a section in silence, if its name is misspelt or in another namespace."""
@@ -101,6 +100,11 @@ def read_parameters(
     paths: Iterable[Path], node: str, namespace: str | None = None
 ) -> dict[str, Any]:
     return Parameters(paths, namespace).get(node)
+
+
+def overlay(files: Iterable[ParameterFile], node: str, namespace: str) -> dict[str, Any]:
+    """The later file wins. ROS alone would keep a number over a later list, or 1 over 0.5."""
+    return {name: value for file in files for name, value in file.get(node, namespace).items()}
 
 
 def _full_name(namespace: str, node: str) -> str:

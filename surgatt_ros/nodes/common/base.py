@@ -24,6 +24,7 @@ from surgatt_ros.control.status import Now
 from surgatt_ros.data import topics
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.common.hosting import Beat, spin_once
+from surgatt_ros.nodes.common.parameter_files import let_later_files_win
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE, local_dds_profile
 from surgatt_ros.settings import Settings, flatten, nest
 
@@ -43,6 +44,7 @@ Health = tuple[bytes, str, Mapping[str, Any]]
 class BaseNode(Node):
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        let_later_files_win(self, self.own_parameters())
         self._simulated = bool(self.get_parameter("use_sim_time").value)
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._said = ""
