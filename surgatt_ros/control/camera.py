@@ -71,7 +71,10 @@ class Camera:
 
     def ray(self, x: float, y: float) -> Array:
         """The undistorted point (x/z, y/z) of the optical frame that shows at this place."""
-        return self.rays(np.array([[x, y]]))[0]
+        if self.fisheye or any(self.distortion):
+            return self.rays(np.array([[x, y]]))[0]
+        tangents = (x - self.centre[0]) / self.focal[0], (y - self.centre[1]) / self.focal[1]
+        return np.array([min(max(tangent, -_MAX_TANGENT), _MAX_TANGENT) for tangent in tangents])
 
     def rays(self, places: Array) -> Array:
         """The same for (N, 2) places."""

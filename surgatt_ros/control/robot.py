@@ -169,6 +169,8 @@ class Robot:
 
     def in_order(self, names: list[str], values: list[float]) -> Array:
         """This robot's entries of a message's lists. Raises KeyError with a missing name."""
+        if names == self.joint_names and len(values) == len(names):
+            return np.array(values, dtype=float)
         by_name = dict(zip(names, values, strict=False))
         return np.array([by_name[name] for name in self.joint_names], dtype=float)
 

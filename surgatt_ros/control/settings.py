@@ -60,7 +60,7 @@ class ArmSettings(Settings):
         return isinstance(self.joint_lag_s, tuple)
 
     def lags(self, robot: Robot) -> tuple[Array, Array]:
-        """Each joint's time constant, and its delay."""
+        """Each joint's time constant, and its delay, for a model that steps once a cycle."""
         names = robot.joint_names
         for name in ("joint_lag_s", "joint_delay_s"):
             if np.shape(getattr(self, name)) not in ((), (len(names),)):
@@ -70,7 +70,10 @@ class ArmSettings(Settings):
         lags_s, delays_s = (np.full(len(names), v) for v in (self.joint_lag_s, self.joint_delay_s))
         if (delays_s > lags_s).any():
             raise SettingError("Parameter joint_delay_s is a part of joint_lag_s, and exceeds it.")
-        return lags_s - delays_s, delays_s
+        constants_s, period_s = np.maximum(lags_s - delays_s, 1e-6), 1 / self.rate_hz
+        # Stepped once a cycle, a short time constant seems longer, by up to half a cycle.
+        longer_s = period_s / -np.expm1(-period_s / constants_s) - period_s / 2 - constants_s
+        return lags_s - delays_s, np.maximum(delays_s - longer_s, 0.0)
 
     def check_stamp(self, stamp_s: float, now: Now, what: str) -> Cause:
         if stamp_s == 0:

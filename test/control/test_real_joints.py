@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from surgatt_ros.control.calibration.exercise import ExerciseRun, ExerciseSettings
+from surgatt_ros.control.joints.delay import DelayLine
+from surgatt_ros.control.joints.smoother import Smoother
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Now, Reason
 from surgatt_ros.control.virtual_arm import Joints, VirtualArm, trocar_for
@@ -23,9 +25,10 @@ def test_virtual_joint_answers_a_step_as_a_delay_and_a_lag():
     assert arm.joints == pytest.approx(1 - np.exp([-0.027 / 0.02, -0.04 / 0.05]))
 
 
+@pytest.mark.parametrize("seed", [3, 473], ids=["ordinary", "short time constant under noise"])
 @pytest.mark.parametrize("robot", ["lbr_med7", "ecm"])
-def test_calibration_finds_each_lag_and_delay(robot):
-    options = hard_arm(robot, 3, calibrated=True)
+def test_calibration_finds_each_lag_and_delay(robot, seed):
+    options = hard_arm(robot, seed, calibrated=True)
     true = options["joints"]
     assert options["joint_lag_s"] == pytest.approx(true.lag_s + true.delay_s, abs=0.002)
     assert options["joint_delay_s"] == pytest.approx(true.delay_s, abs=0.004)
@@ -85,6 +88,40 @@ def test_no_episode_on_unequal_joints_breaks_a_limit(seed, calibrated, error_m):
     rig = run_episode(seed, **hard_arm("lbr_med7", seed, calibrated))
     assert measures.rcm_error_m(rig) <= error_m
     assert (measures.violations(rig, ARMED), measures.faults(rig)) == ([], set())
+
+
+@pytest.mark.parametrize(
+    ("robot", "calibrated", "seed"),
+    [
+        pytest.param("lbr_med7", True, 459, id="sudden change of acceleration"),
+        pytest.param("lbr_med7", False, 775, id="jolt while lags are learned"),
+        pytest.param("lbr_med7", False, 2024, id="braking path that ends too far out"),
+        pytest.param("ecm", False, 109, id="sliding along the cone"),
+        pytest.param("ecm", False, 366, id="joint speed while lags are learned"),
+        pytest.param("ecm", False, 476, id="joint acceleration while lags are learned"),
+    ],
+)
+def test_rare_episode_breaks_no_limit(robot, calibrated, seed):
+    rig = run_episode(seed, **hard_arm(robot, seed, calibrated))
+    assert measures.rcm_error_m(rig) <= (5e-4 if calibrated else 1e-3)
+    assert (measures.violations(rig, ARMED), measures.faults(rig)) == ([], set())
+
+
+def test_delay_line_interpolates_between_uneven_cycles():
+    rng, delays_s = np.random.default_rng(0), np.array([0.023, 0.0, 0.004, 0.023, 0.01])
+    steps_s, values = rng.uniform(0.002, 0.015, 30), rng.normal(size=(30, 5))
+    line, times_s = DelayLine(delays_s), np.cumsum(steps_s)
+    found = [line.push(row, step_s) for row, step_s in zip(values, steps_s, strict=True)]
+    wanted = [np.interp(times_s - s, times_s, values[:, j]) for j, s in enumerate(delays_s)]
+    assert np.transpose(found) == pytest.approx(np.array(wanted))
+
+
+def test_smoother_follows_a_steady_speed_by_its_lag_through_uneven_cycles():
+    smoother, time_s = Smoother(np.zeros(1), 0.01), 0.0
+    for step_s in (0.01, 0.002, 0.016, 0.007):
+        time_s += step_s
+        wanted = time_s + 0.01 * np.expm1(-time_s / 0.01)
+        assert smoother.follow(np.array([time_s]), step_s) == pytest.approx([wanted])
 
 
 def test_encoder_noise_alone_is_no_fault():

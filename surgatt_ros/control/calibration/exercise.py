@@ -30,7 +30,7 @@ class ExerciseRun:
             Pedal(settings.pedal_timeout_s),
         )
         self._resting = JointModel(self.robot, *settings.lags(self.robot), calibrated=True)
-        self._clock, self._is_pressed = CycleClock(settings), False
+        self._clock = CycleClock(settings)
         self._is_seeded, self._arm_stop = seeded, FINE
         self._seed: Array | None = None
         self._sent = self._measured = self.robot.home
@@ -63,19 +63,19 @@ class ExerciseRun:
         self._arm_stop = cause
 
     def on_pedal(self, pressed: bool, now: Now) -> None:
-        self._is_pressed = self._pedal.hear(pressed, now) or (self._is_pressed and pressed)
+        self._pedal.hear(pressed, now)
 
     def step(self, now: Now) -> Setpoint | None:
         elapsed_s, trouble = self._clock.tick(now)
         cause = self._arm_stop or trouble or self._joints.check(now) or self._pedal.check(now)
         if self.exercise is None:
             self._joints.inform(self._resting, now)
-            self._is_pressed &= not cause
-            if self._is_pressed and not self.ended:
+            self._pedal.has_press &= not cause
+            if self._pedal.has_press and not self.ended:
                 self._start()
             return None
         if not self.ended:
-            if cause or not self._is_pressed:
+            if cause or not self._pedal.has_press:
                 self.problem = str(cause) or "The pedal was released."
             elif (abs(self._measured - self._sent) > _STRAYING * abs(self.exercise.swings)).any():
                 self.problem = "A joint moved otherwise than it was told: check output_joints."

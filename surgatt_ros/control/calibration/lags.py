@@ -11,11 +11,11 @@ from surgatt_ros.control.joints.model import MAX_LAG_S
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.errors import InputError
 
-_RAD_S = 10.0  # Near the corner of the lags to be told, where delay and lag differ most.
-_WAGS, _REST_S = 4, 0.5
+_RAD_S = 14.0  # A time constant differs from a delay in proportion to the acceleration.
+_WAGS, _REST_S = 6, 0.5
 _WAG_S = _WAGS * 2 * math.pi / _RAD_S
 _MAX_SWING_RAD = 0.03
-_SHARE_OF_LIMITS = 0.4
+_SHARE_OF_LIMITS = 0.6
 _GRID_S = 0.001
 _MAX_MISFIT = 0.1  # Of the swing.
 

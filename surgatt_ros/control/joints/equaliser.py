@@ -15,8 +15,9 @@ class Equaliser:
     """Each output is a weighted mean of past positions, so it keeps their joint limits."""
 
     def __init__(self, start: Array, lags_s: Array, delays_s: Array, period_s: float) -> None:
-        self._given_s, self._rough_s, self._period_s = lags_s, lags_s, period_s
-        self._use(lags_s)
+        self._given_s, self._period_s = lags_s, period_s
+        self._rough_s = _and_longest(lags_s)
+        self._use(self._rough_s)
         self._line = DelayLine(delays_s.max() - delays_s)
         self._line.push(start, 0.0)
         self._position = self._slowest = start
@@ -32,7 +33,7 @@ class Equaliser:
             return position
         if lags_s is not self._given_s:
             kept = math.expm1(-elapsed_s / _SMOOTHING_S)
-            self._rough_s = self._rough_s + (self._rough_s - lags_s) * kept
+            self._rough_s = self._rough_s + (self._rough_s - _and_longest(lags_s)) * kept
             self._use(self._lags_s + (self._lags_s - self._rough_s) * kept)
         self._slowest = self._slowest + (self._slowest - self._position) * math.expm1(
             -elapsed_s / self._slowest_s
@@ -47,7 +48,13 @@ class Equaliser:
         return output
 
     def _use(self, lags_s: Array) -> None:
-        self._lags_s, self._slowest_s = lags_s, max(lags_s.tolist())
+        self._lags_s, self._slowest_s = lags_s, float(lags_s[-1])
         # A joint covers a share of its way in each cycle. A quicker one is sent less far ahead.
         covered = np.expm1(-self._period_s / lags_s)
-        self._shares = math.expm1(-self._period_s / self._slowest_s) / covered
+        self._shares = covered[-1] / covered[:-1]
+
+
+def _and_longest(lags_s: Array) -> Array:
+    """The longest of smoothed lags would turn a corner when one overtakes another. So smooth it."""
+    values = lags_s.tolist()
+    return np.array([*values, max(values)])

@@ -50,7 +50,7 @@ class JointModel:
 
     def trust(self) -> Array | None:
         """The share of its speed that each joint may use while its lag is in doubt, if any is."""
-        if self.is_trusted:
+        if self._is_calibrated:
             return None
         return np.sqrt(np.minimum(self._knowledge / self._needed, 1.0))
 

@@ -1,11 +1,14 @@
 """Encoder readings, smoothed no more than their noise calls for."""
 
+import math
+
 import numpy as np
 
 from surgatt_ros.control.robot import Array
 
 _QUIET = 0.4e-3**2  # A summed variance, in rad², that moves a scope by about 0.2 mm.
 _NOISE_SAMPLES = 50
+_NOISE_LEVER_M, _MAX_NOISE_M = 0.2, 0.0003
 _SAMPLES_AT_REST = 300
 _SAMPLES_IN_MOTION = (15.0, 70.0)  # For clean and for noisy encoders.
 _SAMPLES_IN_DOUBT = 200
@@ -21,6 +24,11 @@ class Readings:
         """Of one reading, summed over the joints."""
         self._last = self._change = self.recent
         self._seen, self._averaged = 0, 1.0
+
+    @property
+    def noise_m(self) -> float:
+        """How far the noise that is left in `recent` may seem to move the shaft."""
+        return min(_NOISE_LEVER_M * math.sqrt(self.variance), _MAX_NOISE_M)
 
     def add(self, values: Array, resting: bool, in_doubt: bool) -> None:
         """While lags are `in_doubt`, the mean must not take up what they do for a moment."""

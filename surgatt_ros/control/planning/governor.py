@@ -5,7 +5,6 @@ import math
 from surgatt_ros.control.joints.model import HARMLESS_LAG_S, JointModel
 
 _TOO_FAR_M, _NEAR_M = 0.0004, 0.0002
-_NOISE_LEVER_M = 0.3
 _SLOWING_S, _RECOVERY_S = 0.25, 5.0
 _SLOWEST = 0.25
 
@@ -16,7 +15,7 @@ class Governor:
 
     def measure(self, stray_m: float, model: JointModel, elapsed_s: float) -> None:
         """Take how far a moving shaft is measured to be from where it should pass."""
-        stray_m -= _NOISE_LEVER_M * math.sqrt(model.residuals.variance)
+        stray_m -= model.residuals.noise_m
         if stray_m > _TOO_FAR_M:
             self._by_error = min(self._by_error, self._pace) * math.exp(-elapsed_s / _SLOWING_S)
         elif stray_m < _NEAR_M:

@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.joints.model import JointModel
+from surgatt_ros.control.joints.smoother import smoothing_s
 from surgatt_ros.control.messages import Answer, Command, Order, Target
 from surgatt_ros.control.planning.assistant.depth import Depth
 from surgatt_ros.control.planning.assistant.director import Assistant
@@ -91,6 +92,7 @@ class Planner:
         self._path = BrakingPath.at_rest(len(self.robot.home))
         # The holder makes every joint answer as the slowest does.
         lags_s, delays_s = (np.full_like(v, v.max()) for v in own_s)
+        delays_s += smoothing_s(lags_s)
         is_known = settings.is_calibrated or settings.mode == "shadow"
         self._model = JointModel(self.robot, lags_s, delays_s, is_known, together=True)
         self._governor = Governor()

@@ -24,6 +24,7 @@ _GENTLEST = 0.36  # With less, a stop would outrun the room that is kept before 
 _FULL_PACE = 0.97
 _JOINT_MARGIN = 0.004  # Of each joint's range.
 _CONE_MARGIN_RAD = 0.004
+_CONE_RETURN = 0.1  # Of the pivot speed.
 _INSERTION_MARGIN_M = 0.001
 _RCM_GAIN_HZ = 12.0
 _MAX_RCM_CORRECTION_M_S = 0.002
@@ -207,7 +208,8 @@ class Solver:
             across = math.hypot(x, y) + 1e-9
             self._twist_rows[0, 3:5] = y / across, -x / across
         room = limits.max_pivot_rad - _CONE_MARGIN_RAD - self.pivot_rad(tip)
-        upper[0] = max(room, 0) / self._approach_s
+        # Sliding along the cone drifts outwards, so a scope that moves anyway wins its margin back.
+        upper[0] = max(room / self._approach_s, -_CONE_RETURN * math.hypot(*previous[3:5].tolist()))
 
         least, most = limits.insertion_range_m
         lower[1] = min(least + _INSERTION_MARGIN_M - insertion, 0) / self._approach_s

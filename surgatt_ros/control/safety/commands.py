@@ -38,11 +38,18 @@ class Course:
             self.times_s[-1] <= seconds and max(speeds) <= 2 * first + 1e-3
         )
 
-    def stops(self, start: Array, now_s: float) -> list[Array]:
-        """Evenly timed places on the rest of the way."""
+    def stops(self, start: Array, now_s: float) -> list[tuple[float, Array]]:
+        """Evenly timed places on the rest of the way, each after the seconds that it takes."""
         step_s = max(self.received_s + self.times_s[-1] - now_s, 0.0) / _CHECKED_POINTS
         middles_s = (now_s + (point + 0.5) * step_s for point in range(_CHECKED_POINTS))
-        return list(start + np.cumsum([self.velocity(s) for s in middles_s], axis=0) * step_s)
+        places = start + np.cumsum([self.velocity(s) for s in middles_s], axis=0) * step_s
+        return [((point + 1) * step_s, place) for point, place in enumerate(places)]
+
+    def cut_short(self, now_s: float, seconds: float) -> "Course":
+        """The same curve, followed ever more slowly, so that it ends within these seconds' way."""
+        shares = np.linspace(0, 1, _CHECKED_POINTS).tolist()
+        rows = [self.velocity(now_s + seconds * u * (1 - u / 2)) * (1 - u) for u in shares]
+        return Course([seconds * u for u in shares], np.array(rows), now_s, is_path_checked=True)
 
 
 def read_course(command: Command, robot: Robot, coast_s: float, now_s: float) -> Course | Cause:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from surgatt_ros.control.joints.equaliser import Equaliser
 from surgatt_ros.control.joints.model import JointModel
+from surgatt_ros.control.joints.smoother import Smoother, smoothing_s
 from surgatt_ros.control.messages import Command
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.safety.arm_state import explains
@@ -24,7 +25,6 @@ from surgatt_ros.control.settings import (
 from surgatt_ros.control.status import FINE, Cause, HolderState, Now, Reason
 
 _ROLL_LEVER_M = 0.05  # Counts a twist of the shaft as a distance.
-_NOISE_LEVER_M, _MAX_NOISE_M = 0.2, 0.0003  # What smoothing leaves of the encoders' noise.
 _SLOWEST_STOP = 4.0  # Times the quickest that the limits allow.
 _MOVED_BY_HAND_RAD = 0.002
 _PARKED_RAD = 3e-4
@@ -70,12 +70,12 @@ class Holder:
         self._joints = JointInput(robot, settings)
         self._commands = Watchdog(settings.command_timeout_s, Reason.COMMAND_SILENT)
         self._pedal = Pedal(settings.pedal_timeout_s)
-        self._has_press = False
         self._wanted_s: float | None = None
         """Since when the planner has asked for the arm, if it has not yet got it."""
         self._was_released = False
         lags_s, self._delays_s = settings.lags(robot)
         self._model = JointModel(robot, lags_s, self._delays_s, settings.is_calibrated)
+        self._smoother = Smoother(robot.home, smoothing_s(lags_s))
         self._equaliser: Equaliser | None = None
         """It exists while the holder has the arm."""
         self._offered: Course | None = None
@@ -129,7 +129,7 @@ class Holder:
             self._is_interrupted = is_recent
 
     def on_pedal(self, pressed: bool, now: Now) -> None:
-        self._has_press = self._pedal.hear(pressed, now) or (self._has_press and pressed)
+        self._pedal.hear(pressed, now)
         if not pressed and self._following:
             self.state, self.cause, self._offered = HolderState.IDLE, FINE, None
 
@@ -164,7 +164,7 @@ class Holder:
         if self._following or self._wanted_s is not None:
             self.state, self.cause = HolderState.FAULT, cause
             self._wanted_s = self._offered = None
-            self._has_press = False
+            self._pedal.has_press = False
 
     def step(self, now: Now) -> Setpoint | None:
         """What to send the arm. None means nothing."""
@@ -175,7 +175,7 @@ class Holder:
             self.fail(trouble)
             last = self.halt() and Setpoint(self._model.setpoint, self._rest, final=True)
             if trouble.reason is Reason.TIME_JUMP:
-                self._joints.stamp_s, self._has_press = 0.0, False
+                self._joints.stamp_s, self._pedal.has_press = 0.0, False
                 self._commands.heard_s = self._pedal.heard_s = -math.inf
             return last
         model = self._model
@@ -194,9 +194,10 @@ class Holder:
                 self.fail(cause)
             elif is_measured:
                 self._check_measured()
-        self._move(now, min(elapsed_s, LONGEST_STEP_CYCLES * self._period_s))
-        before = model.setpoint
-        setpoint = self._equaliser.setpoint(self._stepper.position, model.lags_s, elapsed_s)
+        step_s = min(elapsed_s, LONGEST_STEP_CYCLES * self._period_s)
+        self._move(now, step_s)
+        before, position = model.setpoint, self._smoother.follow(self._stepper.position, step_s)
+        setpoint = self._equaliser.setpoint(position, model.lags_s, elapsed_s)
         model.send(setpoint, elapsed_s)
         if setpoint is not before:
             return Setpoint(setpoint, (setpoint - before) * (1 / elapsed_s))
@@ -243,13 +244,13 @@ class Holder:
 
     def _take_arm(self, now: Now, wanted_s: float) -> None:
         """Each press of the pedal, as heard here, lets the planner have the arm once."""
-        if not self._has_press:  # The planner may have heard it a moment sooner.
+        if not self._pedal.has_press:  # The planner may have heard it a moment sooner.
             if now.steady_s - wanted_s > self._pedal.timeout_s:
                 self.fail(Cause(Reason.NEEDS_PRESS, "The holder has heard no press."))
         elif problem := self.missing(now) or self._pedal.check(now) or self._seed_setpoint():
             self.fail(problem)
         else:
-            self.state, self._wanted_s, self._has_press = HolderState.ACTIVE, None, False
+            self.state, self._wanted_s, self._pedal.has_press = HolderState.ACTIVE, None, False
 
     def _seed_setpoint(self) -> Cause:
         """Only on a press: seeding from the joints in every cycle would make the arm creep."""
@@ -264,6 +265,7 @@ class Holder:
             return problem
         self._stepper.position = joints if self._seed is None else self._seed
         model.start_at(self._stepper.position)
+        self._smoother.start_at(self._stepper.position)
         self._sag, self._course = residuals.mean, None
         self._equaliser = Equaliser(
             self._stepper.position, model.lags_s, self._delays_s, self._period_s
@@ -282,10 +284,7 @@ class Holder:
                 return
         course = self._course
         if course and not course.is_path_checked:
-            course.is_path_checked = True
-            if problem := self._check_path(course, now_s - step_s):
-                self.fail(problem)
-                course = self._course = None
+            course = self._course = self._checked(course, now_s - step_s)
         if course and self._following and now_s - course.received_s > self._coast_s + 1e-9:
             self.state, self.cause = HolderState.BRAKING, Cause(Reason.COMMAND_SILENT)
         if problem := self._stepper.step(course.velocity(now_s) if course else self._rest, step_s):
@@ -293,14 +292,22 @@ class Holder:
             self._course = None
             self._stepper.stop()
 
-    def _check_path(self, course: Course, from_s: float) -> Cause:
-        robot, limits = self.robot, self.guard.limits
+    def _checked(self, course: Course, from_s: float) -> Course | None:
+        """As much of the braking path as is allowed. Stopping without one jolts the tip."""
+        robot, limits, allowed_s = self.robot, self.guard.limits, 0.0
         by_tip_s = limits.max_tip_speed_m_s / limits.max_tip_acceleration_m_s2
         quickest_stop_s = max(by_tip_s, *robot.max_speed / robot.max_acceleration)
         if not course.brakes_within(self._coast_s + _SLOWEST_STOP * quickest_stop_s):
-            return Cause(Reason.COMMAND_TOO_FAST, "Its braking path does not brake.")
-        stops = course.stops(self._stepper.position + self._model.residuals.mean, from_s)
-        return next(filter(None, (self.guard.check(self.guard.pose(q)) for q in stops)), FINE)
+            self.fail(Cause(Reason.COMMAND_TOO_FAST, "Its braking path does not brake."))
+            return None
+        start = self._stepper.position + self._model.residuals.mean
+        for after_s, joints in course.stops(start, from_s):
+            if problem := self.guard.check(self.guard.pose(joints)):
+                self.fail(problem)
+                return course.cut_short(from_s, allowed_s) if allowed_s else None
+            allowed_s = after_s
+        course.is_path_checked = True
+        return course
 
     def _check_measured(self) -> None:
         model, settings = self._model, self.settings
@@ -309,8 +316,7 @@ class Holder:
         self.following_error_m = math.dist(actual.miss, wanted.miss)
         twist = math.dist(actual.side, wanted.side)
         at_tip = max(math.dist(actual.tip, wanted.tip), twist * _ROLL_LEVER_M)
-        noise_m = _NOISE_LEVER_M * math.sqrt(model.residuals.variance)
-        allowed_m = settings.max_following_error_m + min(noise_m, _MAX_NOISE_M)
+        allowed_m = settings.max_following_error_m + model.residuals.noise_m
         if self.following_error_m > allowed_m or at_tip > settings.max_tip_error_m:
             detail = (
                 f"It is {self.following_error_m * 1e3:.1f} mm off at the trocar, "

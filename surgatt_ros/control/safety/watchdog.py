@@ -34,11 +34,13 @@ class Pedal(Watchdog):
     def __init__(self, timeout_s: float) -> None:
         super().__init__(timeout_s, Reason.PEDAL_SILENT)
         self.is_up = False
+        self.has_press = False
+        """From a press until the release, or until its listener has used it up."""
 
     def hear(self, pressed: bool, now: Now) -> bool:
         """Returns whether this is a new press."""
         is_press = pressed and self.is_up and not self.check(now)
-        self.is_up = not pressed
+        self.is_up, self.has_press = not pressed, is_press or (self.has_press and pressed)
         self.feed(now)
         return is_press
 
