@@ -42,7 +42,7 @@ $(GAZEBO)/bin/gz:
 demo bench: export SURGATT_INPUT := $(value INPUT)
 demo: export SURGATT_OUT := $(value OUT)
 demo: $(INSTALLED)
-	$(BIN)/surgatt demo $${SURGATT_INPUT:+"$$SURGATT_INPUT"} $${SURGATT_OUT:+--out "$$SURGATT_OUT"}
+	$(BIN)/surgatt demo --params assistant $${SURGATT_INPUT:+"$$SURGATT_INPUT"} $${SURGATT_OUT:+--out "$$SURGATT_OUT"}
 
 test: $(INSTALLED)
 	$(PYTEST)

@@ -86,6 +86,36 @@ def test_controller_turns_towards_the_target_only_after_a_press_and_stops_withou
     assert (motion.reason_code, motion.positions, motion.velocities.any()) == (22, None, False)
 
 
+def steered(seconds, x, controller, **extras):
+    """How far the tip goes to the right and inwards, for a target that stays at `x`."""
+    robot, joints = Robot("ecm"), controller.home
+    place = {"x": x, "y": 0.5, "box": (x, 0.5, 0.1, 0.1), "image_size": (640, 360)}
+    for cycle in range(round(seconds * 100)):
+        seen = Attention(time_s=cycle / 100, valid=True, confidence=1, **place)
+        motion = controller.step(cycle / 100, joints, cycle > 0, seen, **extras)
+        joints = joints if motion.positions is None else motion.positions
+    home = robot.tip(robot.home)
+    return ((robot.tip(joints).position - home.position) @ home.rotation)[::2], motion
+
+
+def test_controller_takes_a_jog_an_intention_and_the_orders():
+    def controller():
+        profiles = {"clip": {"speed": 0.2}}
+        return Controller(robot="ecm", field_of_view_deg=70, joint_lag_s=0, profiles=profiles)
+
+    (right, inwards), motion = steered(0.5, 0.9, controller(), jog=(0, -0.1, 0, 0.005))
+    assert motion.state == "JOG"
+    assert (right, inwards) == pytest.approx((-0.0045, 0.0025), rel=0.25)
+    usual, slow = (steered(1, 0.9, controller(), intention=i)[0][0] for i in (None, "clip"))
+    assert 0 < slow < usual / 2
+
+    held = controller()
+    assert (held.recall_view().success, held.hold().success) == (False, True)
+    moved, motion = steered(1, 0.9, held)
+    assert (motion.state, abs(moved).max()) == ("HOLD", pytest.approx(0, abs=1e-9))
+    assert all(order().success for order in (held.store_view, held.recall_view, held.resume))
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
@@ -100,6 +130,7 @@ def test_controller_turns_towards_the_target_only_after_a_press_and_stops_withou
         (lambda _: IntentDecoder().parse([], [0]), "one entry for each frame"),
         (lambda _: Controller(robot="lbr_med7"), "trocar_m is not set"),
         (lambda _: Controller(robot="ecm").step(0, [0, 0], False), "yaw, pitch"),
+        (lambda _: Controller(robot="ecm").step(0, [0] * 4, False, jog=[1]), "four numbers"),
     ],
 )
 def test_bad_arguments_name_their_cause(tracker, call, cause):

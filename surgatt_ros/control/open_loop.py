@@ -38,7 +38,8 @@ def control_parameters(
     model = Robot(robot)
     shared: dict[str, Any] = {"robot": robot, "trocar_m": trocar_for(model, model.home).tolist()}
     shared |= Joints.of_kind(arm, model).parameters(model)
-    fixed = {"max_pivot_speed_rad_s": PAN_RAD_S, "max_pivot_rad": 0.75, "check_background": False}
+    fixed = {"max_pivot_speed_rad_s": PAN_RAD_S, "max_pivot_rad": 0.75}
+    fixed |= {"check_background": False, "recorded_images": True}
     if loose_s:
         shared |= {"rate_hz": LOOSE_RATE_HZ, "max_stamp_error_s": 2 * loose_s}
         shared |= dict.fromkeys(_SHARED_TIMEOUTS, loose_s)

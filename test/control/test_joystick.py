@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from surgatt_ros.control.joystick import JoySettings, Joystick
+from surgatt_ros.errors import SettingError
 
 STILL = ((0, 0, 0), 0)
 PADS = {  # At rest; the right stick's two axes; the triggers.
@@ -63,3 +64,16 @@ def test_stick_that_was_pushed_before_the_press_counts_again_once_it_has_rested(
     for _ in range(25):
         hand.hold(0)
     assert hand.hold(1, {0: 1.0}) == ((0, -0.2, 0), 0)
+
+
+def test_button_gives_its_order_once_and_only_after_it_was_seen_up():
+    joystick = Joystick(JoySettings(hold_button=1, recall_view_button=2))
+    presses = [(0, 0, 1), (0, 0, 0), (0, 0, 1), (0, 0, 1), (0, 0, 0), (0, 1, 1), (0,)]
+    given = [joystick.on_joy([], buttons, step / 20) for step, buttons in enumerate(presses)]
+    assert given == [[], [], ["recall_view"], [], [], ["hold"], []]
+    assert Joystick(JoySettings()).on_joy([], [0] * 8, 0) == []
+
+
+def test_button_cannot_have_two_jobs():
+    with pytest.raises(SettingError, match="enable_button and hold_button are both 0"):
+        JoySettings.parse({"hold_button": 0})

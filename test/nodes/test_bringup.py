@@ -17,11 +17,13 @@ from rendering import render
 from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
 from simulating import changed_scenario
 from std_msgs.msg import Bool, Float64MultiArray
+from std_srvs.srv import Trigger
 from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus
 
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.files.parameters import read_parameters
+from surgatt_ros.data.files.resources import find_parameters
 from surgatt_ros.nodes.common.conversions import to_header
 from surgatt_ros.nodes.common.images import to_image_message
 from surgatt_ros.nodes.virtual.virtual_arm import COMMAND_TOPIC
@@ -48,11 +50,13 @@ def command(*arguments):
 class Console:
     """The control nodes on a virtual arm, with this process as the gamepad."""
 
-    def __init__(self, probe, **planner):
+    def __init__(self, probe, buttons=(), **planner):
         self.probe, self.joy = probe, None
         probe.processes.start("planner", PLANNER | planner)
         probe.processes.start("holder", ARM | {"output_topic": COMMAND_TOPIC})
-        probe.processes.start("joy_adapter", {"joy_timeout_s": 0.7, "pan_rad_s": 0.05})
+        probe.processes.start(
+            "joy_adapter", {"joy_timeout_s": 0.7, "pan_rad_s": 0.05, **dict(buttons)}
+        )
         probe.processes.start("virtual_arm", {"robot": "ecm", "rate_hz": 50.0})
         for topic, kind in (
             (STATUS, PlannerStatus),
@@ -104,6 +108,42 @@ def test_gamepad_jogs_without_a_camera_and_its_death_releases_the_pedal(probe):
     assert found.returncode == 0, found.stdout + found.stderr
     for finding in ("4 joints of ecm", "/virtual_arm/commands has a listener", "holder on "):
         assert finding in found.stdout
+
+
+def test_services_and_buttons_store_a_view_and_recall_it_only_under_the_pedal(probe):
+    bundled = {
+        n: read_parameters([find_parameters("assistant")], n) for n in ("planner", "joy_adapter")
+    }
+    console = Console(probe, bundled["joy_adapter"], mode="manual", **bundled["planner"])
+
+    def call(order):
+        return probe.call(Trigger, f"planner/{order}", Trigger.Request())
+
+    def push(pedal, order=None):
+        buttons = [pedal, 0, 0, 0, 0]
+        if order:
+            buttons[bundled["joy_adapter"][f"{order}_button"]] = 1
+        console.joy = Joy(axes=[0.0], buttons=buttons)
+
+    def reason(code):
+        probe.next(STATUS, lambda m: m.reason_code == code)
+
+    assert "No view is stored" in call("recall_view").message
+    assert call("store_view").success
+    console.hold(pan=-1.0)
+    probe.until(lambda: console.turn() > 0.02)
+    push(0)
+    reason(Reason.PEDAL_RELEASED)
+    assert call("recall_view").success
+    time.sleep(0.3)
+    assert console.turn() > 0.02
+    push(1)
+    reason(Reason.HELD)
+    assert abs(console.turn()) < 0.004
+    push(1, "resume")
+    reason(Reason.MANUAL)
+    push(1, "hold")
+    reason(Reason.HELD)
 
 
 def test_shadow_publishes_its_plan_and_commands_nothing(probe):

@@ -13,12 +13,16 @@ KNOWN = 0.25
 """With a greater relative error than this, the depth counts as unknown."""
 _END_DEPTH_M = {False: 0.009, True: 0.015}  # From the shaft's end to the tip; a grasper is longer.
 _END_ERROR_M = 0.004
-_SCALE_ERROR, _WIDTH_NOISE = 0.12, 0.1
-_FILTER_S, _OUTLIER = 0.45, 0.3
-_DRIFT_M2_S, _SLOPE = 0.003**2, 0.7  # How a depth that is not measured goes stale.
-_MAX_SCALE = 1.25
+_SCALE_ERROR = 0.12
+_FIRST_NOISE, _LEAST_NOISE, _NOISE_MEMORY_S = 0.12, 0.03, 3.0
+_ALIKE_S = 0.3  # Frames that are nearer in time err alike, and count as one.
+_OUTLIER = 3.0
+_UNMEASURED_M2_S = 0.006**2  # With no shaft to measure, the depth is unknown within seconds.
+_SLOPE = 1.4  # Of the tissue, as it may be.
+_RATE_M_S, _RATE_S = 0.002, 1.0  # How fast a tip that stays in its place nears, and for how long.
+_MAX_SCALE, _ANOTHER_SIZE = 1.25, 0.3
 _WINDOW_S, _BLOCK_S, _MIN_BLOCKS = 3.5, 0.2, 8
-_MIN_BASELINE_M, _GOOD_FIX, _BEST_FIX = 0.004, 0.12, 0.06
+_MIN_BASELINE_M, _GOOD_FIX, _BEST_FIX = 0.004, 0.12, 0.1
 
 
 class Depth(NamedTuple):
@@ -32,8 +36,18 @@ class Depth(NamedTuple):
         return self.error <= KNOWN
 
 
+class Reading(NamedTuple):
+    """What the shaft's width says in one frame."""
+
+    reach_m: float
+    depth_m: float
+    """As it was believed to be."""
+    noise: float
+    """The standard deviation of such readings, as a share of the depth."""
+
+
 class Parallax:
-    """Triangulates a tip that stands still, or drifts evenly, while the scope changes speed."""
+    """Triangulates a tip that stands still while the scope moves."""
 
     def __init__(self) -> None:
         self._block: list[Array] = []
@@ -52,31 +66,73 @@ class Parallax:
         self._block.clear()
         while self._blocks and time_s - self._blocks[0][0] > _WINDOW_S:
             self._blocks.popleft()
-        if len(self._blocks) < _MIN_BLOCKS or not (fix := self._fit(time_s, position, ray)):
+        if len(self._blocks) < _MIN_BLOCKS or not (fix := self._fit(position, ray)):
             return None
         self._blocks.clear()  # So that the next fix is news.
         return fix
 
-    def _fit(self, time_s: float, position: Array, ray: Array) -> Depth | None:
+    def _fit(self, position: Array, ray: Array) -> Depth | None:
         blocks = np.array(self._blocks)
-        times, moves, rays = blocks[:, 0] - time_s, blocks[:, 1:4] - position, blocks[:, 4:]
+        moves, rays = blocks[:, 1:4] - position, blocks[:, 4:]
         if np.ptp(moves, axis=0).max() < _MIN_BASELINE_M:
             return None
         length = math.sqrt(ray.dot(ray))
         axis = ray / length
         tangents = rays / np.maximum(rays.dot(axis), 0.1)[:, None] - axis
         baselines = moves - moves.dot(axis)[:, None] * (axis + tangents)
-        # tangent = -baseline / range, but for a constant and an even drift.
-        trend = np.linalg.qr(np.column_stack([np.ones_like(times), times]))[0]
-        tangents, baselines = (v - trend @ (trend.T @ v) for v in (tangents, baselines))
+        # tangent = -baseline / range, but for a constant. A tip that is followed gives a range < 0.
+        tangents, baselines = (v - v.mean(0) for v in (tangents, baselines))
         leverage = float((baselines**2).sum()) + 1e-12
         inverse = -float((tangents * baselines).sum()) / leverage
         # Only one block in three counts, since a hand's tremor is slower than they are.
-        scatter = float(((tangents + inverse * baselines) ** 2).sum()) / (2 * len(times) - 5) * 3
+        scatter = float(((tangents + inverse * baselines) ** 2).sum()) / (2 * len(blocks) - 3) * 3
         error = math.sqrt((scatter + 1e-5) / leverage)
         if error > _GOOD_FIX * inverse:
             return None
         return Depth(1 / inverse / length, math.hypot(error / inverse, _BEST_FIX))
+
+
+class Reach:
+    """A Kalman filter of a distance and its rate, which learns how noisy its readings are."""
+
+    def __init__(self, metres: float, spread_m: float) -> None:
+        self.metres, self.variance = metres, spread_m**2
+        self._rate = self._covariance = self._rate_variance = 0.0
+        self.noise, self.readings = _FIRST_NOISE, 0
+        self._lately = 0.0
+
+    def predict(self, elapsed_s: float, usual_rate_m_s: float) -> None:
+        kept = math.exp(-elapsed_s / _RATE_S)
+        span_s = _RATE_S * (1 - kept)
+        self.metres, self._rate = self.metres + self._rate * span_s, self._rate * kept
+        self.variance += span_s * (2 * self._covariance + span_s * self._rate_variance)
+        self._covariance = (self._covariance + span_s * self._rate_variance) * kept
+        self._rate_variance += (usual_rate_m_s**2 - self._rate_variance) * (1 - kept**2)
+
+    def measure(self, metres: float, depth_m: float, elapsed_s: float) -> float:
+        """The noise is a share of `depth_m`. Returns the reading, cut back if it is wild."""
+        surprise = (metres - self.metres) / depth_m
+        if self.readings:
+            most = _OUTLIER * math.hypot(self.noise, math.sqrt(self.variance) / depth_m)
+            surprise = max(-most, min(most, surprise))
+            # What scatters about the recent mean is noise, and half as much again is hidden in it.
+            share = min(max(elapsed_s / _NOISE_MEMORY_S, 1 / (self.readings + 3)), 1.0)
+            square = self.noise**2 + (1.5 * (surprise - self._lately) ** 2 - self.noise**2) * share
+            self.noise = max(math.sqrt(square), _LEAST_NOISE)
+            # Surprises that keep to one side mean a move along the line of sight.
+            self._lately += (surprise - self._lately) * -math.expm1(-elapsed_s / _ALIKE_S)
+            unexplained_m = max(abs(self._lately) - 1.5 * self.noise, 0.0) * depth_m
+            self.variance = max(self.variance, unexplained_m**2)
+        self.readings += 1
+        metres = self.metres + surprise * depth_m
+        total = self.variance + (self.noise * depth_m) ** 2 * max(_ALIKE_S / elapsed_s, 1.0)
+        gain, rate_gain = self.variance / total, self._covariance / total
+        self.metres += surprise * depth_m * gain
+        self._rate += surprise * depth_m * rate_gain
+        self._rate_variance -= self._covariance * rate_gain
+        self._covariance *= 1 - gain
+        self.variance *= 1 - gain
+        return metres
 
 
 class Rangefinder:
@@ -86,49 +142,41 @@ class Rangefinder:
         """`guess_m` is the reach that serves until something is known."""
         self._trocar, self._diameter_m = trocar, diameter_m
         self._parallax = Parallax()
-        self.reach_m = guess_m
+        self._reach = Reach(guess_m, 1.0)
         """Before the scale is applied, so that only the instrument's motion changes it."""
-        self._rate_m_s = self._measured_s = 0.0
-        self._variance_m2 = 1.0
         self._scale, self._scale_variance = 1.0, _SCALE_ERROR**2
-        self._has_shaft = False
+        self.reading: Reading | None = None
+        """That of the last frame, if it showed the shaft."""
+
+    def lose_place(self, how_far_m: float) -> None:
+        """The tip has jumped so far across the view."""
+        self._reach.variance += (_SLOPE * how_far_m) ** 2
+        self._parallax.clear()
 
     def update(
-        self, seen: Sighting, eye: Eye, time_s: float, elapsed_s: float, travel_m: float
+        self, seen: Sighting, eye: Eye, time_s: float, elapsed_s: float, speed_m_s: float
     ) -> Depth:
-        """`travel_m` is how far the tip has gone across the view since the last time."""
-        start = eye.position - self._trocar
-        stale_m = math.sqrt(self._variance_m2 + _DRIFT_M2_S * elapsed_s) + _SLOPE * travel_m
+        """`speed_m_s` is the tip's own, across the view."""
+        reach, start, self.reading = self._reach, eye.position - self._trocar, None
+        reach.predict(elapsed_s, _RATE_M_S + _SLOPE * speed_m_s)
         if seen.diameters_away:
             depth = seen.diameters_away * self._diameter_m + _END_DEPTH_M[seen.instrument.passive]
-            self._measure(_length(start + seen.ray * depth), depth, elapsed_s)
+            expected = depth_at_reach(start, seen.ray, reach.metres) if reach.readings else depth
+            reach_m = reach.measure(_length(start + seen.ray * depth), expected, elapsed_s)
+            self.reading = Reading(reach_m, expected, reach.noise)
         else:
-            self._variance_m2, self._rate_m_s, self._measured_s = stale_m**2, 0.0, 0.0
-        depth = depth_at_reach(start, seen.ray, self.reach_m)
+            reach.variance += _UNMEASURED_M2_S * elapsed_s
+        depth = depth_at_reach(start, seen.ray, reach.metres)
         if seen.instrument.moving:
             self._parallax.clear()
         elif fix := self._parallax.add(time_s, eye.position, seen.ray):
-            if self._has_shaft:
+            if reach.readings:
                 self._rescale(fix, depth)
             else:
-                depth, self._variance_m2 = fix.metres, (fix.metres * fix.error) ** 2
-                self.reach_m = _length(start + seen.ray * depth)
-        variance = (self._variance_m2 + _END_ERROR_M**2 * self._has_shaft) / depth**2
+                depth = fix.metres
+                self._reach = reach = Reach(_length(start + seen.ray * depth), depth * fix.error)
+        variance = (reach.variance + _END_ERROR_M**2 * bool(reach.readings)) / depth**2
         return Depth(depth * self._scale, math.sqrt(variance + self._scale_variance))
-
-    def _measure(self, reach_m: float, depth_m: float, elapsed_s: float) -> None:
-        """A critically damped filter of the reach and its rate, which starts as a plain mean."""
-        kept = math.exp(-elapsed_s / _FILTER_S)
-        self._measured_s += elapsed_s
-        gain = max(1 - kept**2, elapsed_s / self._measured_s)
-        self.reach_m += self._rate_m_s * elapsed_s
-        surprise = reach_m - self.reach_m
-        if gain == 1 - kept**2:
-            surprise = max(-_OUTLIER * depth_m, min(_OUTLIER * depth_m, surprise))
-            self._rate_m_s += surprise * (1 - kept) ** 2 / elapsed_s
-        self.reach_m += surprise * gain
-        first = (2 * _WIDTH_NOISE) ** 2 * (elapsed_s / self._measured_s)
-        self._variance_m2, self._has_shaft = (_WIDTH_NOISE**2 * gain + first) * depth_m**2, True
 
     def _rescale(self, fix: Depth, depth_m: float) -> None:
         """Parallax says how thick the shaft truly is. It may not say that it is much thicker.
@@ -136,7 +184,7 @@ class Rangefinder:
         A tip that creeps along with the scope looks far away, and that is the unsafe side.
         """
         surprise = math.log(min(fix.metres / depth_m, _MAX_SCALE) / self._scale)
-        variance = max(self._scale_variance, surprise**2 / 2 * (surprise < 0))
+        variance = max(self._scale_variance, surprise**2 / 2 * (surprise < -_ANOTHER_SIZE))
         gain = variance / (variance + fix.error**2)
         self._scale *= math.exp(gain * surprise)
         self._scale_variance = max(variance * (1 - gain), _BEST_FIX**2)

@@ -10,7 +10,7 @@ from surgatt_ros.control.planning.assistant.framing import ROOMY, Partner, Shot,
 from surgatt_ros.control.planning.assistant.pan import Pan, Subject
 from surgatt_ros.control.planning.assistant.settings import AssistantSettings
 from surgatt_ros.control.planning.assistant.tracks import Track, Tracks
-from surgatt_ros.control.planning.assistant.view import Eye, Field, Place
+from surgatt_ros.control.planning.assistant.view import Eye, Field
 from surgatt_ros.control.planning.assistant.zoom import Zoom
 from surgatt_ros.control.planning.glide import AT_REST, Glide
 from surgatt_ros.control.planning.servo import Servo, Task
@@ -20,7 +20,7 @@ from surgatt_ros.settings import Vector3
 
 _SETTLE_S, _CORRECTION_S = 0.3, 2.0  # After a jog: until the arm rests, and the latest to look.
 _MAX_HOME = 0.85  # Where 1 is the picture's edge.
-_CRAMPED = 0.17  # So much beyond its place, the second instrument calls for a pan.
+_CRAMPED, _CRAMPED_S = 0.15, 0.7  # So far beyond its place so soon, the partner calls for a pan.
 _NEAR_GOAL, _STEADY = 0.15, 0.08  # Image widths, and those a second. Only then does it zoom in.
 _ABSENCE_S = 15.0
 _HEADROOM = 0.9  # Of the speed limits, so that the solver need not cut a smooth move.
@@ -49,12 +49,12 @@ class Assistant(Servo):
         self._left: Track | None = None
         """The last work, if it went out of the picture."""
         self._field: Field | None = None
-        self._recorded: Tip | None = None
+        self._first: Tip | None = None
         self._correction: _Correction | None = None
         self._home, self._roomy = 0j, ROOMY
         self._wanted: Vector3 = AT_REST
         self._undecided_s = 0.0
-        self._is_news = False
+        self._is_news = self._is_doubtful = False
 
     @property
     def depth(self) -> Depth | None:
@@ -64,9 +64,8 @@ class Assistant(Servo):
 
     def observe(self, target: Target, camera: Camera, tip: Tip) -> None:
         self._field = Field(camera, target)
-        # A recording does not answer the arm. It counts as filmed from where the arm began.
-        self._recorded = self._recorded or tip
-        eye = self._eye(tip if self._own.check_background else self._recorded)
+        self._first = self._first or tip
+        eye = self._eye(self._first if self._own.recorded_images else tip)
         work, last = self._tracks.update(target, camera, eye), self._work
         if work is not last:
             self._hand_over(last, work)
@@ -95,17 +94,21 @@ class Assistant(Servo):
     def _take_correction(self, tip: Tip) -> None:
         """Where a jog has left the work is where the surgeon wants it."""
         correction, work = self._correction, self._work
-        if not (correction and work) or 0 <= self._seen_s - correction.ended_s < _SETTLE_S:
+        if not (correction and work):
+            return
+        since_s = self._seen_s - correction.ended_s  # Under zero, for a frame that was on its way.
+        if -_CORRECTION_S < since_s < _SETTLE_S:
             return
         self._correction, eye = None, self._eye(tip)
         if correction.has_rolled:
             self._tilt_rad += self.horizon_error(tip)
-        if not 0 <= self._seen_s - correction.ended_s <= _CORRECTION_S or self._is_away(work):
+        if abs(since_s) >= _CORRECTION_S or self._is_away(work):
             return
         place, depth_m = eye.project(work.point)
         self._home = place * _MAX_HOME / max(eye.field.edge(place), _MAX_HOME)
         if partner := self._partner.track:
-            self._roomy = max(ROOMY, eye.field.edge(eye.project(partner.point)[0]))
+            other = _subject(partner, eye)
+            self._roomy = max(ROOMY, other.edge(eye.field, other.place))
         if correction.has_zoomed:
             self._zoom.chosen_m = depth_m
 
@@ -132,16 +135,20 @@ class Assistant(Servo):
     ) -> Vector3:
         eye, pan, frame_s = self._eye(tip), self._pan, max(self._undecided_s, 1e-3)
         subject, depth_m = _subject(work, eye), eye.project(work.point)[1]
-        shot, is_cramped = self._frame(subject.place, eye)
+        shot, is_cramped = self._frame(subject, eye)
         work.passage.is_arriving &= not pan.is_inside(subject.place - shot.place)
-        if self._is_away(work):
+        # A pan that began in doubt is given up as readily as it would have been put off.
+        self._is_doubtful = work.passage.may_be_leaving and (self._is_doubtful or not pan.is_on)
+        is_doubtful = self._is_doubtful
+        if self._is_away(work) or (
+            work.passage.is_likely_leaving and (is_doubtful or not pan.is_on)
+        ):
             pan.stop()
             self._zoom.pause()
             self.waiting = Reason.INSTRUMENT_LEAVING
             return AT_REST
 
         closer, speed = self.profile(intention)
-        is_doubtful = work.passage.may_be_leaving and not pan.is_on
         if not pan.is_on:
             is_called_for = is_cramped or bool(self._zoom.direction)
             pan.consider(
@@ -169,6 +176,7 @@ class Assistant(Servo):
             )
         sideways, most = 0j, _HEADROOM * speed
         if pan.is_on:
+            pan.is_exact = bool(self._home)
             m_a_width = depth_m / eye.field.focal * insertion_m / reach_m
             going = complex(*self._glide.velocity[:2]) * self._to_picture
             sideways = pan.velocity(subject, shot.place, going, m_a_width, frame_s)
@@ -179,20 +187,24 @@ class Assistant(Servo):
             sideways *= min(1.0, top / (abs(sideways) + 1e-12))
         return sideways.real, sideways.imag, max(-speeds[1] * most, min(speeds[1] * most, advance))
 
-    def _frame(self, place: Place, eye: Eye) -> tuple[Shot, bool]:
+    def _frame(self, work: Subject, eye: Eye) -> tuple[Shot, bool]:
         """The shot, and whether the second instrument is about to go out of the present one."""
         if (partner := self._partner.track) is None:
             return Shot(self._home, 0.0), False
         other = _subject(partner, eye)
-        shot = compose(eye.field, self._home, other.place - place, self._roomy)
-        is_cramped = eye.field.edge(other.after(0.5)) > self._roomy + _CRAMPED
-        if partner.passage.may_be_leaving:
+        aparts = (other.place - work.place, other.place + other.body - work.place)
+        shot = compose(eye.field, self._home, max(aparts, key=eye.field.edge), self._roomy)
+        is_cramped = other.edge(eye.field, other.after(_CRAMPED_S)) > self._roomy + _CRAMPED
+        goes_alone = (work.drift * other.drift.conjugate()).real < abs(other.drift) ** 2 / 3
+        if partner.passage.may_be_leaving and goes_alone:
             return shot._replace(widening=min(shot.widening, 1.0)), False
         return shot, is_cramped
 
     def _hand_over(self, last: Track | None, work: Track) -> None:
         """After a withdrawal, what comes in at the edge is not met half-way."""
-        if last and (last.passage.is_leaving or last.passage.is_arriving):
+        if last and (
+            last.passage.is_leaving or last.passage.may_be_leaving or last.passage.is_arriving
+        ):
             self._left = last
         if self._left and work.born_s > self._left.born_s and work.seen_s - work.born_s < 1:
             work.passage.is_arriving = True
@@ -220,4 +232,4 @@ class Assistant(Servo):
 
 def _subject(track: Track, eye: Eye) -> Subject:
     speeds = (eye.shift(track.point, speed) for speed in (track.velocity, track.drift))
-    return Subject(eye.project(track.point)[0], *speeds)
+    return Subject(eye.project(track.point)[0], track.body, *speeds)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from surgatt_ros.control.planning.assistant.tracks import Track
 from surgatt_ros.control.planning.assistant.view import Eye, Field, Place
 
-ROOMY = 0.7
-"""How far out the second instrument is put, where 1 is the picture's edge."""
-_MAX_SHIFT = 0.45  # Of the way to it. The work stays nearer the centre than it is.
+ROOMY = 0.72
+"""How far out the second working end is put, where 1 is the picture's edge."""
+_MAX_SHIFT = 0.42  # Of the way to it. The work stays nearer the centre than it is.
+_MAX_ASIDE = 0.45  # Where 1 is the edge. The work needs room to move in.
 _MAX_WIDENING = 1.8
 _JOIN_S, _JOIN_M_S, _STAY = 0.6, 0.012, 1.25
 _UNSEEN_S = 0.3
@@ -53,7 +54,7 @@ class Partner:
 
 
 def compose(field: Field, home: Place, apart: Place, roomy: float = ROOMY) -> Shot:
-    """Shift from `home` just enough for a second tip that is so far `apart` from the first."""
+    """Shift from `home` just enough for a second end that is so far `apart` from the first."""
 
     def fits(share: float) -> bool:
         return field.edge(home + apart * share) <= roomy
@@ -67,6 +68,5 @@ def compose(field: Field, home: Place, apart: Place, roomy: float = ROOMY) -> Sh
     if share == 1.0:
         widening = (1 - _MAX_SHIFT) * field.edge(apart) / roomy
     place = home - apart * min(1 - share, _MAX_SHIFT)
-    return Shot(
-        place * min(1.0, roomy / max(field.edge(place), 1e-9)) if share < 1 else home, widening
-    )
+    most = max(_MAX_ASIDE, field.edge(home))
+    return Shot(place * min(1.0, most / max(field.edge(place), 1e-9)), widening)

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from surgatt_ros.control.planning.assistant.view import Field, Place, stretch, unit
 
-_GAIN_HZ, _FEED_FORWARD = 1.6, 0.6
+_GAIN_HZ, _FEED_FORWARD = 1.6, 0.4
 _AHEAD_S, _URGENT_S = 0.4, 0.7
-_NEAR_EDGE, _LAST_MOMENT = 0.92, 0.8  # Where 1 is the picture's edge.
-_WORTH, _ARRIVED, _PASSED = 0.05, 0.012, 0.08  # Image widths.
+_NEAR_EDGE, _LAST_MOMENT = 0.88, 0.8  # Where 1 is the picture's edge.
+_WORTH, _NEAR, _EXACT = 0.05, 0.08, 0.01  # Image widths.
+_AVERAGE_S, _COAST_S = 0.5, 0.6  # Of what is left of the way, and from its end until the rest.
 _SLOW = 0.035  # Image widths a second.
 _CREEP_M_S = 0.0009
 
@@ -16,11 +17,17 @@ class Subject(NamedTuple):
     """A tip in the picture. Its speeds are its own, without the scope's."""
 
     place: Place
+    body: Place
+    """From there to the middle of the working end, which perception needs to see too."""
     velocity: Place
     drift: Place
 
     def after(self, time_s: float) -> Place:
         return self.place + self.velocity * time_s
+
+    def edge(self, field: Field, place: Place) -> float:
+        """How near it would be to being lost, with its tip there. 1 is the picture's edge."""
+        return max(field.edge(place), field.edge(place + self.body))
 
 
 class Pan:
@@ -29,7 +36,9 @@ class Pan:
     def __init__(self, dead_zone: tuple[float, float], dwell_s: float) -> None:
         self._dead_zone, self._dwell_s = dead_zone, dwell_s
         self.is_on = False
-        self._outside_s = 0.0
+        self.is_exact = False
+        """The surgeon chose the goal, so a pan that overshoots it comes back."""
+        self._outside_s, self._left = 0.0, 0j
 
     @property
     def is_dwelling(self) -> bool:
@@ -55,28 +64,36 @@ class Pan:
 
         If it `is_doubtful` whether the instrument will stay, wait for the last moment.
         """
-        error, edge = work.place - goal, max(_NEAR_EDGE, field.edge(goal) + 0.1)
+        error, edge = work.place - goal, max(_NEAR_EDGE, work.edge(field, goal) + 0.1)
         now, soon = (stretch(e, self._dead_zone) for e in (error, work.after(_AHEAD_S) - goal))
-        is_urgent = field.edge(work.after(_URGENT_S)) > edge and now > 0.5 and soon > now
-        has_strayed = (soon > 1 and now > 0.7) or field.edge(work.place) > edge
+        is_urgent = work.edge(field, work.after(_URGENT_S)) > edge and soon > now
+        has_strayed = (soon > 1 and now > 0.7) or work.edge(field, work.place) > edge
         is_off = (has_strayed or is_urgent or is_called_for) and abs(error) > _WORTH
         self._outside_s = self._outside_s + elapsed_s if is_off else 0.0
-        if is_doubtful and field.edge(work.after(_AHEAD_S / 2)) < _LAST_MOMENT:
+        if is_doubtful and not is_urgent and work.edge(field, work.place) < _LAST_MOMENT:
             return
         if is_off and (is_urgent or self._outside_s > self._dwell_s):
-            self.is_on, self._outside_s = True, 0.0
+            self.is_on, self._outside_s, self._left = True, 0.0, error
 
     def velocity(
         self, work: Subject, goal: Place, going: complex, m_a_width: float, frame_s: float
     ) -> complex:
         """The wanted velocity of the scope's tip, which now has the velocity `going`."""
         error, heading = work.place - goal, unit(going)
-        has_passed = (error * heading.conjugate()).real < 0 and abs(error) < _PASSED
-        if abs(work.drift) < _SLOW and (abs(error) < _ARRIVED or has_passed):
+        self._left += (error - self._left) * min(frame_s / _AVERAGE_S, 1.0)
+        self._left *= min(1.0, _WORTH / (abs(self._left) + 1e-9))
+        if self.is_exact:
+            has_arrived = abs(self._left) < _EXACT and abs(error) < 2 * _EXACT
+        else:
+            coast = _CREEP_M_S / m_a_width * _COAST_S
+            has_arrived = (self._left * heading.conjugate()).real < coast and abs(error) < _NEAR
+            has_arrived &= bool(heading)
+        if has_arrived and (work.drift * heading.conjugate()).real < _SLOW:
             self.stop()
             return 0j
         gain = min(_GAIN_HZ, 0.5 / frame_s)
         wanted = (error * gain + work.velocity * _FEED_FORWARD) * m_a_width
-        if abs(error) < _PASSED:  # Rather creep on than stop and start, or hunt to and fro.
+        # Rather creep on than stop and start, or hunt to and fro.
+        if abs(error) < _NEAR and not self.is_exact:
             wanted += heading * max(_CREEP_M_S - (wanted * heading.conjugate()).real, 0.0)
         return wanted

@@ -1,19 +1,35 @@
 """Whether an instrument is on its way out, or in.
 
 One that is withdrawn runs up its own shaft in the picture, and comes nearer. One that works its
-way towards its port runs along the same line, and does not. Distances decide, and no speed does.
+way towards its port runs along the same line, and does not. So the test is of the rise over the
+distance, however slow. Only a run that is too quick to measure counts as a withdrawal for that.
 """
 
 import math
+from dataclasses import dataclass
 
+from surgatt_ros.control.planning.assistant.depth import Reading
 from surgatt_ros.control.planning.assistant.view import Place, unit
 
-_BEGUN, _SURE, _PLAIN = 0.03, 0.07, 0.2  # Image widths up the shaft.
-_ASIDE, _ASIDE_SHARE = 0.04, 0.5
-_RISE_M, _RISE_SHARE, _STILL_RISEN = 0.003, 0.3, 0.75
-_PROGRESS = 0.02
-_REST_S, _PAUSE_S = 3.0, 1.5
-_SHAFT_S, _LEVEL_S, _LEVEL_WIDTHS = 0.4, 1.5, 0.05
+_STEP, _BEGUN, _LONGEST = 0.02, 0.06, 0.32  # Image widths up the shaft.
+_ASIDE, _ASIDE_SHARE = 0.04, 0.4
+# The rise, in depths for each image width: its mean and spread. Tissue may slope either way.
+_ON_TISSUE, _WITHDRAWN = (0.15, 0.3), (1.0, 0.15)
+_BUMP = 0.025  # Depths. A hand's strokes and the tissue's folds hide the rise of a short run.
+_ASKEW = 0.18  # Radians between a withdrawal and the shaft, as they are seen.
+_LIKELY, _SURE = 0.3, 2.5  # Log odds.
+_QUICK, _QUICKEST, _QUICK_ODDS, _SPEED_S = 0.25, 0.4, 2.0, 0.25  # Image widths a second.
+_PAUSE_S, _REST_S = 1.5, 6.0
+_SHAFT_S, _NOISE_S, _MEMORY_S = 0.4, 0.15, 0.9
+
+
+@dataclass
+class _Mark:
+    """A step of the way, and the tip's mean reach on it."""
+
+    aside: float = 0.0
+    reach_m: float = 0.0
+    measured_s: float = 0.0
 
 
 class Passage:
@@ -23,50 +39,80 @@ class Passage:
         """Its owner sets this. It ends when the instrument has paused."""
         self._shaft = 0j
         self._way = 0j
-        """From where the work was: up the shaft, and across it as the imaginary part."""
-        self._level_m: float | None = None
-        """The tip's reach there."""
-        self._age_s = self._paused_s = 0.0
-        self._travel = self._furthest = self._nearest = 0.0
+        """The tip's travel up the shaft, and across it as the imaginary part."""
+        self._trail: dict[int, _Mark] = {}
+        self._odds = self._run = self._paused_s = self._turned = self._speed = 0.0
+        self._unmeasured_s = 0.0
+        self._last: Reading | None = None
 
     @property
     def may_be_leaving(self) -> bool:
-        """It is on its way up the shaft, and has not yet gone far enough to tell."""
-        return _BEGUN < self._way.real < _PLAIN and self._paused_s < _PAUSE_S
+        """It is on its way up the shaft, and is not known to keep to the tissue."""
+        least = -_SURE if self._unmeasured_s < _SHAFT_S else -1  # No more will be learnt.
+        return self._run > _BEGUN and self._odds > least and self._paused_s < _PAUSE_S
 
-    def update(
-        self, step: Place, shaft: Place, reach_m: float, width_m: float, elapsed_s: float
-    ) -> None:
-        """`step` is the tip's own motion, and `width_m` the picture's width at its depth."""
-        self._age_s += elapsed_s
+    @property
+    def is_likely_leaving(self) -> bool:
+        return self._odds > _LIKELY
+
+    def update(self, step: Place, shaft: Place, reading: Reading | None, elapsed_s: float) -> None:
+        """`step` is the tip's own motion, without the scope's."""
         self._shaft += (shaft - self._shaft) * -math.expm1(-elapsed_s / _SHAFT_S) * bool(shaft)
-        step *= unit(self._shaft).conjugate()
-        self._note_progress(step.real, elapsed_s)
-        way, level_m = self._way + step, reach_m if self._level_m is None else self._level_m
-        rise_m = level_m - reach_m
-        needed_m = max(_RISE_M, _RISE_SHARE * way.real * width_m)
-        needed_m *= _STILL_RISEN if self.is_leaving else 1
-        has_rested = self._paused_s > _REST_S and way.real > _SURE
-        if has_rested or abs(way.imag) > _ASIDE + _ASIDE_SHARE * max(way.real, 0):
-            way, level_m = 0j, reach_m
-        self.is_leaving = way.real > _SURE and rise_m > needed_m
+        self._way += (step := step * unit(self._shaft).conjugate())
+        self._speed += (step.real / elapsed_s - self._speed) * -math.expm1(-elapsed_s / _SPEED_S)
+        self._paused_s += elapsed_s
+        if abs(self._way.real - self._turned) > _BEGUN / 2:
+            self._turned, self._paused_s = self._way.real, 0.0
+        here = round(self._way.real / _STEP)
+        self._prune(here)
+        mark = self._trail.setdefault(here, _Mark())
+        mark.aside = self._way.imag
+        self._unmeasured_s = 0.0 if reading else self._unmeasured_s + elapsed_s
+        if reading:
+            mark.measured_s = min(mark.measured_s + elapsed_s, max(_MEMORY_S, elapsed_s))
+            mark.reach_m += (reading.reach_m - mark.reach_m) * elapsed_s / mark.measured_s
+            self._last = reading
+        self._run = (here - min(self._trail)) * _STEP
+        haste = min(max((self._speed - _QUICK) / (_QUICKEST - _QUICK), 0.0), 1.0) * _QUICK_ODDS
+        self._odds = self._weigh() + haste if self._run > _BEGUN else 0.0
+        self.is_leaving = self._run > _BEGUN and self._odds > (-1 if self.is_leaving else _SURE)
         self.is_arriving &= self._paused_s < _PAUSE_S
 
-        # Where the work was follows the tip: at once down the shaft, and up it on a leash.
-        kept = way if self.is_leaving else way * min(1.0, (_PLAIN + 0.01) / max(way.real, 1e-9))
-        kept = complex(max(kept.real, 0.0), kept.imag)
-        pull = abs(way - kept) / (_LEVEL_WIDTHS if way.real < _BEGUN else _PLAIN)
-        if way.real < _BEGUN:
-            pull += elapsed_s / min(self._age_s, _LEVEL_S) + abs(step.imag) * _LEVEL_WIDTHS
-        self._way, self._level_m = kept, level_m + (reach_m - level_m) * min(pull, 1.0)
+    def _prune(self, here: int) -> None:
+        """Keep the straight run that has led here, from where the work last was."""
+        longest = math.inf if self.is_leaving else _LONGEST
+        if self._paused_s > (_REST_S if self._odds > 0 else _PAUSE_S):
+            longest = _STEP
+        kept = {}
+        for index in sorted(self._trail, reverse=True):
+            back, mark = (here - index) * _STEP, self._trail[index]
+            if back > longest or abs(mark.aside - self._way.imag) > _ASIDE + _ASIDE_SHARE * abs(
+                back
+            ):
+                if back > 0:
+                    break
+            elif back > -_BEGUN:
+                kept[index] = mark
+        self._trail = kept
 
-    def _note_progress(self, step: float, elapsed_s: float) -> None:
-        """Strokes to and fro are none."""
-        self._travel += step
-        self._paused_s += elapsed_s
-        if self._travel > self._furthest + _PROGRESS:
-            self._furthest = self._nearest = self._travel
-            self._paused_s = 0.0
-        elif self._travel < self._nearest - _PROGRESS:
-            self._furthest = min(self._furthest, self._travel + _SURE)
-            self._nearest, self._paused_s = self._travel, 0.0
+    def _weigh(self) -> float:
+        """The log odds of a withdrawal, from a straight line through the trail's reaches."""
+        marks = [(i * _STEP, m.reach_m, m.measured_s / _NOISE_S) for i, m in self._trail.items()]
+        if not (self._last and (count := sum(weight for _, _, weight in marks))):
+            return 0.0
+        middle = sum(place * weight for place, _, weight in marks) / count
+        leverage = sum((place - middle) ** 2 * weight for place, _, weight in marks) + 1e-9
+        slope_m = (
+            sum((place - middle) * reach * weight for place, reach, weight in marks) / leverage
+        )
+        error = self._last.noise**2 / leverage + (_BUMP / self._run) ** 2
+        rise = min(max(-slope_m / self._last.depth_m, -0.5), _WITHDRAWN[0] + 0.2)
+        askew = (self._way.imag - self._trail[min(self._trail)].aside) / self._run
+        odds = _fit(rise, *_WITHDRAWN, error) - _fit(rise, *_ON_TISSUE, error)
+        return odds - askew**2 / (_ASKEW**2 + (_STEP / self._run) ** 2) / 2
+
+
+def _fit(value: float, mean: float, spread: float, error_variance: float) -> float:
+    """The logarithm of a normal density, but for a constant."""
+    variance = spread**2 + error_variance
+    return -((value - mean) ** 2 / variance + math.log(variance)) / 2

@@ -29,3 +29,5 @@ class AssistantSettings(CameraSettings, ServoSettings, MotionLimits, SupervisorS
     """The assistant's auto_zoom never inserts nearer than this to the work."""
     max_zoom_in_m: float = Field(0.025, ge=0, le=0.2)
     """How much deeper than the surgeon last put the scope the assistant may insert it."""
+    recorded_images: bool = False
+    """For a recording, which cannot answer the arm: it counts as filmed from the first pose."""

@@ -16,11 +16,12 @@ from surgatt_ros.data.instruments import Instrument
 
 MAX_INSTRUMENTS = 4
 """The attended one, and the most confident of the rest."""
-_MEMORY_S, _GAP_S = 2.0, 0.5
+_MEMORY_S, _GAP_S, _MISSED_S = 2.0, 0.5, 0.2
 _FILTER_S, _DRIFT_S = 0.22, 0.5
 _JUMP = 0.15  # Image widths. Any further, and it is no motion but another place.
 _MIN_CONFIDENCE = 0.4
 _MIN_FRAME_S = 0.005
+_TREMOR_M_S = 0.002
 
 
 class Track:
@@ -33,7 +34,7 @@ class Track:
         self.velocity: Array = np.zeros(3)
         self.drift: Array = np.zeros(3)
         """The velocity, without the strokes of the work."""
-        self.passage = Passage()
+        self.body, self.passage = seen.body, Passage()
         self._has_jumped = False
 
     def update(self, seen: Sighting, eye: Eye, time_s: float) -> None:
@@ -47,8 +48,10 @@ class Track:
             self._has_jumped = True
             return
         self.instrument, self.seen_s, self._has_jumped = seen.instrument, time_s, False
-        travel_m = math.sqrt(self.drift.dot(self.drift)) * elapsed_s
-        self.depth = self._finder.update(seen, eye, time_s, elapsed_s, travel_m + width_m * is_jump)
+        if is_jump:
+            self._finder.lose_place(width_m * _JUMP * 2)
+        speed_m_s = max(math.sqrt(self.drift.dot(self.drift)) - _TREMOR_M_S, 0.0)
+        self.depth = self._finder.update(seen, eye, time_s, elapsed_s, speed_m_s)
 
         # A new depth slides the point along its line of sight, and is no motion.
         point = self.point + self.velocity * elapsed_s - eye.position
@@ -58,14 +61,16 @@ class Track:
         self.point = eye.position + point + surprise * (1 - kept**2)
         self.velocity = (self.velocity + surprise * ((1 - kept) ** 2 / elapsed_s)) * (not is_jump)
         self.drift = self.velocity + (self.drift - self.velocity) * math.exp(-elapsed_s / _DRIFT_S)
+        self.body = seen.body + (self.body - seen.body) * kept
         step = eye.project(self.point)[0] - before
-        self.passage.update(step, seen.shaft, self._finder.reach_m, width_m, elapsed_s)
+        self.passage.update(step, seen.shaft, self._finder.reading, elapsed_s)
 
 
 class Tracks:
     def __init__(self, settings: AssistantSettings, trocar: Array) -> None:
         self._settings, self._trocar = settings, trocar
         self.all: list[Track] = []
+        self._work: Track | None = None
         self._reach_m: float | None = None
         """Of the last work whose depth was known."""
 
@@ -73,6 +78,10 @@ class Tracks:
         """Returns the attended one."""
         time_s = target.stamp_s
         self.all = [track for track in self.all if 0 <= time_s - track.seen_s <= _MEMORY_S]
+        is_named = any(one.id == target.attended_id for one in target.instruments)
+        work = self._work
+        if work and work.instrument.id and not is_named and 0 <= time_s - work.seen_s < _MISSED_S:
+            return work  # The target's box is not its tip, and would look like a move.
         instruments = _instruments(target)
         present = {instrument.id for instrument in instruments}
         free, found = list(self.all), []
@@ -85,9 +94,10 @@ class Tracks:
                 self.all.append(track := Track(seen, eye, self._finder(seen, eye), time_s))
             found.append(track)
         del self.all[: -4 * MAX_INSTRUMENTS]
-        if found[0].depth.is_known:
-            self._reach_m = math.dist(found[0].point.tolist(), self._trocar.tolist())
-        return found[0]
+        self._work = work = found[0]
+        if work.depth.is_known:
+            self._reach_m = math.dist(work.point.tolist(), self._trocar.tolist())
+        return work
 
     def _finder(self, seen: Sighting, eye: Eye) -> Rangefinder:
         assumed = eye.position + seen.ray * self._settings.tissue_distance_m

@@ -13,6 +13,7 @@ from surgatt_ros.data.instruments import Instrument
 Place = complex
 """Right, and down as the imaginary part."""
 MIN_DEPTH_M = 0.005
+_CUT_OFF = 0.97  # Where 1 is the picture's edge. Beyond it, a shaft's width is a guess.
 _STEP = 0.01  # Of the width: the length of a shaft's stub, when it is taken through the lens.
 
 
@@ -37,10 +38,9 @@ class Field:
         x, y = abs(place.real), abs(place.imag)
         return max(x / self._sides[0], y / self._sides[1], stretch(place, self._radii))
 
-    def ray(self, place: Place) -> Array:
-        """In the optical frame, to a depth of 1."""
-        tangent = self.centre + place / self.focal
-        return np.array([tangent.real, tangent.imag, 1.0])
+    def place(self, tangent: complex) -> Place:
+        """From a ray in the optical frame, to a depth of 1."""
+        return (tangent - self.centre) * self.focal
 
 
 class Eye(NamedTuple):
@@ -54,7 +54,7 @@ class Eye(NamedTuple):
         """Its place, and its depth."""
         x, y, z = (point - self.position).dot(self.rotation).tolist()
         depth = max(z, MIN_DEPTH_M)
-        return (complex(x, y) / depth - self.field.centre) * self.field.focal, depth
+        return self.field.place(complex(x, y) / depth), depth
 
     def shift(self, point: Array, motion: Array) -> Place:
         """How a small motion of a point shows, or its velocity."""
@@ -67,6 +67,8 @@ class Sighting(NamedTuple):
     instrument: Instrument
     ray: Array
     """To its tip, in the base frame, to a depth of 1."""
+    body: Place
+    """From its tip to the middle of its working end."""
     shaft: Place
     """A unit vector up the shaft, or zero."""
     diameters_away: float
@@ -84,10 +86,12 @@ def sight(instrument: Instrument, camera: Camera, aspect: float, eye: Eye) -> Si
     tip, end, up, beside = (complex(*ray) for ray in camera.rays(np.array(places)).tolist())
     shaft, away = unit(up - end), 0.0
     width = abs(((beside - end) * shaft.conjugate()).imag) * instrument.shaft_width / _STEP
-    if width > 1e-3:
+    # The shaft begins as far behind the box's centre as the tip is before it.
+    if width > 1e-3 and eye.field.edge(eye.field.place(2 * end - tip)) < _CUT_OFF:
         # A rod that passes off the axis is drawn wider, as a ball is near the picture's edge.
         away = math.hypot(1, (end * shaft.conjugate()).imag) / width
-    return Sighting(instrument, eye.rotation.dot((tip.real, tip.imag, 1.0)), shaft, away)
+    ray = eye.rotation.dot((tip.real, tip.imag, 1.0))
+    return Sighting(instrument, ray, (end - tip) * eye.field.focal, shaft, away)
 
 
 def stretch(place: Place, radii: tuple[float, float]) -> float:

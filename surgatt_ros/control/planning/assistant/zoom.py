@@ -23,7 +23,7 @@ class Zoom:
         self.direction = 0
         """1 while it inserts, and -1 while it retracts."""
         self.room_m = math.inf
-        """From the scope's tip to the work, at the least that the depth's error allows."""
+        """From the scope's tip to the work, less the depth's error."""
         self._off_s = 0.0
         self._placed_m = self._last_m = -1.0
 
@@ -59,12 +59,12 @@ class Zoom:
             self.pause()
             self.room_m = math.inf
             return 0.0
-        self.room_m = gap_m * (1 - _SIGMAS * depth.error)
+        self.room_m = gap_m * (1 - depth.error)
         needed_m = depth.metres * widening
         wanted_m = max(self.chosen_m or settings.working_distance_m / closer, needed_m)
         least, most = settings.insertion_range_m
         deepest_m = min(most - _LIMIT_MARGIN_M, self._placed_m + settings.max_zoom_in_m)
-        spare_m = (self.room_m - settings.min_tissue_distance_m) / (1 - _SIGMAS * depth.error)
+        spare_m = gap_m - settings.min_tissue_distance_m / (1 - _SIGMAS * depth.error)
         ahead_m = depth.metres - wanted_m
         if ahead_m > 0:
             ahead_m = max(min(ahead_m, spare_m, deepest_m - insertion_m), 0.0) * may_insert
