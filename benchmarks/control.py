@@ -19,6 +19,7 @@ from surgatt_ros.sim.episodes import ARMED, hard_arm, interrupt, run_episode, ru
 from surgatt_ros.sim.rig import Rig
 
 ROBOTS = ("lbr_med7", "ecm")
+FIRST_SEED = 10_000  # Of the hard episodes. Tune on lower ones, so that these stay a fair test.
 TIMEOUTS_S = {"joints": 0.05, "pedal": 0.2, "camera": 0.3, "planner": 0.02, "release": 0.0}
 
 
@@ -87,27 +88,28 @@ def rogue_episode(robot, seed):
 
 def hard_episodes(robots, count):
     """On joints that lag by 10 to 80 ms, with up to 20 ms of delay and 0.5 mrad of noise."""
+    seeds = range(FIRST_SEED, FIRST_SEED + count)
     with ProcessPoolExecutor() as pool:
         for robot, calibrated in itertools.product(robots, (False, True)):
-            results = pool.map(partial(hard_episode, robot, calibrated), range(count), chunksize=5)
+            results = pool.map(partial(hard_episode, robot, calibrated), seeds, chunksize=5)
             errors, settling_s, first_mm, broken, faults = zip(*results, strict=True)
             row = {
                 "RCM max mm": round(max(errors), 2),
-                "worst seed": int(np.argmax(errors)),
+                "worst seed": seeds[np.argmax(errors)],
                 "p99": round(np.percentile(errors, 99), 2),
                 "median": round(np.median(errors), 2),
                 "settling max s": round(max(settling_s), 2),
                 "first setpoint max mm": round(max(first_mm), 2),
-                "limits violated": {seed: names for seed, names in enumerate(broken) if names},
-                "faults": {seed: names for seed, names in enumerate(faults) if names},
+                "limits violated": {seeds[n]: names for n, names in enumerate(broken) if names},
+                "faults": {seeds[n]: names for n, names in enumerate(faults) if names},
             }
             print_table({f"{robot}, {'' if calibrated else 'un'}calibrated": row})
         for robot in robots:
-            results = np.array(list(pool.map(partial(rogue_episode, robot), range(count // 5))))
-            (off_mm, past_mm), seeds = results.max(0), results.argmax(0)
+            results = np.array(list(pool.map(partial(rogue_episode, robot), seeds[: count // 5])))
+            (off_mm, past_mm), worst = results.max(0), FIRST_SEED + results.argmax(0)
             print(
                 f"{robot}, {count // 5} runs of wrong commands: {off_mm:.2f} mm off the trocar, "
-                f"and {past_mm:.2f} mm past a limit, at most (seeds {seeds})."
+                f"and {past_mm:.2f} mm past a limit, at most (seeds {worst})."
             )
 
 
