@@ -14,7 +14,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
 from pydantic import Field
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
@@ -29,7 +29,7 @@ from surgatt_ros.data.files.resources import find_model
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.streams import FrameDecoder, is_packet
 from surgatt_ros.errors import InputError, SurgattError
-from surgatt_ros.nodes.common.base import ERROR, OK, WARN, BaseNode, Health, run
+from surgatt_ros.nodes.common.base import ERROR, OK, WARN, BaseNode, Health, keeping, run
 from surgatt_ros.nodes.common.images import ImageSettings, keep_freed_memory, to_bytes
 from surgatt_ros.nodes.common.parameter_watch import ParameterWatch
 from surgatt_ros.settings import Settings
@@ -53,8 +53,8 @@ INPUTS = {
     topics.CAMERA_INFO: CameraInfo,
 }
 _ALL = QoSProfile(depth=200)
-EVERY = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
-_FRAMES = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+EVERY = keeping(200)
+_FRAMES = keeping(10)
 _NICENESS = 10
 _MODELS = {"perception": "attention", "intent": "intent"}
 

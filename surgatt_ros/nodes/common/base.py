@@ -28,8 +28,14 @@ from surgatt_ros.nodes.common.parameter_files import let_later_files_win
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE, local_dds_profile
 from surgatt_ros.settings import Settings, flatten, nest
 
-NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-"""For subscriptions: it matches any publisher, and never builds a queue."""
+
+def keeping(count: int) -> QoSProfile:
+    """For subscriptions: it matches any publisher, and keeps this many messages."""
+    return QoSProfile(depth=count, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+NEWEST = keeping(1)
+"""It never builds a queue."""
 RELIABLE = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
 """For small messages: it matches any subscriber."""
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR

@@ -13,7 +13,7 @@ from builtin_interfaces.msg import Time
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile
 from rosbags.serde import SerdeError
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
@@ -24,12 +24,12 @@ from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.streams import FrameDecoder, Shot, is_packet, stands_alone
 from surgatt_ros.data.topics import NO_CAMERAS
 from surgatt_ros.errors import InputError, SettingError
-from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health
+from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health, keeping
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE
 
 _SILENCE_S = 3.0
 _MAX_PACKETS, _MAX_FPS = 120, 60
-_PACKETS = QoSProfile(depth=_MAX_PACKETS, reliability=ReliabilityPolicy.BEST_EFFORT)
+_PACKETS = keeping(_MAX_PACKETS)
 # Subscribing anew costs less than receiving frames of this size for this long.
 _LARGE_BYTES, _LONG_PAUSE_S = 10**6, 0.25
 _POLL_S = 0.02

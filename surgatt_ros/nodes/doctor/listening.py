@@ -9,16 +9,15 @@ from typing import Any
 
 from rclpy.exceptions import InvalidNamespaceException, InvalidTopicNameException
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from surgatt_ros.data.frames.streams import is_packet
 from surgatt_ros.errors import InputError, SettingError
-from surgatt_ros.nodes.common.base import choose_dds_profile
+from surgatt_ros.nodes.common.base import choose_dds_profile, keeping
 from surgatt_ros.nodes.common.hosting import spinning
 from surgatt_ros.nodes.common.images import ImageSettings, why_no_images
 
-EVERY = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
+EVERY = keeping(500)
 """For small messages of which none should be skipped. It matches any publisher."""
 _SILENCE_S = 4.0
 _MAX_BACKLOG = 30

@@ -4,20 +4,18 @@ import math
 
 import numpy as np
 from pydantic import Field
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.virtual_arm import ArmKind, Joints, VirtualArm
 from surgatt_ros.data import topics
-from surgatt_ros.nodes.common.base import OK, RELIABLE, WARN, BaseNode, Health, run, take
+from surgatt_ros.nodes.common.base import OK, RELIABLE, WARN, BaseNode, Health, keeping, run, take
 from surgatt_ros.nodes.common.conversions import split
 from surgatt_ros.nodes.common.wire import Layout
 from surgatt_ros.settings import Settings
 
 COMMAND_TOPIC = topics.VIRTUAL_SETPOINTS
-_LAST_FEW = QoSProfile(depth=8, reliability=ReliabilityPolicy.BEST_EFFORT)
 _PRIORITY = 48  # It stands in for hardware, which no busy computer delays.
 
 
@@ -41,7 +39,7 @@ class VirtualArmNode(BaseNode):
         self._layout = Layout(JointState(name=self._robot.joint_names, position=home))
         self._joints = self.create_publisher(JointState, topics.JOINTS, RELIABLE)
         self._setpoints = self.create_subscription(
-            Float64MultiArray, COMMAND_TOPIC, lambda _: None, _LAST_FEW
+            Float64MultiArray, COMMAND_TOPIC, lambda _: None, keeping(8)
         )
         self.stop_waking_for(self._setpoints)
         self.every(1 / settings.rate_hz, self._report)
