@@ -406,3 +406,18 @@ def test_braking_path_that_does_not_brake_is_not_followed_after_the_release():
     rig.pedal, before = False, rig.arm.setpoint[3]
     rig.run(1)
     assert (before > 0.04, rig.arm.setpoint[3] - before < 0.01) == (True, True)
+
+
+def test_braking_path_that_ends_too_deep_is_cut_short_without_a_jolt():
+    rig = Rig("ecm", insertion_range_m=(0.04, 0.092))
+    rig.press()
+    inward = np.array([0, 0, 0.01, 0])  # 1 mm in 0.1 s, and then 2 mm more to stop.
+    path = {"braking_times_s": np.array([0.02, 0.4]), "braking_velocities": inward * [[1], [0]]}
+    rig.tamper = lambda command: replace(command, velocities=inward, **path)
+    rig.run(0.1)
+    rig.silent.add("planner")
+    rig.run(0.6)
+    assert rig.holder.cause.reason is Reason.LEAVES_INSERTION_RANGE
+    assert 0.0915 < rig.trace.tips[-1].insertion(rig.trocar) < 0.0925
+    braking = np.diff(np.array(rig.trace.setpoints[-60:])[:, 2], 2) / 0.01**2
+    assert np.abs(braking).max() < 0.4 * rig.robot.max_acceleration[2]
