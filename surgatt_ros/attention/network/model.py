@@ -89,7 +89,8 @@ class AttentionNetwork(nn.Module):
         if "shapes" in self.detector.outputs:
             way, shaft, width = detected[2].split((2, 2, 1), 1)
             tips = way * SHAPE_UNIT_PX + head.anchors * head.strides
-            columns.append(torch.cat([tips, shaft, width + math.log(SHAPE_UNIT_PX)], 1).mT)
+            shapes = torch.cat([tips, shaft, width + math.log(SHAPE_UNIT_PX)], 1)
+            columns.append(shapes.transpose(1, 2))
         return torch.cat(columns, 2)
 
     def propose(self, anchors: Tensor) -> Proposals:
