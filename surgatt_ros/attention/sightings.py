@@ -13,7 +13,7 @@ _MAX_INSTRUMENTS = 6
 _MAX_ANCHORS = 96
 _VOTER_SCORE = 0.02
 _VOTE_IOU = 0.5
-_SAME_IOU, _SAME_COVERED = 0.35, 0.65
+_SAME_IOU, _SAME_COVERED, _MIN_PART = 0.35, 0.65, 0.25
 
 
 class Sighting(NamedTuple):
@@ -45,7 +45,9 @@ def find_sightings(anchors: Any, seen_at: tuple[int, int], size: tuple[int, ...]
         sides = np.maximum(np.minimum(high, high[best]) - np.maximum(low, low[best]), 0)
         shared = sides[:, 0] * sides[:, 1]
         ious = shared / (areas + areas[best] - shared)
-        free &= (ious < _SAME_IOU) & (shared < _SAME_COVERED * np.minimum(areas, areas[best]))
+        # A box in a far larger one is another instrument, such as a grasper on a bag.
+        is_part = shared > _SAME_COVERED * np.minimum(areas, areas[best])
+        free &= (ious < _SAME_IOU) & ~(is_part & (areas > _MIN_PART * areas[best]))
         votes = scores * (ious > _VOTE_IOU)
         free[best], votes[best] = False, scores[best]
         mean = (votes @ rows / votes.sum()).tolist()

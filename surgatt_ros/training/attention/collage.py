@@ -14,7 +14,14 @@ from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.instruments import Tool
 from surgatt_ros.training.attention.augment import clouds, distance_from
 from surgatt_ros.training.attention.materials import Canvas, Material, any_colour
-from surgatt_ros.training.attention.sprites import JOINT, SIZE, WIDTH_PX, Sprite, draw_instrument
+from surgatt_ros.training.attention.sprites import (
+    JOINT,
+    WIDTH_PX,
+    Sprite,
+    buried,
+    draw_instrument,
+    lettered,
+)
 
 _DRAWINGS, _PROPS = 2500, 600  # Drawing is slow, so this many are drawn once and used again.
 _PROP_PX = 64
@@ -102,6 +109,10 @@ def add_instruments(
         sprite = _drawing(int(rng.integers(_DRAWINGS)))
         if cut_outs and rng.random() < _CUT_OUT_SHARE:
             sprite = cut_outs[rng.integers(len(cut_outs))]
+        if rng.random() < 0.15:
+            sprite = buried(sprite, rng)
+        if rng.random() < 0.3:
+            sprite = lettered(sprite, _any_text(rng), rng)
         layer, tool = _placed(sprite, (width, height), thickness * rng.uniform(0.75, 1.3), rng)
         if any(_hides(layer, tool, other.box) for other in tools):
             continue
@@ -142,7 +153,7 @@ def _placed(
     joint = rng.uniform(0.07, 0.93, 2) * size - (outline.min(0) + outline.max(0)) / 2
     x, y = (np.arange(n, dtype=np.float32) - float(at) for n, at in zip(size, joint, strict=True))
     u, v = (x * a + y[:, None] * b for a, b in (along, across))
-    columns = np.minimum(u / shortened + float(JOINT[0]), SIZE[0] - 1)
+    columns = np.minimum(u / shortened + float(JOINT[0]), sprite.pixels.shape[1] - 1)
     rows = v / (scale * (1 + growth * u).clip(0.5)) + float(JOINT[1])
     source = cv2.GaussianBlur(sprite.pixels, (0, 0), 0.4 / scale)
     layer: Any = cv2.remap(source, columns, rows, cv2.INTER_LINEAR)
@@ -153,10 +164,14 @@ def _placed(
     return layer, Tool(sprite.name, box, (tip[0], tip[1]), shaft, thickness / size[0])
 
 
+def _any_text(rng: Generator) -> str:
+    return "".join(rng.choice(_LETTERS, rng.integers(3, 16)))
+
+
 def add_captions(image: Pixels, rng: Generator) -> None:
     """Text, as a recorder or a camera burns it in."""
     for _ in range(rng.integers(1, 4)):
-        text, colour = "".join(rng.choice(_LETTERS, rng.integers(3, 16))), any_colour(rng) * 255
+        text, colour = _any_text(rng), any_colour(rng) * 255
         x, y = (rng.random(2) * image.shape[1::-1]).astype(int).tolist()
         cv2.putText(image, text, (x, y), 0, rng.uniform(0.2, 0.5), colour.tolist(), 1, cv2.LINE_AA)
 

@@ -27,6 +27,7 @@ PASSIVE = "passive "
 UNKNOWN_CLASS = -1
 _MAX_BOXES = 8
 _CUT_OUTS_A_VIDEO = 100
+_MIN_BOX_SHAFTS = 2.0  # A smaller box, as of jaws that are buried, is too hard to match.
 _SPOILERS = {
     INSIDE_TROCAR: (0.025, augment.inside_trocar),
     SMOKE: (0.012, augment.in_smoke),
@@ -45,11 +46,13 @@ def name_tools(frame: LabelledFrame, tools: Sequence[Tool]) -> list[Tool]:
 
 
 def frame_weights(frames: Sequence[LabelledFrame], kinds: Sequence[str]) -> np.ndarray:
-    """Chances that favour rare pairs of surgery and instrument over long runs of one scene."""
+    """Chances that favour short videos, and a video's rare instruments, over long runs of one."""
     groups = [(frame.video, kind) for frame, kind in zip(frames, kinds, strict=True)]
     sizes = Counter(groups)
     weights = np.array([(sizes[group] + 20) ** -0.5 for group in groups])
     weights[[frame.box is None for frame in frames]] *= 0.7
+    _, videos = np.unique([frame.video for frame in frames], return_inverse=True)
+    weights /= np.bincount(videos, weights)[videos] ** 0.8
     return np.asarray(weights / weights.sum())
 
 
@@ -102,6 +105,8 @@ class DetectorSamples(Samples):
         for row, tool in zip(labels, tools, strict=False):
             kind, tip = self._classes.get(tool.name, UNKNOWN_CLASS), tool.tip or (np.nan, np.nan)
             row[:] = (kind, *tool.box, *tip, *tool.shaft, tool.shaft_width)
+            least = _MIN_BOX_SHAFTS * min(tool.shaft_width, 0.06) * self._size[0]
+            row[3:5] = np.maximum(row[3:5], np.divide(least, self._size))
         return {"image": augment.relight(image, rng), "tools": labels, "view": VIEWS.index(view)}
 
     def _labelled(self, rng: Generator) -> tuple[Pixels, list[Tool]]:

@@ -20,6 +20,7 @@ SIZE = (216, 144)
 JOINT = np.array([180.0, 72.0])
 """Where the working end meets the shaft."""
 _COLLAR = JOINT + 6 * np.array([1, 0])
+_LETTERED_PX = 240
 _SHAFT = slice(int(JOINT[0]), None)
 
 
@@ -35,6 +36,28 @@ class Sprite(NamedTuple):
 def _sprite(name: str, pixels: Pixels, tip: Any) -> Sprite:
     end = np.argwhere(pixels[:, : _SHAFT.start, 3] > 127)[:, ::-1].astype(np.int32)
     return Sprite(name, pixels, tip, cv2.convexHull(end)[:, 0])
+
+
+def buried(sprite: Sprite, rng: Generator) -> Sprite:
+    """With most of its end in the tissue. Its tip is then where it goes in."""
+    edge = JOINT[0] - rng.uniform(12, 45)
+    pixels = sprite.pixels.copy()
+    pixels[..., 3] = pixels[..., 3] * ((np.arange(SIZE[0]) - edge) / 8 + 0.5).clip(0, 1)
+    rows = np.flatnonzero(pixels[:, int(edge) + 3, 3] > 127)
+    return _sprite(sprite.name, pixels, np.array([edge, rows.mean()])) if len(rows) else sprite
+
+
+def lettered(sprite: Sprite, text: str, rng: Generator) -> Sprite:
+    """With a maker's name on a longer shaft, where it could be taken for jaws."""
+    longer = np.pad(sprite.pixels, ((0, 0), (0, _LETTERED_PX), (0, 0)), "edge")
+    ink: Any = np.zeros((SIZE[1], _LETTERED_PX + 30), np.uint8)
+    origin = int(rng.integers(5, 90)), int(JOINT[1] + rng.uniform(0, 14))
+    cv2.putText(ink, text, origin, 0, rng.uniform(0.4, 0.9), (255,), int(rng.integers(1, 4)))
+    ink[:, -2:] = 0
+    shaft = longer[:, -ink.shape[1] :, :3]
+    is_dark = sprite.pixels[int(JOINT[1]), -1, :3].mean() < 110
+    shaft[ink[:: rng.choice((1, -1))] > 127] = rng.uniform(150, 255) if is_dark else 40
+    return sprite._replace(pixels=longer)
 
 
 def cut_out(image: Pixels, mask: Any, tool: Tool) -> Sprite | None:
