@@ -19,7 +19,8 @@ _FLOW: dict[str, Any] = {"winSize": (13, 13), "maxLevel": 3, "minEigThreshold": 
 _MIN_BACKGROUND, _MIN_INSTRUMENT = 8, 3
 _LIT = 25
 _PARALLAX = 0.2  # An instrument is nearer than the background, so it seems to move by this more.
-_FASTEST = 0.3
+_FASTEST = 0.15  # In widths a second. What is faster is no more surely at work.
+_SWIFT_PAN = 0.1  # In widths a second. Beyond it, blur and parallax drown an instrument's motion.
 _MIN_DETAIL, _SAME_SCENE = 2.0, 0.55
 
 
@@ -45,8 +46,11 @@ class Motion:
 
     def measure(
         self, image: Pixels, boxes: Sequence[Box], aspect: float, time_s: float
-    ) -> tuple[list[float], float] | None:
-        """Each box's own speed in widths a second, and the time that it spans. None if not due."""
+    ) -> tuple[list[float | None], float] | None:
+        """Each box's own speed in widths a second, and the seconds of evidence that it is worth.
+
+        None if no measurement is due, and for a box whose speed cannot be told.
+        """
         span_s = time_s - self._key_s
         if self._key is not None and span_s < _EVERY_S:
             return None
@@ -54,11 +58,15 @@ class Motion:
         self._key = cv2.cvtColor(cv2.resize(image, _SIZE), cv2.COLOR_BGR2GRAY)
         if key is None or not boxes:
             return None
-        shifts = _own_shifts(self._key, key, boxes, aspect)
-        return [min(shift / span_s, _FASTEST) for shift in shifts], span_s
+        shifts, pan = _own_shifts(self._key, key, boxes, aspect)
+        speeds = [shift and min(shift / span_s, _FASTEST) for shift in shifts]
+        return speeds, span_s / (1 + (pan / span_s / _SWIFT_PAN) ** 4)
 
 
-def _own_shifts(now: Any, before: Any, boxes: Sequence[Box], aspect: float) -> list[float]:
+def _own_shifts(
+    now: Any, before: Any, boxes: Sequence[Box], aspect: float
+) -> tuple[list[float | None], float]:
+    """Each box's, and the background's, in widths."""
     free = np.ones(len(_GRID), bool)
     for box in boxes:
         free &= (np.abs(_GRID - box[:2]) > np.multiply(box[2:], 0.7)).any(1)
@@ -69,7 +77,8 @@ def _own_shifts(now: Any, before: Any, boxes: Sequence[Box], aspect: float) -> l
     points: Any = (places * _SIZE).astype(np.float32)
     earlier, found, _ = cv2.calcOpticalFlowPyrLK(now, before, points, None, **_FLOW)  # type: ignore[call-overload]
     found, count = found[:, 0] > 0, int(free.sum())
-    camera = _camera(points[:count][found[:count]], earlier[:count][found[:count]])
+    background = points[:count][found[:count]], earlier[:count][found[:count]]
+    camera = _camera(*background)
     carried = points @ camera[:, :2].T + camera[:, 2]
     to_widths = np.array([1, 1 / aspect]) / _SIZE
     own, cameras = (np.hypot(*((carried - p) * to_widths).T) for p in (earlier, points))
@@ -77,7 +86,11 @@ def _own_shifts(now: Any, before: Any, boxes: Sequence[Box], aspect: float) -> l
     # A box holds background too, so its faster points speak for the instrument.
     rows = zip(*(values[count:].reshape(len(boxes), -1) for values in (own, found)), strict=True)
     kept = [np.sort(shifts[good]) for shifts, good in rows]
-    return [float(row[len(row) * 2 // 3]) if len(row) >= _MIN_INSTRUMENT else 0.0 for row in kept]
+    pans = np.hypot(*((background[0] - background[1]) * to_widths).T)
+    return (
+        [float(row[len(row) * 2 // 3]) if len(row) >= _MIN_INSTRUMENT else None for row in kept],
+        float(np.median(pans)) if len(pans) >= _MIN_BACKGROUND else 0.0,
+    )
 
 
 def _camera(points: Any, earlier: Any) -> Any:

@@ -193,7 +193,8 @@ class Tracker:
         tracks = [track for track in self._tracks.all if track.is_sure]
         if found := self._motion.measure(small, [t.box for t in tracks], aspect, self._time_s):
             for track, speed in zip(tracks, found[0], strict=True):
-                track.move(speed, found[1])
+                if speed is not None:
+                    track.move(speed, found[1])
 
     def _choose(
         self, lead: Track | None, box: Box, confidence: float, is_still: bool

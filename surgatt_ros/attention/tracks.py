@@ -12,7 +12,7 @@ STAY = 0.7
 """The share of a threshold down to which a verdict stands, so that it does not flicker."""
 MOVING = 0.015
 """In widths a second."""
-_CONFIDENCE_S, _TYPE_S, _SPEED_S, _PLACE_S = 0.2, 1.5, 0.6, 0.04
+_CONFIDENCE_S, _TYPE_S, _SPEED_S, _PLACE_S = 0.2, 1.5, 0.4, 0.04
 _KEPT_S = 1.0  # While it is hidden.
 _REACH, _REACH_A_SECOND = 0.1, 0.25  # In widths.
 _TURN = 0.06  # What a right angle between two shafts counts for, in widths.

@@ -7,14 +7,14 @@ the rest, since one frame cannot tell a grasper that works from one that holds.
 import math
 from collections.abc import Sequence
 
-from surgatt_ros.attention.tracks import Track
+from surgatt_ros.attention.tracks import MOVING, Track
 
 WAIT_S = 8.0
 """For which graspers get no turn once a hook or its like has left, as it does for an exchange."""
 PAUSE_S = 4.0
 """For which a hook or its like may hold still, and outrank a grasper that moves."""
 _SURELY_WORKING = 0.75
-_FASTER, _LASTING_S = 1.6, 0.3
+_FASTER, _LASTING_S = 1.6, 0.18
 
 
 def _is_at_work(track: Track) -> bool:
@@ -43,11 +43,11 @@ class Turns:
         if holder and is_there:
             self._note(holder, time_s)
         waiting = _is_at_work(holder) if holder and is_there else self._is_waiting(time_s)
-        pace = _FASTER * holder.speed if holder and is_there else 0.0
+        pace = max(MOVING, _FASTER * holder.speed if holder else 0.0)
         rivals = (
             track
             for track in tracks
-            if track.is_sure and track.moving and track.speed > pace
+            if track.is_sure and track.speed > pace
             if track is not holder and _is_at_work(track) >= waiting
         )
         rival = max(rivals, key=lambda track: track.speed, default=None)
