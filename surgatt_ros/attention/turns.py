@@ -13,7 +13,8 @@ WAIT_S = 8.0
 """For which graspers get no turn once a hook or its like has left, as it does for an exchange."""
 PAUSE_S = 4.0
 """For which a hook or its like may hold still, and outrank a grasper that moves."""
-_SURELY_WORKING = 0.75
+_WAIT_EARNED = 5.0  # For each second of work, so that a glimpse of a false hook stops nothing.
+_SURELY_WORKING, _SURELY_THERE = 0.75, 0.7
 _FASTER, _LASTING_S = 1.6, 0.18
 
 
@@ -27,7 +28,7 @@ class Turns:
         self._holder: Track | None = None
         self._rival: Track | None = None
         self._by_motion = False
-        self._rival_s, self._worked_s = 0.0, -math.inf
+        self._rival_s, self._wait_until_s, self._time_s = 0.0, -math.inf, math.inf
 
     def choose(self, tracks: Sequence[Track], lead: Track | None, time_s: float) -> Track | None:
         """In a video. `lead` is the network's choice, if it is sure of one."""
@@ -35,13 +36,13 @@ class Turns:
         if holder not in tracks or (holder and holder.passive and not holder.has_moved):
             holder, self._by_motion = None, False
         if lead and not lead.passive:
-            outranks = holder and _is_at_work(lead) > _is_at_work(holder)
+            is_clear = lead.working > _SURELY_WORKING and lead.confidence > _SURELY_THERE
+            outranks = holder and is_clear and _is_at_work(lead) > _is_at_work(holder)
             if outranks or not (holder and self._by_motion and holder.is_sure):
                 holder, self._by_motion = lead, False
 
         is_there = holder is not None and (holder.is_sure or holder is lead)
-        if holder and is_there:
-            self._note(holder, time_s)
+        self._note(holder if is_there else None, time_s)
         waiting = _is_at_work(holder) if holder and is_there else self._is_waiting(time_s)
         pace = max(MOVING, _FASTER * holder.speed if holder else 0.0)
         rivals = (
@@ -63,14 +64,18 @@ class Turns:
     ) -> Track | None:
         """Where motion cannot be told, it is the clearest instrument, unless a hook is awaited."""
         self._holder, self._by_motion = lead, False
+        self._note(lead, time_s)
         if lead:
-            self._note(lead, time_s)
             return lead
         sure = [t for t in tracks if t.is_sure and not (t.passive and self._is_waiting(time_s))]
         return max(sure, key=lambda track: track.confidence * (1 + track.working), default=None)
 
-    def _note(self, holder: Track, time_s: float) -> None:
-        self._worked_s = time_s if holder.working > _SURELY_WORKING else -math.inf
+    def _note(self, holder: Track | None, time_s: float) -> None:
+        elapsed_s, self._time_s = max(0.0, time_s - self._time_s), time_s
+        if holder:
+            earned_s = max(self._wait_until_s, time_s) + _WAIT_EARNED * elapsed_s
+            is_hook = holder.working > _SURELY_WORKING
+            self._wait_until_s = min(earned_s, time_s + WAIT_S) if is_hook else -math.inf
 
     def _is_waiting(self, time_s: float) -> bool:
-        return time_s - self._worked_s < WAIT_S
+        return time_s < self._wait_until_s

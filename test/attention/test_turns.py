@@ -115,12 +115,14 @@ def test_hook_that_comes_in_takes_the_turn(play):
     assert (sides(results, 0.7, 1.5), sides(results, 2.3)) == ({"left"}, {"right"})
 
 
-def test_view_waits_for_a_hook_that_has_left(play):
+@pytest.mark.parametrize(("worked_s", "wait_s"), [(2.5, WAIT_S), (0.4, 1.3)])
+def test_view_waits_for_a_hook_that_has_left_but_not_for_a_glimpse(play, worked_s, wait_s):
     def script(t):
-        return [(0.25 + stroke(t), 0.5, GRASPER)] + [(0.75, 0.5, HOOK)] * (t < 0.5)
+        return [(0.25 + stroke(t), 0.5, GRASPER)] + [(0.75, 0.5, HOOK)] * (t < worked_s)
 
-    results = play(script, WAIT_S + 2, fps=6)
-    assert (sides(results, 1, WAIT_S), sides(results, WAIT_S + 1.5)) == ({None}, {"left"})
+    results = play(script, worked_s + wait_s + 2, fps=6)
+    assert sides(results, worked_s + 0.5, worked_s + wait_s - 0.3) == {None}
+    assert sides(results, worked_s + wait_s + 1.5) == {"left"}
 
 
 def test_unrelated_frames_are_each_judged_alone(play):
