@@ -1,6 +1,6 @@
-"""Follows docs/bringup.md against each emulator, tries every stop in mid-jog, and prints JSON.
+"""Follows docs/tutorial.md on each emulator, tries every stop in mid-jog, and prints JSON.
 
-It runs the page's own commands, so it needs `ros2 launch`. This process is the gamepad.
+It runs the page's own commands, but this process is the gamepad, and enters the stops.
 """
 
 import argparse
@@ -26,10 +26,11 @@ from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.nodes.common.base import NEWEST
 from surgatt_ros.nodes.common.hosting import spinning
 from surgatt_ros.nodes.launch.domains import private_domain
+from surgatt_ros.nodes.virtual.emulators import gamepad
 from surgatt_ros.nodes.virtual.emulators.acting import act_from
 from surgatt_ros.sim.drivers.theatre import DRIVERS, Theatre
 
-PAGE = Path(__file__).parents[1] / "docs" / "bringup.md"
+PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"
 XBOX_AT_REST = [0.0, 0.0, 1.0, 0.0, 0.0, 1.0, 0.0, 0.0]
 LOOSE = dict.fromkeys(("joints_timeout_s", "command_timeout_s", "pedal_timeout_s"), 5.0)
 LOOSE |= {"max_stamp_error_s": 10.0}
@@ -51,8 +52,11 @@ class Rehearsal:
 
     def follow(self, line):
         words = shlex.split(line.replace("kuka_lbr", self.preset), comments=True)
+        words = [word for word in words if word not in ("--gamepad", "--loose-timeouts")]
         is_fixed = self.truth.robot.mechanical_rcm is not None
-        if "joy_node" in words or (is_fixed and words[1:3] == ["calibrate", "trocar"]):
+        if not words or words[0] == "ros2" or (is_fixed and words[1:3] == ["calibrate", "trocar"]):
+            return
+        if "act" in words and words[-1] in (*gamepad.ACTS, "emergency_stop"):
             return
         if words[0] == "kill":
             stop(self.background.pop())
@@ -68,15 +72,15 @@ class Rehearsal:
             )
         self.background.append(process)
         if "emulate" in words:
-            self.until(lambda: "/emulator/clear" in dict(self.node.get_service_names_and_types()))
+            self.until(lambda: "act clear" in (self.folder / "log.txt").read_text())
         if words[-1] == "&" or "emulate" in words:
             return
         if words[1:3] == ["calibrate", "arm"]:
             self.until(lambda: "Press the pedal" in (self.folder / "log.txt").read_text())
             self.button = 1
-        if words[1] == "launch":
+        if "rehearse" in words:
             self.heard.clear()
-            (self.jog if "mode:=manual" in words else self.track)()
+            (self.jog if "manual" in words else self.track)()
         elif process.wait() and words[1] != "doctor":
             sys.exit(f"{shlex.join(words)} failed: see {self.folder / 'log.txt'}")
         self.button = 0
@@ -170,7 +174,7 @@ def main():
     parser.add_argument("--presets", nargs="+", default=list(DRIVERS))
     parser.add_argument("--loose", action="store_true", help="timeouts of 5 s, for a busy computer")
     arguments = parser.parse_args()
-    steps = PAGE.read_text().partition("## 1.")[2].partition("## Cameras")[0]
+    steps = PAGE.read_text().partition("## 2.")[2]
     lines = "".join(re.findall(r"```sh\n(.*?)```", steps, re.DOTALL)).splitlines()
     for preset in arguments.presets:
         (folder := arguments.out / preset).mkdir(parents=True)

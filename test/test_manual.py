@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from argparse import _SubParsersAction
 from pathlib import Path
 
 import pytest
@@ -18,12 +19,12 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-def test_links_lead_somewhere():
-    for page in PAGES:
-        for name, anchor in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / (name or page.name)
-            assert target.is_file(), (page.name, name)
-            assert not anchor or anchor in anchors(target), (page.name, name, anchor)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (name or page.name)
+        assert target.is_file(), name
+        assert not anchor or anchor in anchors(target), (name, anchor)
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,30 @@ def test_links_lead_somewhere():
 )
 def test_command_is_understood(line):
     assert build_parser().parse_args(shlex.split(line, comments=True)).run
+
+
+def leaves(parser):
+    groups = [action for action in parser._actions if isinstance(action, _SubParsersAction)]
+    inner = [leaf for group in groups for p in group.choices.values() for leaf in leaves(p)]
+    return inner or [parser]
+
+
+def test_each_commands_help_ends_in_an_example_of_it():
+    root = build_parser()
+    for command in leaves(root):
+        examples = re.split(r"\nexamples?:\n", command.format_help())[1].splitlines()
+        assert examples, command.prog
+        for line in examples:
+            assert root.parse_args(shlex.split(line)[1:]).run is command.get_default("run")
+
+
+def test_troubleshooting_quotes_what_the_program_says():
+    sources = [path for kind in ("py", "js") for path in ROOT.glob(f"surgatt_ros/**/*.{kind}")]
+    said = "".join(path.read_text() for path in sources)
+    seen = re.findall(r"^\| (.*?) \|", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    quoted = {words for cell in seen for words in cell.split("`")[1::2]}
+    of_the_shell = {"surgatt: command not found", "ros2: command not found"}
+    assert {words for words in quoted if words not in said} == of_the_shell
 
 
 def test_example_scenario_loads(tmp_path):

@@ -1,4 +1,4 @@
-"""Steer a simulated scope, or with an input replay that, into a new folder under out/."""
+"""Steer a simulated scope, or replay your video if you give one. The results go under out/."""
 
 import time
 from argparse import ArgumentParser, Namespace

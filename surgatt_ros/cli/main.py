@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from surgatt_ros import __version__
+from surgatt_ros.cli.common.examples import Parser
 from surgatt_ros.errors import SurgattError
 
 COMMANDS = (
@@ -19,7 +20,7 @@ _SYSTEM_LIBRARIES = "libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri li
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("surgatt", description="Attention-guided endoscope control.")
+    parser = Parser("surgatt", description="Attention-guided endoscope control.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:

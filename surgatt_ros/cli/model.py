@@ -62,5 +62,5 @@ def import_weights(arguments: Namespace) -> None:
         save_model(out, network.spec.manifest() | {"terms": arguments.terms}, network.state_dict())
     print(
         f"{output.path} follows its top box of {', '.join(network.spec.attention_classes)}. "
-        "`surgatt train tracker --from` adds the tracker."
+        "To add the rerank and refine steps, give it to `surgatt train tracker` as --from."
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from surgatt_ros.cli.common import options
+from surgatt_ros.cli.common.lab import add_parameter_files
 from surgatt_ros.cli.common.options import DEFAULT
 from surgatt_ros.errors import InputError, SettingError
 
@@ -23,6 +24,7 @@ _AXES = {  # The turn from a link's frame to one whose z is that axis.
     "-z": (2 * _QUARTER, 0, 0),
 }
 _EMULATED = ("kuka_lbr", "dvrk_ecm", "ur", "franka_fr3")
+_MODES = ("manual", "shadow", "top1", "attention")
 _MAX_SCOPE_M = 1.0
 _TURNING_RAD_S, _SLIDING_M_S, _RAMP_S = 1.0, 0.03, 0.1
 
@@ -53,6 +55,15 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument("--robot", default="", help="another arm that it runs, such as ur3e")
     what = "report the command as the joints, as the LBR's driver does by default"
     command.add_argument("--open-loop", action="store_true", help=what)
+    what = "what its scope sees, as for `surgatt sim`"
+    command.add_argument("--scenario", default="dissection", help=what + DEFAULT)
+    command.add_argument("--gamepad", action="store_true", help="stand in for a gamepad too")
+    command = add("rehearse", rehearse)
+    command.add_argument("holder", choices=_EMULATED, help="the preset that the emulator runs")
+    add_parameter_files(command)
+    command.add_argument("--mode", choices=_MODES, help="the planner's (default: attention)")
+    what = "control at 50 Hz with timeouts of 1 s, for a busy computer"
+    command.add_argument("--loose-timeouts", action="store_true", help=what)
     add("act", act).add_argument("what", help="one of those that the emulator lists as it starts")
 
 
@@ -127,12 +138,26 @@ def emulate(arguments: Namespace) -> None:
     def start() -> EmulatorNode:
         given = {name: getattr(arguments, name) for name in EmulatorSettings.model_fields}
         node = EmulatorNode(EmulatorSettings.parse(given, "Option"))
+        node.camera.warm_up()
         print(f"The true trocar is at {_rounded(node.theatre.scene.trocar, 4)} m. You can:")
-        for name, what in node.theatre.acts.items():
+        for name, what in node.acts.items():
             print(f"  surgatt robot act {name:16}# {what}", flush=True)
         return node
 
     run(start)
+
+
+def rehearse(arguments: Namespace) -> None:
+    """Run every node and the live view on an emulator, without `ros2 launch`, until Ctrl-C."""
+    options.require_ros("A rehearsal")
+    from surgatt_ros.control.open_loop import LOOSE_TIMEOUT_S
+    from surgatt_ros.data.files.parameters import Parameters
+    from surgatt_ros.data.files.resources import find_config
+    from surgatt_ros.nodes.launch import rehearsal
+
+    files = Parameters([find_config("holder", arguments.holder), *arguments.params], "")
+    files.warn_of_unused()
+    rehearsal.rehearse(files, arguments.mode, LOOSE_TIMEOUT_S if arguments.loose_timeouts else None)
 
 
 def act(arguments: Namespace) -> None:

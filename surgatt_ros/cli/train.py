@@ -155,7 +155,8 @@ def _detector(arguments: Namespace) -> None:
         collage_share=arguments.collage,
     )
     second = ("train", "tracker", arguments.data, "--from", arguments.out)
-    words = map(str, (*second, "--out", f"{arguments.out}_tracker"))
+    same = ("--preset", arguments.preset, "--fps", f"{arguments.fps:g}")
+    words = map(str, (*second, *same, "--out", f"{arguments.out}_tracker"))
     print(f"The detector is in {arguments.out}. Next: surgatt {shlex.join(words)}")
 
 

@@ -41,13 +41,19 @@ def control_parameters(
     fixed = {"max_pivot_speed_rad_s": PAN_RAD_S, "max_pivot_rad": 0.75}
     fixed |= {"check_background": False, "recorded_images": True}
     if loose_s:
-        shared |= {"rate_hz": LOOSE_RATE_HZ, "max_stamp_error_s": 2 * loose_s}
-        shared |= dict.fromkeys(_SHARED_TIMEOUTS, loose_s)
-        fixed |= dict.fromkeys(_PLANNERS_TIMEOUTS, loose_s)
+        own, both = loose_timing(loose_s)
+        fixed, shared = fixed | own, shared | both
     foreign = (*_OF_THE_REAL_ARM, *_TIMING, *_SHARED_TIMEOUTS, *_PLANNERS_TIMEOUTS)
     tuning = {name: value for name, value in (planner or {}).items() if name not in foreign}
     given = {"field_of_view_deg": 70.0} | tuning | fixed | shared
     return given, shared | {k: v for k, v in given.items() if k in CheckedLimits.model_fields}
+
+
+def loose_timing(timeout_s: float) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The planner's parameters and the holder's, for a busy computer."""
+    shared = {"rate_hz": LOOSE_RATE_HZ, "max_stamp_error_s": 2 * timeout_s}
+    shared |= dict.fromkeys(_SHARED_TIMEOUTS, timeout_s)
+    return shared | dict.fromkeys(_PLANNERS_TIMEOUTS, timeout_s), shared
 
 
 def loose_timeout_s(rate: float, is_asked_for: bool) -> float:

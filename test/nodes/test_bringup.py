@@ -1,4 +1,4 @@
-"""The steps of docs/bringup.md that need live topics."""
+"""The gamepad, shadow mode, the doctor and the calibrations, on live topics."""
 
 import json
 import math

@@ -1,13 +1,10 @@
 """The real nodes with the shipped presets, on the emulators' topics."""
 
 import math
-import subprocess
-import sys
 import time
 
 import numpy as np
 import pytest
-import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TwistStamped
 from probing import probing
@@ -93,24 +90,6 @@ def test_preset_jogs_its_driver_and_yields_to_its_stop(probe, preset, stop, reas
     act_from(node, "clear")
     time.sleep(0.5)
     assert math.dist(place(), stopped) < 1e-4
-
-
-def test_calibrate_arm_finds_the_lbrs_lag_which_wins_over_the_presets(probe, tmp_path):
-    preset, lab = find_config("holder", "kuka_lbr"), tmp_path / "lab.yaml"
-    lab.write_text(yaml.safe_dump({"/**/holder": {"ros__parameters": LOOSE}}))
-    probe.processes.start("emulators", {"holder": "kuka_lbr"})
-    probe.listen("/lbr/joint_states", JointState)
-    probe.next("/lbr/joint_states")
-    pedal, pressed = probe.node.create_publisher(Bool, "planner/enable", 1), False
-    probe.node.create_timer(0.05, lambda: pedal.publish(Bool(data=pressed)))
-    command = [sys.executable, "-m", "surgatt_ros.cli.main", "calibrate", "arm"]
-    command += ["--holder", "kuka_lbr", "--out", lab]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        for line in process.stderr:
-            pressed = pressed or "Press the pedal" in line
-    assert process.returncode == 0, line
-    lags_s = read_parameters([preset, lab], "planner")["joint_lag_s"]
-    assert list(lags_s) == pytest.approx([0.055] * 7, abs=0.015)
 
 
 def test_doctor_notices_an_echo_and_an_inactive_controller(probe):

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from probing import probing
+from reading import commands
 from simulating import ENGINES, changed_scenario, require
 from surgatt_ros.msg import FovTarget, PlannerStatus
 
@@ -21,8 +22,8 @@ from surgatt_ros.sim.simulation import arm_parameters
 FIRST_STAMP_S = 100
 
 
-def simulate(out, *options):
-    command = [sys.executable, "-m", "surgatt_ros.cli.main", "sim", "--out", out, *options]
+def simulate(out, *options, words=("sim",)):
+    command = [sys.executable, "-m", "surgatt_ros.cli.main", *words, "--out", out, *options]
     subprocess.run(list(map(str, command)), check=True, timeout=900)
     return json.loads((out / "summary.json").read_text())
 
@@ -35,7 +36,9 @@ def messages(out, topic, start_s, end_s):
 @pytest.mark.parametrize(("engine", "robot"), list(zip(ENGINES, ("lbr_med7", "ecm"), strict=True)))
 def test_model_settles_a_step_on_the_trocar(tmp_path, engine, robot):
     require(engine)
-    summary = simulate(tmp_path, "--scenario=step", f"--engine={engine}", f"--robot={robot}")
+    (readme,) = (words[1:] for words in commands("README.md") if words[0].endswith("/surgatt"))
+    options = ("--scenario=step", f"--engine={engine}", f"--robot={robot}")
+    summary = simulate(tmp_path, *options, words=readme if engine == "mujoco" else ["sim"])
     assert (summary["perception"], summary["engine"], summary["arm"]) == (
         "model",
         engine,

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import shlex
 import subprocess
 import sys
 from dataclasses import replace
@@ -98,13 +99,12 @@ def small_presets(monkeypatch):
 def test_both_stages_learn_and_the_detector_stays_frozen(
     surgatt, small_presets, data_set, tmp_path, preset
 ):
-    first, second = tmp_path / "detector", tmp_path / "tracker"
-    common = (data_set, "--preset", preset, "--batch-size", 8, "--learning-rate", 2e-3)
-    surgatt("train", "detector", *common, "--out", first, "--epochs", 6, "--pretrained", "none")
+    first, second = tmp_path / "my detector", tmp_path / "my detector_tracker"
+    common = ("--batch-size", 8, "--learning-rate", 2e-3)
+    stage = ("detector", data_set, "--preset", preset, "--pretrained", "none", "--epochs", 6)
+    hint = surgatt("train", *stage, *common, "--out", first).partition("Next: surgatt ")[2]
     assert np.mean(curve(first, "box")[-4:]) < np.mean(curve(first, "box")[:4])
-    surgatt(
-        "train", "tracker", *common, "--out", second, "--from", first, "--epochs", 12, "--pairs", 32
-    )
+    surgatt(*shlex.split(hint), *common, "--epochs", 12, "--pairs", 32)
     assert np.mean(curve(second, "scale")[-8:]) < np.mean(curve(second, "scale")[:8])
     before, after = (load_file(folder / "weights.safetensors") for folder in (first, second))
     assert all(torch.equal(after[name], value) for name, value in before.items())

@@ -11,7 +11,7 @@ from surgatt_ros.errors import SettingError
 NODES = ("perception", "intent", "planner", "holder")
 
 
-def add_lab(parser: _ActionsContainer, camera: bool = True) -> None:
+def add_parameter_files(parser: _ActionsContainer) -> None:
     parser.add_argument(
         "--params",
         type=find_parameters,
@@ -20,6 +20,10 @@ def add_lab(parser: _ActionsContainer, camera: bool = True) -> None:
         metavar="FILE",
         help="a parameter file, as for params_file; of several, the last wins",
     )
+
+
+def add_lab(parser: _ActionsContainer, camera: bool = True) -> None:
+    add_parameter_files(parser)
     parser.add_argument("--holder", help="a preset of config/holders, by name")
     parser.add_argument("--robot", help="a bundled robot or a robot's YAML file, if no file says")
     parser.add_argument("--namespace", default="", help="that of the nodes")

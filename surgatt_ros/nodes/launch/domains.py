@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from surgatt_ros.data.files.resources import share
-from surgatt_ros.errors import SurgattError
+from surgatt_ros.errors import SettingError, SurgattError
 
 DDS_PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 _DOMAINS = range(20, 100)  # Their ports lie below Linux's ephemeral ones.
@@ -27,6 +27,14 @@ def is_private() -> bool:
     """Whether this process is off the default domain, and sees this computer alone."""
     is_local = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
     return is_local and bool(os.environ.get("ROS_DOMAIN_ID", "").strip(" 0"))
+
+
+def require_private(what: str) -> None:
+    if not is_private():
+        raise SettingError(
+            f"{what} uses a real driver's topics, so keep it away from real arms. In each "
+            "terminal: export ROS_DOMAIN_ID=42 ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
+        )
 
 
 @contextmanager

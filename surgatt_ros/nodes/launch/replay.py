@@ -55,8 +55,7 @@ class ReplayNode(PlayerNode):
             self.recorder.write(topic, data, time_ns)
 
     def is_connected(self) -> bool:
-        needed = (s for t, s in self.recorder.subscriptions.items() if t != topics.INSTRUMENTS)
-        publishing = all(subscription.get_publisher_count() for subscription in needed)
+        publishing = all(s.get_publisher_count() for s in self.recorder.subscriptions.values())
         return publishing and self.watchers() >= {"perception", "intent"}
 
 

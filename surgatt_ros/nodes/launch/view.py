@@ -2,19 +2,21 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from surgatt_ros.nodes.launch.processes import NodeProcesses
 
 
-def start_view(processes: NodeProcesses, parameters: Mapping[str, Any]) -> str:
+def start_view(
+    processes: NodeProcesses, parameters: Mapping[str, Any], arguments: Sequence[str] = ()
+) -> str:
     """Start a console, and print and return its address.
 
     Unless the parameters name a port it takes a free one, so that a page which was left open for a
     real arm never turns into that of a virtual one.
     """
-    processes.start("console", {"port": 0, **parameters})
+    processes.start("console", {"port": 0, **parameters}, arguments)
     while not (said := re.search(r"The live view is at (\S+/)\n", processes.log("console"))):
         processes.check()
         time.sleep(0.05)

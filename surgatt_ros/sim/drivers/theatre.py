@@ -21,6 +21,7 @@ DRIVERS: dict[str, type[Driver]] = {
 }
 """By the names of their presets."""
 _TOURS = {"scope": "show the scope the board", "trocar": "circle the scope in the trocar"}
+_OFFSETS = {"trocar_offset_m", "camera_offset_m", "camera_offset_rpy_rad"}
 _CLEAR = "clear"
 _REACH_S = 1.0
 
@@ -28,18 +29,19 @@ _REACH_S = 1.0
 class Theatre:
     """The trocar and the camera are misplaced, as far as the arm allows."""
 
-    def __init__(self, preset: str, robot_name: str = "") -> None:
+    def __init__(self, preset: str, robot_name: str = "", scenario: str = "dissection") -> None:
         kind = DRIVERS[preset]
         robot_name = robot_name or kind.robot_name
         robot = Robot(robot_name)
         if len(robot.home) != len(Robot(kind.robot_name).home):
             raise SettingError(f"{robot_name} is no arm that the driver of {preset} runs.")
-        scenario = "misplaced" if robot.mechanical_rcm is None else "dissection"
-        self.scene = Scene(Robot(robot_name), Scenario.load(scenario), 0)
+        errors = "misplaced" if robot.mechanical_rcm is None else "dissection"
+        offsets = Scenario.load(errors).model_dump(include=_OFFSETS)
+        self.scene = Scene(Robot(robot_name), Scenario.load(scenario).model_copy(update=offsets), 0)
         self.driver = kind(robot, self.scene.start)
         exact = {
             "robot": robot_name,
-            "scenario": scenario,
+            "scenario": errors,
             "joint_noise_rad": 0,
             "joint_bias_rad": 0,
         }

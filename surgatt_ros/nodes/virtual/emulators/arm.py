@@ -17,7 +17,8 @@ from surgatt_ros.nodes.common.base import RELIABLE, BaseNode
 from surgatt_ros.nodes.common.conversions import split
 from surgatt_ros.nodes.common.wire import Layout
 from surgatt_ros.nodes.driver.messages import to_message
-from surgatt_ros.nodes.launch.domains import is_private
+from surgatt_ros.nodes.launch.domains import require_private
+from surgatt_ros.nodes.virtual.emulators import gamepad
 from surgatt_ros.nodes.virtual.emulators.camera import Camera
 from surgatt_ros.settings import Settings
 from surgatt_ros.sim.drivers.franka import Franka, Point
@@ -35,18 +36,18 @@ class EmulatorSettings(Settings):
     """Another arm that this driver runs, such as `ur3e`."""
     open_loop: bool = False
     """As the LBR's driver does by default, report the command as the measured joints."""
+    scenario: str = "dissection"
+    """What the scope sees: a bundled scenario, or the path of a YAML file. It repeats."""
+    gamepad: bool = False
+    """Whether to stand in for a gamepad too."""
 
 
 class EmulatorNode(BaseNode):
     def __init__(self, settings: EmulatorSettings | None = None) -> None:
-        if not is_private():
-            raise SettingError(
-                "An emulator uses a real driver's topics, so keep it away from real arms. In each "
-                "terminal: export ROS_DOMAIN_ID=42 ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
-            )
+        require_private("An emulator")
         super().__init__("emulator")
         settings = settings or self.read_settings(EmulatorSettings)
-        self.theatre = Theatre(settings.holder, settings.robot)
+        self.theatre = Theatre(settings.holder, settings.robot, settings.scenario)
         self._driver = driver = self.theatre.driver
         if isinstance(driver, Kuka):
             driver.open_loop = settings.open_loop
@@ -76,13 +77,18 @@ class EmulatorNode(BaseNode):
         self.create_subscription(
             kinds[driver.command_kind], driver.command_topic, self._on_command, 1
         )
-        for act in self.theatre.acts:
+        self.acts = self.theatre.acts
+        """What can be done, by name."""
+        if settings.gamepad:
+            self._gamepad, self.acts = gamepad.Gamepad(self), gamepad.ACTS | self.acts
+            self.every(gamepad.PERIOD_S, self._gamepad.publish)
+        for act in self.acts:
             self.create_service(Trigger, f"~/{act}", partial(self._on_act, act))
-        self._camera = Camera(self, self.theatre)
+        self.camera = Camera(self, self.theatre)
         self.every(1 / driver.rate_hz, self._cycle)
 
     def close(self) -> None:
-        self._camera.close()
+        self.camera.close()
 
     def _advance(self) -> None:
         now_s = time.monotonic()
@@ -103,8 +109,8 @@ class EmulatorNode(BaseNode):
 
     def _on_act(self, act: str, _: Any, response: Any) -> Any:
         try:
-            self.theatre.act(act)
-            response.success, response.message = True, self.theatre.acts[act]
+            (self._gamepad if act in gamepad.ACTS else self.theatre).act(act)
+            response.success, response.message = True, self.acts[act]
         except SettingError as error:
             response.message = str(error)
         return response

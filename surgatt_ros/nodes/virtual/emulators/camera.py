@@ -26,9 +26,16 @@ class Camera:
     def __init__(self, node: Node, theatre: Theatre) -> None:
         self._theatre, self._logger = theatre, node.get_logger()
         self._images = node.create_publisher(Image, IMAGE_TOPIC, 1)
-        self._done = threading.Event()
+        self._done, self._is_wanted, self._is_warm = (threading.Event() for _ in range(3))
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
+
+    def warm_up(self) -> None:
+        """Wait for a first picture, which takes longer than `doctor --live` listens."""
+        self._is_wanted.set()
+        while self._thread.is_alive() and not self._is_warm.wait(_PERIOD_S):
+            pass
+        self._is_wanted.clear()
 
     def close(self) -> None:
         self._done.set()
@@ -40,7 +47,7 @@ class Camera:
         with ExitStack() as stack:
             while not self._done.wait(max(0.002, stamp_s + _PERIOD_S - time.time())):
                 stamp_s, tour_s = time.time(), theatre.tour_s
-                if not self._images.get_subscription_count():
+                if not (self._images.get_subscription_count() or self._is_wanted.is_set()):
                     continue
                 if theatre.tour == "scope" and tour_s >= 0:
                     image = theatre.rigs["scope"].image(tour_s)
@@ -55,6 +62,7 @@ class Camera:
                     engine.advance(setpoints, _SETTLING_STEPS)
                     image = scene.develop(engine.render("scope"), played_s)
                 self._images.publish(to_image_message(image, to_header(stamp_s, "scope")))
+                self._is_warm.set()
 
     def _open(self) -> Engine | None:
         try:
