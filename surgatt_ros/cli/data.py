@@ -8,10 +8,8 @@ from pathlib import Path
 
 from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.options import DEFAULT, positive
-from surgatt_ros.errors import InputError
 from surgatt_ros.networks.devices import DEVICES
 
-SPLITS = ("train", "val", "test")
 _SEGMENT_COLUMNS = ("video", "fold", "intention", "start_s", "end_s")
 _FRAME_COLUMNS = ("image", "video", "fold", "second", "intention")
 _UNRELATED_FRAMES = 100  # Training never pairs frames that are this far apart.
@@ -30,14 +28,8 @@ def configure(parser: ArgumentParser) -> None:
 
     command = add("extract", extract)
     options.add_input(command)
-    options.add_out(command, "the data set to add this video to")
+    options.add_data_set(command, every=25)
     options.add_engine(command)
-    command.add_argument("--split", choices=SPLITS, default="train", help=DEFAULT)
-    command.add_argument("--video", help="its name in the data set (default: the input's)")
-    command.add_argument("--patient", help="to keep several videos in one split")
-    command.add_argument(
-        "--every", type=options.positive_count, default=25, help="frames" + DEFAULT
-    )
 
     command = add("render", render)
     options.add_out(command, "the data set to add the renders to")
@@ -110,9 +102,7 @@ def extract(arguments: Namespace) -> None:
     from surgatt_ros.data.labels.cvat import write_cvat_archive
 
     source = open_source(arguments.input, arguments.fps, arguments.topic)
-    video, split = arguments.video or arguments.input.resolve().stem, arguments.split
-    if Path(video).name != video or video.startswith("."):
-        raise InputError(f"{video!r} cannot name a folder. Give another with --video.")
+    video, split = options.video_name(arguments), arguments.split
     check_new_video(arguments.out, split, video, arguments.patient)
     images, labels = f"images/{split}/{video}", f"labels/{split}/{video}"
     archive = f"cvat/{video}.zip"

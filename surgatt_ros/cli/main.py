@@ -12,7 +12,7 @@ from surgatt_ros.cli.common.examples import Parser
 from surgatt_ros.errors import SurgattError
 
 COMMANDS = (
-    *("demo", "sim", "replay", "track", "finetune", "train", "model"),
+    *("demo", "sim", "replay", "track", "finetune", "label", "train", "model"),
     *("eval", "grammar", "data", "calibrate", "robot", "doctor"),
 )
 _INTERRUPTED = 130

@@ -31,12 +31,15 @@ class Section:
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
+    write_template(path, "page.html", title=title, sections=sections)
+
+
+def write_template(path: Path, name: str, **values: Any) -> None:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
     )
     environment.filters.update(cell=_cell, embedded=_embedded)
-    page = environment.get_template("page.html").render(title=title, sections=sections)
-    write_text(path, page)
+    write_text(path, environment.get_template(name).render(values))
 
 
 def _cell(value: Any) -> str:

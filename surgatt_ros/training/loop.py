@@ -165,6 +165,10 @@ def _optimisers(task: nn.Module, schedule: Schedule) -> list[torch.optim.Optimiz
     )
 
 
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
+
+
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
@@ -178,7 +182,7 @@ def _step(
     rate: float,
     device: torch.device,
 ) -> dict[str, float]:
-    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+    with mixed_precision(device):
         losses = model(batch)
     total = torch.stack(list(losses.values())).sum()
     if not total.isfinite():

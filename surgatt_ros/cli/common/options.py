@@ -9,7 +9,7 @@ from typing import Any
 
 from surgatt_ros.data.files.outputs import OutputFolder
 from surgatt_ros.data.files.resources import find_model
-from surgatt_ros.errors import SurgattError
+from surgatt_ros.errors import InputError, SurgattError
 from surgatt_ros.networks.devices import DEVICES
 
 DEFAULT = " (default: %(default)s)"
@@ -25,6 +25,12 @@ def positive(text: str) -> float:
 def share(text: str) -> float:
     if not 0 <= (value := float(text)) <= 1:
         raise ArgumentTypeError(f"{text} is not between 0 and 1")
+    return value
+
+
+def non_negative(text: str) -> float:
+    if not 0 <= (value := float(text)) < math.inf:
+        raise ArgumentTypeError(f"{text} is not 0 or more")
     return value
 
 
@@ -71,6 +77,21 @@ def add_input(parser: ArgumentParser, optional: bool = False) -> None:
     parser.add_argument("input", type=Path, nargs="?" if optional else None, help=what)
     parser.add_argument("--topic", help="the bag's camera, if it has several")
     add_fps(parser)
+
+
+def add_data_set(parser: ArgumentParser, every: int) -> None:
+    add_out(parser, "the data set to add this video to")
+    parser.add_argument("--split", choices=("train", "val", "test"), default="train", help=DEFAULT)
+    parser.add_argument("--video", help="its name in the data set (default: the input's)")
+    parser.add_argument("--patient", help="to keep several videos in one split")
+    parser.add_argument("--every", type=positive_count, default=every, help="frames" + DEFAULT)
+
+
+def video_name(arguments: Namespace) -> str:
+    video: str = arguments.video or arguments.input.resolve().stem
+    if Path(video).name != video or video.startswith("."):
+        raise InputError(f"{video!r} cannot name a folder. Give another with --video.")
+    return video
 
 
 def add_engine(parser: ArgumentParser, several_models: bool = False) -> None:

@@ -14,6 +14,8 @@ Mask = NDArray[np.bool_]
 _MIN_PIXELS = 40
 _END_WIDTHS = 2.6  # The working end's length in shaft widths, where no mask gives it.
 _TIP_SHARE = 0.94  # What lies this far out is averaged, so open jaws have their tip between them.
+_GAP_WIDTHS = 0.02  # Parts that are this near each other are one.
+_STRAY_SHARE = 0.1  # Of the largest part's area.
 
 
 def tool_from_mask(whole: Mask, end: Mask | None = None, name: str = "") -> Tool | None:
@@ -49,6 +51,15 @@ def tool_from_mask(whole: Mask, end: Mask | None = None, name: str = "") -> Tool
     beside = np.linalg.norm(behind - joint, axis=1)
     width = 2 * radii[~in_end][beside <= beside.min() + 2.5 * radii.max()].max()
     return Tool(name, box, (x, y), (float(shaft[0]), float(shaft[1])), float(width / size[0]))
+
+
+def without_strays(mask: Mask) -> Mask:
+    """A speck far from the instrument would be taken for its tip."""
+    reach = np.ones((1 + round(_GAP_WIDTHS * mask.shape[1]),) * 2, np.uint8)
+    count, parts = cv2.connectedComponents(cv2.dilate(mask.astype(np.uint8), reach))
+    areas = np.bincount(parts[mask], minlength=count)
+    kept: Mask = mask & (areas >= _STRAY_SHARE * areas.max())[parts]
+    return kept
 
 
 def _points(mask: Mask) -> Any:
