@@ -14,6 +14,7 @@ _MAX_ANCHORS = 96
 _VOTER_SCORE = 0.02
 _VOTE_IOU = 0.5
 _SAME_IOU, _SAME_COVERED, _MIN_PART = 0.35, 0.65, 0.25
+_PARALLEL, _ASIDE, _FAN = 0.93, 0.6, 0.06
 
 
 class Sighting(NamedTuple):
@@ -51,8 +52,18 @@ def find_sightings(anchors: Any, seen_at: tuple[int, int], size: tuple[int, ...]
         votes = scores * (ious > _VOTE_IOU)
         free[best], votes[best] = False, scores[best]
         mean = (votes @ rows / votes.sum()).tolist()
-        found.append(_sighting(mean, min(1.0, float(scores[best])), seen_at, size))
+        seen = _sighting(mean, min(1.0, float(scores[best])), seen_at, size)
+        if not any(_is_on_shaft(seen, other, size[0] / size[1]) for other in found):
+            found.append(seen)
     return found
+
+
+def _is_on_shaft(seen: Sighting, other: Sighting, aspect: float) -> bool:
+    """Whether both point the same way along one line, as two parts of one instrument do."""
+    (x, y), (right, down) = other.shaft, np.subtract(seen.box[:2], other.box[:2]) / (1, aspect)
+    is_parallel = x * seen.shaft[0] + y * seen.shaft[1] > _PARALLEL
+    aside, along = abs(x * down - y * right), abs(x * right + y * down)
+    return bool(is_parallel and aside < _ASIDE * other.shaft_width + _FAN * along)
 
 
 def _sighting(

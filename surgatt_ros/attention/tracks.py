@@ -18,8 +18,8 @@ _REACH, _REACH_A_SECOND = 0.1, 0.25  # In widths.
 _TURN = 0.06  # What a right angle between two shafts counts for, in widths.
 
 
-def widths_apart(a: Box, b: Box, aspect: float) -> float:
-    return math.hypot(a.x - b.x, (a.y - b.y) / aspect)
+def widths_apart(a: Sequence[float], b: Sequence[float], aspect: float) -> float:
+    return math.hypot(a[0] - b[0], (a[1] - b[1]) / aspect)
 
 
 def _weight(elapsed_s: float, constant_s: float) -> float:
@@ -78,7 +78,9 @@ class Tracks:
             track, seen = pair
             turn = math.dist(track.seen.shaft, seen.shaft) ** 2 / 2
             reach = _REACH + _REACH_A_SECOND * (elapsed_s + track.unseen_s)
-            gap = widths_apart(track.box, seen.box, aspect) + _TURN * turn
+            # A box's length is uncertain where the jaws merge into the shaft, and its tip is not.
+            places = (track.box, seen.box), (track.seen.tip, seen.tip)
+            gap = min(widths_apart(a, b, aspect) for a, b in places) + _TURN * turn
             # The sure ones pair first, or a faint double of an instrument would take its id.
             return gap + _REACH * (1 - track.confidence * seen.score) if gap < reach else math.inf
 

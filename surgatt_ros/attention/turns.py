@@ -44,7 +44,8 @@ class Turns:
         is_there = holder is not None and (holder.is_sure or holder is lead)
         self._note(holder if is_there else None, time_s)
         waiting = _is_at_work(holder) if holder and is_there else self._is_waiting(time_s)
-        pace = max(MOVING, _FASTER * holder.speed if holder else 0.0)
+        held = holder.speed * (1 if is_there else holder.confidence) if holder else 0.0
+        pace = max(MOVING, _FASTER * held)
         rivals = (
             track
             for track in tracks

@@ -6,7 +6,7 @@ import pytest
 
 from surgatt_ros.attention.motion import Motion
 from surgatt_ros.attention.observer import Observation
-from surgatt_ros.attention.sightings import Sighting
+from surgatt_ros.attention.sightings import Sighting, find_sightings
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
 from surgatt_ros.attention.turns import PAUSE_S, WAIT_S
 from surgatt_ros.data.boxes import Box
@@ -163,3 +163,14 @@ def test_speed_is_the_instruments_own():
     speeds, _ = motion.measure(picture([box[:2] for box in boxes], 0.02), boxes, aspect, 0.2)
     assert speeds[0] < 0.005
     assert 0.025 < speeds[1] < 0.055
+
+
+def test_parts_of_one_instrument_count_once_and_a_grasper_on_a_bag_counts():
+    def anchor(x, y, width, height, score, shaft=(1, 0)):
+        return (x, y, width, height, 0, score, x - width / 2, y, *shaft, np.log(12))
+
+    jaws, lettering = anchor(100, 40, 40, 24, 0.7), anchor(170, 42, 50, 20, 0.3)
+    bag, on_bag = anchor(150, 130, 140, 110, 0.8, (0, 1)), anchor(110, 120, 40, 30, 0.5, (-1, 0))
+    found = find_sightings(np.array([jaws, lettering, bag, on_bag]), SIZE, SIZE)
+    assert [one.score for one in found] == [0.8, 0.7, 0.5]
+    assert (*found[1].tip, found[1].shaft_width) == pytest.approx((0.25, 40 / 192, 12 / 320))
