@@ -37,8 +37,12 @@ def starts(tips: Sequence[Tip]) -> int:
     return int((np.diff(is_moving.astype(int), prepend=0) > 0).sum())
 
 
-def jerks(tips: Sequence[Tip]) -> Array:
-    return _length(_rate(_rate(_rate(np.array([tip.position for tip in tips])))))
+def jerks(tips: Sequence[Tip], cycles: int = 1) -> Array:
+    """From positions that are so many `cycles` apart."""
+    values = np.array([tip.position for tip in tips])
+    for _ in range(3):
+        values = (values[cycles:] - values[:-cycles]) / (cycles * PERIOD_S)
+    return _length(values)
 
 
 def tip_speeds(rig: Rig) -> Array:

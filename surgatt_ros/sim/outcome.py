@@ -12,7 +12,9 @@ from surgatt_ros.control.robot import Tip
 from surgatt_ros.sim import measures
 from surgatt_ros.sim.rig import PERIOD_S
 from surgatt_ros.sim.scene import optics
-from surgatt_ros.sim.scene.world import Scene, State
+from surgatt_ros.sim.scene.world import FRAME_S, Scene, State
+
+_JERK_CYCLES = round(FRAME_S / PERIOD_S)  # Between cycles, a micrometre's tremor outweighs a pan.
 
 
 class Outcome:
@@ -40,7 +42,7 @@ class Outcome:
         broken = measures.exceeded(
             scene.robot, limits, scene.trocar, axis, self._joints, self._tips
         )
-        starts, jerks = measures.starts(self._tips), measures.jerks(self._tips)
+        starts, jerks = measures.starts(self._tips), measures.jerks(self._tips, _JERK_CYCLES)
         return {
             "duration_s": round(float(self._times[-1]), 2),
             "target_in_view_fraction": _share(in_view),

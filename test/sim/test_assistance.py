@@ -120,6 +120,8 @@ def test_starts_and_jerk_of_three_bursts():
     tips = [Tip(np.array([x, 0, 0]), np.eye(3)) for x in path]
     assert measures.starts(tips) == 3
     assert measures.jerks(tips).max() == pytest.approx(reach_m * rate**3, rel=0.01)
+    trembling = [Tip(t.position + 1e-6 * (i % 2), t.rotation) for i, t in enumerate(tips)]
+    assert measures.jerks(trembling, 4).max() == pytest.approx(reach_m * rate**3, rel=0.02)
 
 
 def test_repeating_run_gives_each_command_once_a_round():

@@ -146,9 +146,10 @@ def test_sam_runs_from_a_folder_and_bad_weights_are_refused(
     transformers = pytest.importorskip("transformers")
     monkeypatch.setitem(sam._SIDES, "cpu", 128)
     weights = tmp_path / "sam"
-    weights.mkdir()
     command = (*command, "--device", "cpu", "--every", 15, "--weights", weights)
-    assert "config.json" in refused(*command)
+    assert "cannot be read" in refused(*command)
+    weights.mkdir()
+    assert "not a folder with a config.json" in refused(*command)
     config = transformers.Sam2VideoConfig(memory_attention_num_layers=1)
     config.save_pretrained(weights)
     assert "cannot be read" in refused(*command)
