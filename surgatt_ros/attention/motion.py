@@ -75,7 +75,7 @@ def _own_shifts(
     free &= dimmest[(_GRID[:, 1] * 24).astype(int), (_GRID[:, 0] * 40).astype(int)] > _LIT
     places = np.vstack([_GRID[free], *(_IN_BOX * box[2:] + box[:2] for box in boxes)])
     points: Any = (places * _SIZE).astype(np.float32)
-    earlier, found, _ = cv2.calcOpticalFlowPyrLK(now, before, points, None, **_FLOW)  # type: ignore[call-overload]
+    earlier, found, _ = cv2.calcOpticalFlowPyrLK(now, before, points, None, **_FLOW)
     found, count = found[:, 0] > 0, int(free.sum())
     background = points[:count][found[:count]], earlier[:count][found[:count]]
     camera = _camera(*background)

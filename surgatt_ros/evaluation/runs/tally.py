@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from surgatt_ros.attention.heatmap import PAPER_SIZE
-from surgatt_ros.attention.tracker import JUMP_WIDTHS, widths_apart
+from surgatt_ros.attention.tracker import JUMP_WIDTHS
+from surgatt_ros.attention.tracks import widths_apart
 from surgatt_ros.control.messages import Target
 from surgatt_ros.control.status import PlannerState, Reason
 from surgatt_ros.data.boxes import Box

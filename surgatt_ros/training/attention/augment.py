@@ -126,7 +126,7 @@ def inside_trocar(image: Pixels, rng: Generator) -> Pixels:
     rings = np.interp(distance, np.linspace(0, 0.7, count), rng.uniform(0.35, 1.1, count))
     rings = rings * np.interp(distance, np.linspace(0, 0.7, 4), rng.uniform(0.4, 1.3, 4))
     colour = rng.uniform(110, 230) * np.exp(rng.normal(0, 0.1, 3))
-    wall = rings * (0.7 + 0.5 * clouds(rng, size, rng.integers(3, 9))) * colour
+    wall = rings * (0.7 + 0.5 * clouds(rng, size, int(rng.integers(3, 9)))) * colour
     wall += (cv2.blur(image, (5, 5)) - wall) * rng.uniform(0, 0.6) ** 2  # Smears and reflections.
     opening = ((radius - distance) * rng.uniform(20, 150)).clip(0, 1)
     tube = wall + (glimpse.image(image, size) * rng.uniform(0.2, 1.3) - wall) * opening

@@ -72,7 +72,8 @@ def dry_scene(rng: Generator, size: tuple[int, int]) -> Pixels:
     image[:] = any_colour(rng) * 255
     for _ in range(rng.choice((1, 3, 6, 30))):
         middle, reach = rng.random(2) * size, size[0] * rng.uniform(0.15, 0.9) ** 2
-        corners = cv2.boxPoints((middle, reach * rng.uniform(0.3, 2, 2), rng.normal(0, 20)))
+        sides = reach * rng.uniform(0.3, 2, 2)
+        corners = cv2.boxPoints((middle.tolist(), sides.tolist(), rng.normal(0, 20)))
         corners = (corners + rng.normal(0, reach / 10, (4, 2))).astype(np.int32)
         colour = (any_colour(rng) * 255).tolist()
         if rng.random() < 0.75:
@@ -95,7 +96,7 @@ def dry_scene(rng: Generator, size: tuple[int, int]) -> Pixels:
         middle = rng.uniform(0.2, 0.8, 2) * size
         for x, y in middle + rng.normal(0, 0.2, (rng.integers(1, 9), 2)) * size:
             _scatter(image, prop, x, y, side * (0.7 + 0.5 * y / size[1]))
-    return image  # type: ignore[no-any-return]
+    return image
 
 
 def add_instruments(
@@ -108,7 +109,7 @@ def add_instruments(
     for _ in range(count):
         sprite = _drawing(int(rng.integers(_DRAWINGS)))
         if cut_outs and rng.random() < _CUT_OUT_SHARE:
-            sprite = cut_outs[rng.integers(len(cut_outs))]
+            sprite = cut_outs[int(rng.integers(len(cut_outs)))]
         if rng.random() < 0.15:
             sprite = buried(sprite, rng)
         if rng.random() < 0.3:

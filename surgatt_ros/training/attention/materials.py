@@ -63,9 +63,7 @@ class Canvas:
             rng.standard_normal((size[1] // 4, size[0] // 6), np.float32), size
         )
 
-    def rod(
-        self, spine: Sequence[Any], radii: Any, material: Material, square: bool = False
-    ) -> None:
+    def rod(self, spine: Any, radii: Any, material: Material, square: bool = False) -> None:
         mask = self._outline(spine, radii)
         if square:
             mask[:, : int(spine[0][0]) - 6] = 0

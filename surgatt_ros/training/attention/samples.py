@@ -62,9 +62,9 @@ def _cut_outs(data: TrainingSet) -> list[Sprite]:
     for frame in data.train:
         if (path := data.mask_of(frame)).exists():
             image, mask = read_image(frame.image), read_image(path, cv2.IMREAD_GRAYSCALE)
-            mask = cv2.resize(mask, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+            values = cv2.resize(mask, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
             for value, tool in enumerate(data.tools_in(frame), 1):
-                if sprite := cut_out(image, mask == value, tool):
+                if sprite := cut_out(image, values == value, tool):
                     found[frame.video].append(sprite)
     return [one for own in found.values() for one in own[:: 1 + len(own) // _CUT_OUTS_A_VIDEO]]
 

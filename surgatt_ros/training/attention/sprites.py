@@ -75,7 +75,7 @@ def cut_out(image: Pixels, mask: Any, tool: Tool) -> Sprite | None:
     if not len(last) or not 0.85 < np.ptp(last) / WIDTH_PX < 1.5:
         return None
     matrix = np.column_stack([turn, JOINT - (start, last.mean())])
-    pixels: Any = np.dstack([image, cv2.erode(mask.astype(np.uint8) * 255, None)])
+    pixels: Any = np.dstack([image, cv2.erode(mask.astype(np.uint8) * 255, np.ones((3, 3)))])
     pixels = cv2.warpAffine(cv2.GaussianBlur(pixels, (0, 0), 0.4 * width / WIDTH_PX), matrix, SIZE)
     if pixels[[0, -1], :, 3].any() or pixels[:, 0, 3].any():
         return None
