@@ -70,8 +70,8 @@ class Server:
         self._pages: dict[web.WebSocketResponse, asyncio.Event] = {}
         self._picture: Picture | None = None
         self._drawn: tuple[Picture, asyncio.Future[bytes | None]] | None = None
-        # On Linux this makes only the one thread nice: drawing yields to control, a stop does not.
-        self._drawing = ThreadPoolExecutor(1, initializer=os.nice, initargs=(19,))
+        # Not nice: on a busy computer it would starve, and hold Python's lock against a stop.
+        self._drawing = ThreadPoolExecutor(1)
         self._loop = asyncio.new_event_loop()
         self._runner = self._loop.run_until_complete(self._start(listener))
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
