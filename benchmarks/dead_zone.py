@@ -15,10 +15,15 @@ from surgatt_ros.data.labels.attention import read_split
 
 FPS, CYCLES_A_FRAME = 25, 4
 ASPECT = 16 / 9  # Of the labelled frames, before some were squeezed to a square.
-STILL_WIDTHS_S = 0.03
+STILL_WIDTHS_S, EVERY = 0.03, 5  # The background is compared on every fifth frame.
 STEERING = {
     "centring": {"check_background": False},
-    "assistant": {"check_background": False, "assistant": True, "recorded_images": True},
+    "assistant": {
+        "check_background": False,
+        "assistant": True,
+        "auto_zoom": True,
+        "recorded_images": True,
+    },
 }
 
 
@@ -38,10 +43,12 @@ def watch(tracker, path):
     seen, greys = [], []
     for image, time_s in read_frames(path):
         seen.append(tracker.update(image, time_s))
-        greys.append(cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), (320, 180)))
-    shifts = np.array([np.zeros(2), *map(background_shift, greys, greys[1:])])
-    around = [shifts[max(i - FPS // 2, 0) : i + FPS // 2 + 1].mean(0) for i in range(len(shifts))]
-    return seen, np.linalg.norm(around, axis=1) * FPS < STILL_WIDTHS_S
+        if len(seen) % EVERY == 1:
+            greys.append(cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), (320, 180)))
+    shifts = np.array(list(map(background_shift, greys, greys[1:])))
+    around = [shifts[max(i - 2, 0) : i + 3].mean(0) for i in range(len(greys))]
+    is_still = np.linalg.norm(around, axis=1) * FPS / EVERY < STILL_WIDTHS_S
+    return seen, np.repeat(is_still, EVERY)[: len(seen)]
 
 
 def stillness(seen, parameters):

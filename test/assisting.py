@@ -45,8 +45,8 @@ class Eyes:
     ):
         self.hands, self.attended, self.gives_widths = hands, 1, gives_widths
         self._rng, self._dropouts = np.random.default_rng(seed), dropouts
-        self._noise = np.array([tip_noise / 2**0.5] * 2 + [width_noise, 0.1])
-        self._lasting = self._rng.normal(size=(len(hands), 4))
+        self._noise = np.array([tip_noise / 2**0.5] * 2 + [width_noise, 0.06, width_noise / 2])
+        self._lasting = self._rng.normal(size=(len(hands), 5))
         self.places, self.depths_m = [], []
 
     def see(self, position_mm, rotation, time_s, stamp_s):
@@ -68,9 +68,11 @@ class Eyes:
             if in_view(place) and rng.random() > self._dropouts:
                 shaft = (end - place) / abs(end - place)
                 width = abs(((beside - end) / shaft).imag) * math.exp(error[2]) * self.gives_widths
-                width *= min(1.0, RADIUS / abs(end)) ** 0.3  # Out of view, the shaft is guessed.
+                width *= min(1.0, RADIUS / abs(end))  # Out of view, the shaft is guessed.
+                grown, end = math.exp(error[4]), end + complex(*error[:2])
                 place, shaft = place + complex(*error[:2]), shaft * np.exp(1j * error[3])
-                box = Box(*_fractions((place + end) / 2), 0.15, 0.15)
+                sides = np.abs([(end - place).real, (end - place).imag]) + 0.024 + width / 2
+                box = Box(*_fractions((place + end) / 2), *sides * (1, ASPECT) * grown)
                 seen = (_fractions(place), (shaft.real, shaft.imag), min(width, 0.5), hand.passive)
                 found.append(Instrument(number, box, 0.9, *seen))
         work = next((one for one in found if one.id == self.attended), None)

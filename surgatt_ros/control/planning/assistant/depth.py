@@ -21,6 +21,7 @@ _UNMEASURED_M2_S = 0.006**2  # With no shaft to measure, the depth is unknown wi
 _SLOPE = 1.4  # Of the tissue, as it may be.
 _RATE_M_S, _RATE_S = 0.002, 1.0  # How fast a tip that stays in its place nears, and for how long.
 _MAX_SCALE, _ANOTHER_SIZE = 1.25, 0.3
+_LEAST_SIZE, _SIZE_SWAY = 0.01, 1.2  # Jaws open and tissue hides, so a size may sway only so far.
 _WINDOW_S, _BLOCK_S, _MIN_BLOCKS = 3.5, 0.2, 8
 _MIN_BASELINE_M, _GOOD_FIX, _BEST_FIX = 0.004, 0.12, 0.1
 
@@ -37,13 +38,11 @@ class Depth(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What the shaft's width says in one frame."""
+    """What the working end's size says in one frame. Only its changes count."""
 
     reach_m: float
     depth_m: float
     """As it was believed to be."""
-    noise: float
-    """The standard deviation of such readings, as a share of the depth."""
 
 
 class Parallax:
@@ -109,8 +108,8 @@ class Reach:
         self._covariance = (self._covariance + span_s * self._rate_variance) * kept
         self._rate_variance += (usual_rate_m_s**2 - self._rate_variance) * (1 - kept**2)
 
-    def measure(self, metres: float, depth_m: float, elapsed_s: float) -> float:
-        """The noise is a share of `depth_m`. Returns the reading, cut back if it is wild."""
+    def measure(self, metres: float, depth_m: float, elapsed_s: float) -> None:
+        """The noise is a share of `depth_m`."""
         surprise = (metres - self.metres) / depth_m
         if self.readings:
             most = _OUTLIER * math.hypot(self.noise, math.sqrt(self.variance) / depth_m)
@@ -124,7 +123,6 @@ class Reach:
             unexplained_m = max(abs(self._lately) - 1.5 * self.noise, 0.0) * depth_m
             self.variance = max(self.variance, unexplained_m**2)
         self.readings += 1
-        metres = self.metres + surprise * depth_m
         total = self.variance + (self.noise * depth_m) ** 2 * max(_ALIKE_S / elapsed_s, 1.0)
         gain, rate_gain = self.variance / total, self._covariance / total
         self.metres += surprise * depth_m * gain
@@ -132,7 +130,22 @@ class Reach:
         self._rate_variance -= self._covariance * rate_gain
         self._covariance *= 1 - gain
         self.variance *= 1 - gain
-        return metres
+
+
+class Gauge:
+    """A box's size says nothing of the distance, but follows its changes better than a width."""
+
+    def __init__(self, learning_s: float, memory_s: float) -> None:
+        """It is calibrated by the mean of its first `learning_s`, and then forgets slowly."""
+        self._learning_s, self._memory_s = learning_s, memory_s
+        self._size_m = self._age_s = 0.0
+
+    def read(self, size: float, believed_m: float, elapsed_s: float) -> float:
+        """The depth."""
+        self._age_s += elapsed_s
+        span_s = self._age_s if self._age_s < self._learning_s else self._memory_s
+        self._size_m += (size * believed_m - self._size_m) * min(elapsed_s / span_s, 1.0)
+        return self._size_m / size
 
 
 class Rangefinder:
@@ -145,8 +158,9 @@ class Rangefinder:
         self._reach = Reach(guess_m, 1.0)
         """Before the scale is applied, so that only the instrument's motion changes it."""
         self._scale, self._scale_variance = 1.0, _SCALE_ERROR**2
+        self._by_widths, self._as_first_seen = Gauge(15.0, 15.0), Gauge(0.3, 60.0)
         self.reading: Reading | None = None
-        """That of the last frame, if it showed the shaft."""
+        """That of the last frame, if it showed the whole working end."""
 
     def lose_place(self, how_far_m: float) -> None:
         """The tip has jumped so far across the view."""
@@ -161,12 +175,17 @@ class Rangefinder:
         reach.predict(elapsed_s, _RATE_M_S + _SLOPE * speed_m_s)
         if seen.diameters_away:
             depth = seen.diameters_away * self._diameter_m + _END_DEPTH_M[seen.instrument.passive]
+            if seen.size > _LEAST_SIZE:
+                ratio = self._by_widths.read(seen.size, depth, elapsed_s) / depth
+                depth *= math.sqrt(min(max(ratio, 1 / _SIZE_SWAY), _SIZE_SWAY))
             expected = depth_at_reach(start, seen.ray, reach.metres) if reach.readings else depth
-            reach_m = reach.measure(_length(start + seen.ray * depth), expected, elapsed_s)
-            self.reading = Reading(reach_m, expected, reach.noise)
+            reach.measure(_length(start + seen.ray * depth), expected, elapsed_s)
         else:
             reach.variance += _UNMEASURED_M2_S * elapsed_s
         depth = depth_at_reach(start, seen.ray, reach.metres)
+        if seen.size > _LEAST_SIZE:
+            sized_m = self._as_first_seen.read(seen.size, depth, elapsed_s)
+            self.reading = Reading(_length(start + seen.ray * sized_m), depth)
         if seen.instrument.moving:
             self._parallax.clear()
         elif fix := self._parallax.add(time_s, eye.position, seen.ray):

@@ -22,7 +22,7 @@ _SETTLE_S, _CORRECTION_S = 0.3, 2.0  # After a jog: until the arm rests, and the
 _MAX_HOME = 0.85  # Where 1 is the picture's edge.
 _CRAMPED, _CRAMPED_S = 0.15, 0.7  # So far beyond its place so soon, the partner calls for a pan.
 _NEAR_GOAL, _STEADY = 0.15, 0.08  # Image widths, and those a second. Only then does it zoom in.
-_ABSENCE_S = 15.0
+_ABSENCE_S, _LAG_S = 15.0, 0.5
 _HEADROOM = 0.9  # Of the speed limits, so that the solver need not cut a smooth move.
 
 
@@ -192,7 +192,8 @@ class Assistant(Servo):
         if (partner := self._partner.track) is None:
             return Shot(self._home, 0.0), False
         other = _subject(partner, eye)
-        aparts = (other.place - work.place, other.place + other.body - work.place)
+        ahead = other.place + other.drift * _LAG_S - work.place  # A pan lags, so it aims ahead.
+        aparts = (ahead, ahead + other.body)
         shot = compose(eye.field, self._home, max(aparts, key=eye.field.edge), self._roomy)
         is_cramped = other.edge(eye.field, other.after(_CRAMPED_S)) > self._roomy + _CRAMPED
         goes_alone = (work.drift * other.drift.conjugate()).real < abs(other.drift) ** 2 / 3

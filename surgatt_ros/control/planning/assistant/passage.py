@@ -14,8 +14,9 @@ from surgatt_ros.control.planning.assistant.view import Place, unit
 _STEP, _BEGUN, _LONGEST = 0.02, 0.06, 0.32  # Image widths up the shaft.
 _ASIDE, _ASIDE_SHARE = 0.04, 0.4
 # The rise, in depths for each image width: its mean and spread. Tissue may slope either way.
-_ON_TISSUE, _WITHDRAWN = (0.15, 0.3), (1.0, 0.15)
-_BUMP = 0.025  # Depths. A hand's strokes and the tissue's folds hide the rise of a short run.
+_ON_TISSUE, _WITHDRAWN = (0.0, 0.35), (1.05, 0.25)
+_NOISE = 0.04  # Of a reading, in depths.
+_BUMP = 0.06  # Depths. A hand's strokes and the tissue's folds hide the rise of a short run.
 _ASKEW = 0.18  # Radians between a withdrawal and the shaft, as they are seen.
 _LIKELY, _SURE = 0.3, 2.5  # Log odds.
 _QUICK, _QUICKEST, _QUICK_ODDS, _SPEED_S = 0.25, 0.4, 2.0, 0.25  # Image widths a second.
@@ -80,7 +81,7 @@ class Passage:
 
     def _prune(self, here: int) -> None:
         """Keep the straight run that has led here, from where the work last was."""
-        longest = math.inf if self.is_leaving else _LONGEST
+        longest = math.inf if self.is_leaving or self.is_likely_leaving else _LONGEST
         if self._paused_s > (_REST_S if self._odds > 0 else _PAUSE_S):
             longest = _STEP
         kept = {}
@@ -105,8 +106,8 @@ class Passage:
         slope_m = (
             sum((place - middle) * reach * weight for place, reach, weight in marks) / leverage
         )
-        error = self._last.noise**2 / leverage + (_BUMP / self._run) ** 2
-        rise = min(max(-slope_m / self._last.depth_m, -0.5), _WITHDRAWN[0] + 0.2)
+        error = _NOISE**2 / leverage + (_BUMP / self._run) ** 2
+        rise = min(max(-slope_m / self._last.depth_m, -1.0), _WITHDRAWN[0] + 0.4)
         askew = (self._way.imag - self._trail[min(self._trail)].aside) / self._run
         odds = _fit(rise, *_WITHDRAWN, error) - _fit(rise, *_ON_TISSUE, error)
         return odds - askew**2 / (_ASKEW**2 + (_STEP / self._run) ** 2) / 2

@@ -9,7 +9,7 @@ from surgatt_ros.control.messages import Target
 from surgatt_ros.control.planning.assistant.depth import Depth, Rangefinder
 from surgatt_ros.control.planning.assistant.passage import Passage
 from surgatt_ros.control.planning.assistant.settings import AssistantSettings
-from surgatt_ros.control.planning.assistant.view import Eye, Sighting, sight
+from surgatt_ros.control.planning.assistant.view import Eye, Sighting, sight, unit
 from surgatt_ros.control.robot import Array
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
@@ -19,6 +19,7 @@ MAX_INSTRUMENTS = 4
 _MEMORY_S, _GAP_S, _MISSED_S = 2.0, 0.5, 0.2
 _FILTER_S, _DRIFT_S = 0.22, 0.5
 _JUMP = 0.15  # Image widths. Any further, and it is no motion but another place.
+_SPAN_S = 2.0
 _MIN_CONFIDENCE = 0.4
 _MIN_FRAME_S = 0.005
 _TREMOR_M_S = 0.002
@@ -28,6 +29,8 @@ class Track:
     def __init__(self, seen: Sighting, eye: Eye, finder: Rangefinder, time_s: float) -> None:
         self.instrument, self._finder = seen.instrument, finder
         self.born_s = self.seen_s = time_s
+        self._span = seen.span
+        seen = self._trusted(seen, eye, 0.0)
         self.depth: Depth = finder.update(seen, eye, time_s, _MIN_FRAME_S, 0.0)
         """When it was last seen."""
         self.point: Array = eye.position + seen.ray * self.depth.metres
@@ -51,6 +54,7 @@ class Track:
         if is_jump:
             self._finder.lose_place(width_m * _JUMP * 2)
         speed_m_s = max(math.sqrt(self.drift.dot(self.drift)) - _TREMOR_M_S, 0.0)
+        seen = self._trusted(seen, eye, elapsed_s)
         self.depth = self._finder.update(seen, eye, time_s, elapsed_s, speed_m_s)
 
         # A new depth slides the point along its line of sight, and is no motion.
@@ -64,6 +68,17 @@ class Track:
         self.body = seen.body + (self.body - seen.body) * kept
         step = eye.project(self.point)[0] - before
         self.passage.update(step, seen.shaft, self._finder.reading, elapsed_s)
+
+    def _trusted(self, seen: Sighting, eye: Eye, elapsed_s: float) -> Sighting:
+        """Without what the picture cuts off. The box shrinks then, so its earlier span counts."""
+        place = eye.project(eye.position + seen.ray)[0]
+        if abs(seen.span) > abs(self._span):
+            self._span = seen.span
+        span = unit(seen.span) * abs(self._span)
+        if eye.field.edge(place + span) > 1:
+            return seen._replace(diameters_away=0.0, size=0.0)
+        self._span += (seen.span - self._span) * -math.expm1(-elapsed_s / _SPAN_S)
+        return seen
 
 
 class Tracks:

@@ -13,7 +13,7 @@ from surgatt_ros.data.instruments import Instrument
 Place = complex
 """Right, and down as the imaginary part."""
 MIN_DEPTH_M = 0.005
-_CUT_OFF = 0.97  # Where 1 is the picture's edge. Beyond it, a shaft's width is a guess.
+_SLANT = 0.45
 _STEP = 0.01  # Of the width: the length of a shaft's stub, when it is taken through the lens.
 
 
@@ -69,29 +69,36 @@ class Sighting(NamedTuple):
     """To its tip, in the base frame, to a depth of 1."""
     body: Place
     """From its tip to the middle of its working end."""
+    span: Place
+    """From its tip to the corner of its box where the shaft begins."""
     shaft: Place
     """A unit vector up the shaft, or zero."""
     diameters_away: float
     """The depth of the shaft's end over its diameter, or zero."""
+    size: float
+    """The diagonal that its box would have on the axis, over its depth, or zero."""
 
 
 def sight(instrument: Instrument, camera: Camera, aspect: float, eye: Eye) -> Sighting:
-    (x, y), (along_x, along_y) = instrument.box[:2], instrument.shaft
+    (x, y, across, down), (along_x, along_y) = instrument.box, instrument.shaft
     places = [
         instrument.tip,
         (x, y),
         (x + along_x * _STEP, y + along_y * _STEP * aspect),
         (x - along_y * _STEP, y + along_x * _STEP * aspect),
+        (x + math.copysign(across / 2, along_x), y + math.copysign(down / 2, along_y)),
     ]
-    tip, end, up, beside = (complex(*ray) for ray in camera.rays(np.array(places)).tolist())
+    tip, end, up, beside, corner = (complex(*ray) for ray in camera.rays(np.array(places)).tolist())
     shaft, away = unit(up - end), 0.0
     width = abs(((beside - end) * shaft.conjugate()).imag) * instrument.shaft_width / _STEP
-    # The shaft begins as far behind the box's centre as the tip is before it.
-    if width > 1e-3 and eye.field.edge(eye.field.place(2 * end - tip)) < _CUT_OFF:
+    if width > 1e-3:
         # A rod that passes off the axis is drawn wider, as a ball is near the picture's edge.
         away = math.hypot(1, (end * shaft.conjugate()).imag) / width
     ray = eye.rotation.dot((tip.real, tip.imag, 1.0))
-    return Sighting(instrument, ray, (end - tip) * eye.field.focal, shaft, away)
+    # An end that slants towards the scope looks longer, the further it is up its own shaft.
+    size = 2 * abs(corner - end) / max(1 + _SLANT * (tip * shaft.conjugate()).real, 0.5)
+    body, span = ((place - tip) * eye.field.focal for place in (end, corner))
+    return Sighting(instrument, ray, body, span, shaft, away, size)
 
 
 def stretch(place: Place, radii: tuple[float, float]) -> float:

@@ -6,7 +6,7 @@ from surgatt_ros.control.planning.assistant.depth import Depth
 from surgatt_ros.control.planning.assistant.settings import AssistantSettings
 
 _GAIN_HZ = 1.2
-_START, _ALONG, _WIDEN = 0.25, 0.15, 0.08  # Log ratios of the depth to the wanted depth.
+_START, _ALONG, _WIDEN = 0.25, 0.15, 0.05  # Log ratios of the depth to the wanted depth.
 _DWELL_S = 1.0
 _WORTH_M, _ARRIVED_M = 0.005, 0.0015
 _CREEP_M_S = 0.001
