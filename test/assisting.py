@@ -72,7 +72,9 @@ class Eyes:
                 grown, end = math.exp(error[4]), end + complex(*error[:2])
                 place, shaft = place + complex(*error[:2]), shaft * np.exp(1j * error[3])
                 sides = np.abs([(end - place).real, (end - place).imag]) + 0.024 + width / 2
-                box = Box(*_fractions((place + end) / 2), *sides * (1, ASPECT) * grown)
+                box = Box(
+                    *_fractions((place + end) / 2), *np.minimum(sides * (1, ASPECT) * grown, 1)
+                )
                 seen = (_fractions(place), (shaft.real, shaft.imag), min(width, 0.5), hand.passive)
                 found.append(Instrument(number, box, 0.9, *seen))
         work = next((one for one in found if one.id == self.attended), None)

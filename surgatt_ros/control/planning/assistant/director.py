@@ -150,12 +150,12 @@ class Assistant(Servo):
 
         closer, speed = self.profile(intention)
         if not pan.is_on:
-            is_called_for = is_cramped or bool(self._zoom.direction)
             pan.consider(
                 subject,
                 shot.place,
                 eye.field,
-                is_called_for=is_called_for,
+                is_called_for=is_cramped,
+                is_pressing=is_cramped and self._partner.is_in_step,
                 is_doubtful=is_doubtful,
                 elapsed_s=frame_s,
             )
@@ -195,9 +195,10 @@ class Assistant(Servo):
         ahead = other.place + other.drift * _LAG_S - work.place  # A pan lags, so it aims ahead.
         aparts = (ahead, ahead + other.body)
         shot = compose(eye.field, self._home, max(aparts, key=eye.field.edge), self._roomy)
-        is_cramped = other.edge(eye.field, other.after(_CRAMPED_S)) > self._roomy + _CRAMPED
-        goes_alone = (work.drift * other.drift.conjugate()).real < abs(other.drift) ** 2 / 3
-        if partner.passage.may_be_leaving and goes_alone:
+        is_cramped = (
+            other.edge(eye.field, other.place + other.drift * _CRAMPED_S) > self._roomy + _CRAMPED
+        )
+        if partner.passage.may_be_leaving and not self._partner.is_in_step:
             return shot._replace(widening=min(shot.widening, 1.0)), False
         return shot, is_cramped
 

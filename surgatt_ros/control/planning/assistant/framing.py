@@ -12,7 +12,7 @@ _MAX_SHIFT = 0.42  # Of the way to it. The work stays nearer the centre than it 
 _MAX_ASIDE = 0.45  # Where 1 is the edge. The work needs room to move in.
 _MAX_WIDENING = 1.8
 _JOIN_S, _JOIN_M_S, _STAY = 0.6, 0.012, 1.25
-_UNSEEN_S = 0.3
+_UNSEEN_S, _TRAVEL_M_S = 0.3, 0.005
 
 
 class Shot(NamedTuple):
@@ -28,11 +28,21 @@ class Partner:
     def __init__(self, near_m: float) -> None:
         self._near_m = near_m
         self._since_s: dict[Track, float] = {}
+        self._time_s = 0.0
+        self.is_in_step = False
+        """It travels along with the work."""
         self.track: Track | None = None
 
     def choose(self, work: Track, tracks: list[Track], eye: Eye, last_work: Track | None) -> None:
         place, depth_m = eye.project(work.point)
         width_m, time_s = depth_m / eye.field.focal, work.seen_s
+        if (other := self.track) and other is not work:
+            if other.seen_s == time_s:
+                common = float(other.drift.dot(work.drift))
+                self.is_in_step = common > max(_TRAVEL_M_S**2, other.drift.dot(other.drift) / 3)
+            elif self.is_in_step:  # Out of sight, it is taken to keep up with the work.
+                other.point = other.point + work.velocity * (time_s - self._time_s)
+        self._time_s = time_s
         gaps = {
             track: abs(eye.project(track.point)[0] - place) * width_m
             for track in tracks

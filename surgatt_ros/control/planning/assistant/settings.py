@@ -15,7 +15,7 @@ _Widths = Annotated[float, Field(ge=0.05, le=0.5)]
 class AssistantSettings(CameraSettings, ServoSettings, MotionLimits, SupervisorSettings):
     assistant: bool = False
     """Whether to steer as [the camera assistant](assistant.md), in place of plain centring."""
-    dead_zone: tuple[_Widths, _Widths] = (0.25, 0.18)
+    dead_zone: tuple[_Widths, _Widths] = (0.25, 0.2)
     """How far the assistant lets the tip stray across and down: 0.05 to 0.5 image widths."""
     max_tip_jerk_m_s3: float = Field(0.3, ge=0.05, le=10)
     """Of the assistant's moves, and of a recall. A stop for safety is not bound by it."""

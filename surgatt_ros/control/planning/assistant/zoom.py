@@ -6,8 +6,8 @@ from surgatt_ros.control.planning.assistant.depth import Depth
 from surgatt_ros.control.planning.assistant.settings import AssistantSettings
 
 _GAIN_HZ = 1.2
-_START, _ALONG, _WIDEN = 0.25, 0.15, 0.05  # Log ratios of the depth to the wanted depth.
-_DWELL_S = 1.0
+_START, _ALONG, _WIDEN = 0.35, 0.25, 0.05  # Log ratios of the depth to the wanted depth.
+_DWELL_S = 2.0
 _WORTH_M, _ARRIVED_M = 0.005, 0.0015
 _CREEP_M_S = 0.001
 _SIGMAS = 2.0
@@ -75,7 +75,7 @@ class Zoom:
         ratio = abs(math.log(depth.metres / wanted_m))
         self._off_s = self._off_s + elapsed_s if ratio > _START else 0.0
         is_due = self._off_s > _DWELL_S or (is_panning and ratio > _ALONG)
-        is_urgent = is_crowded or math.log(max(widening, 1.0)) > _WIDEN
+        is_urgent = is_crowded or (is_panning and math.log(max(widening, 1.0)) > _WIDEN)
         if ahead_m * self.direction < _ARRIVED_M:
             self.direction = 0
         if not self.direction and abs(ahead_m) > _WORTH_M and (is_due or is_urgent):
