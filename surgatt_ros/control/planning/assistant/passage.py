@@ -18,7 +18,7 @@ _ON_TISSUE, _WITHDRAWN = (0.0, 0.35), (1.05, 0.25)
 _NOISE = 0.04  # Of a reading, in depths.
 _BUMP = 0.06  # Depths. A hand's strokes and the tissue's folds hide the rise of a short run.
 _ASKEW = 0.18  # Radians between a withdrawal and the shaft, as they are seen.
-_LIKELY, _SURE = 0.3, 2.5  # Log odds.
+_LIKELY, _SURE = 0.5, 2.5  # Log odds.
 _QUICK, _QUICKEST, _QUICK_ODDS, _SPEED_S = 0.25, 0.4, 2.0, 0.25  # Image widths a second.
 _PAUSE_S, _REST_S = 1.5, 6.0
 _SHAFT_S, _NOISE_S, _MEMORY_S = 0.4, 0.15, 0.9
@@ -106,7 +106,8 @@ class Passage:
         slope_m = (
             sum((place - middle) * reach * weight for place, reach, weight in marks) / leverage
         )
-        error = _NOISE**2 / leverage + (_BUMP / self._run) ** 2
+        measured = [place for place, _, weight in marks if weight]
+        error = _NOISE**2 / leverage + (_BUMP / (max(measured) - min(measured) + _STEP)) ** 2
         rise = min(max(-slope_m / self._last.depth_m, -1.0), _WITHDRAWN[0] + 0.4)
         askew = (self._way.imag - self._trail[min(self._trail)].aside) / self._run
         odds = _fit(rise, *_WITHDRAWN, error) - _fit(rise, *_ON_TISSUE, error)
