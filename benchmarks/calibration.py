@@ -50,6 +50,7 @@ def scope_errors(**settings):
             image = rig.image(time_s)
             height, width = image.shape[:2]
             shape = {"height": height, "width": width, "step": 3 * width}
+            shape["header"] = SimpleNamespace(stamp=SimpleNamespace(sec=0, nanosec=0))
             capture.add_image(SimpleNamespace(encoding="bgr8", data=image.data, **shape), time_s)
     fit = fit_scope(capture)
     error = fit.mount.inverse() * rig.mount

@@ -27,7 +27,8 @@ _CONFIDENCE_S = 0.12
 _CLEAR_FOR_S = 0.3  # A glimpse of tissue from inside the trocar is no view yet.
 _DOUBTFUL_SWITCH_S = 0.8  # With no instrument in view, the best guess has no reason to hurry.
 _SURELY_BLIND = 0.8
-_FAINT = 0.15  # In a still, a hook that is this likely keeps the box from going to a grasper.
+# In a still, a hook that is this likely keeps the box from a grasper: far less if it worked lately.
+_FAINT, _FAINT_LATELY, _LATELY_S = 0.3, 0.03, 60.0
 
 
 class TrackerSettings(EngineSettings):
@@ -112,7 +113,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget everything, as for a new video."""
         self._last = b""
-        self._time_s = self._stamp_s = self._problem_s = -math.inf
+        self._time_s = self._stamp_s = self._problem_s = self._hook_s = -math.inf
         self._made_up_s = 0.0
         self._problem = ""
         self._content = ContentFinder()
@@ -139,6 +140,8 @@ class Tracker:
         if is_cut or elapsed_s > self._settings.max_gap_s:
             self._lose_track()
             self._heatmap.reset()
+        if is_cut:
+            self._hook_s = -math.inf
 
         had_reference = self._memory is not None
         small, seen = self.observer.observe(image, self._memory, time_s)
@@ -200,9 +203,11 @@ class Tracker:
         self, lead: Track | None, box: Box, confidence: float, is_still: bool
     ) -> Track | None:
         tracks = self._tracks.all
+        if lead and not lead.passive:
+            self._hook_s = self._time_s
         if not is_still:
             return self._turns.choose(tracks, lead, self._time_s)
-        if confidence > _FAINT:
+        if confidence > (_FAINT_LATELY if self._time_s - self._hook_s < _LATELY_S else _FAINT):
             tracks = list(filter(None, [self._tracks.at(box)]))
         return self._turns.choose_in_still(tracks, lead, self._time_s)
 

@@ -16,7 +16,7 @@ def calibrate(
     model: Path, frames: Sequence[LabelledFrame], fps: float
 ) -> tuple[float, float] | None:
     """The slope and offset on unseen `frames`. None if they cannot determine them."""
-    tracker = Tracker(TrackerSettings(model=str(model), backend="torch"))
+    tracker = Tracker(TrackerSettings(model=str(model), backend="torch", follow_graspers=False))
     scores, hits = [], []
     for frame, result in zip(frames, track_frames(tracker, frames, fps), strict=True):
         box = result.prediction.box
