@@ -24,9 +24,13 @@ _HEATMAP_WIDTH = 240
 _HEATMAP = HeatmapSettings(blur_taps=3)  # The paper's 9 are for four times the width.
 _MIN_FRAME_S = 0.001
 _CONFIDENCE_S = 0.12
-_CLEAR_FOR_S = 0.3  # A glimpse of tissue from inside the trocar is no view yet.
 _DOUBTFUL_SWITCH_S = 0.8  # With no instrument in view, the best guess has no reason to hurry.
-_SURELY_BLIND = 0.8
+_BLIND = {INSIDE_TROCAR: (0.04, 1.0), BLACK_FRAME: (0.5, 0.3), SMOKE: (0.5, 0.3)}
+"""The chance at which a view stops the scope, and for how many seconds it must then be clear.
+
+The network has learned from drawn trocars, and is shy of real ones. No usable frame of the training
+or validation surgeries gets over 0.035. A glimpse of tissue from inside one is no view yet.
+"""
 # In a still, a hook that is this likely keeps the box from a grasper: far less if it worked lately.
 _FAINT, _FAINT_LATELY, _LATELY_S = 0.3, 0.03, 60.0
 
@@ -113,7 +117,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget everything, as for a new video."""
         self._last = b""
-        self._time_s = self._stamp_s = self._problem_s = self._hook_s = -math.inf
+        self._time_s = self._stamp_s = self._clear_s = self._hook_s = -math.inf
         self._made_up_s = 0.0
         self._problem = ""
         self._content = ContentFinder()
@@ -185,10 +189,11 @@ class Tracker:
 
     def _view_problem(self, seen: Observation) -> str:
         """Why nothing in this frame may steer, or an empty string."""
-        chances = {name: seen.view.get(name, 0.0) for name in (BLACK_FRAME, SMOKE, INSIDE_TROCAR)}
-        if sum(chances.values()) > _SURELY_BLIND:
-            self._problem, self._problem_s = max(chances, key=chances.__getitem__), self._time_s
-        return self._problem if self._time_s - self._problem_s < _CLEAR_FOR_S else ""
+        blind = [name for name, (chance, _) in _BLIND.items() if seen.view.get(name, 0) > chance]
+        if blind:
+            self._problem = max(blind, key=seen.view.__getitem__)
+            self._clear_s = self._time_s + _BLIND[self._problem][1]
+        return self._problem if self._time_s < self._clear_s else ""
 
     def _measure_motion(self, small: Pixels, aspect: float, is_still: bool) -> None:
         if is_still:

@@ -14,13 +14,13 @@ WAIT_S = 8.0
 PAUSE_S = 4.0
 """For which a hook or its like may hold still, and outrank a grasper that moves."""
 _WAIT_EARNED = 5.0  # For each second of work, so that a glimpse of a false hook stops nothing.
-_SURELY_WORKING, _SURELY_THERE = 0.75, 0.7
+_SURELY_WORKING, _SURELY_THERE = 0.85, 0.7
 _FASTER, _LASTING_S = 1.6, 0.18
 
 
 def _is_at_work(track: Track) -> bool:
-    """The less sure its type, the shorter the pause that it is allowed."""
-    return not track.passive and track.still_s <= PAUSE_S * (2 * track.working - 1) ** 2
+    """An instrument of doubtful type competes by its motion alone, as a grasper does."""
+    return track.working > _SURELY_WORKING and track.still_s <= PAUSE_S
 
 
 class Turns:
@@ -36,7 +36,7 @@ class Turns:
         if holder not in tracks or (holder and holder.passive and not holder.has_moved):
             holder, self._by_motion = None, False
         if lead and not lead.passive:
-            is_clear = lead.working > _SURELY_WORKING and lead.confidence > _SURELY_THERE
+            is_clear = lead.confidence > _SURELY_THERE
             outranks = holder and is_clear and _is_at_work(lead) > _is_at_work(holder)
             if outranks or not (holder and self._by_motion and holder.is_sure):
                 holder, self._by_motion = lead, False
