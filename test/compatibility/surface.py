@@ -46,7 +46,7 @@ def public_names():
         yield from signature(name, thing)
         if inspect.isclass(thing) and not dataclasses.is_dataclass(thing):
             for member, value in vars(thing).items():
-                if isinstance(value, property):
+                if inspect.isdatadescriptor(value):
                     yield f"api {name}.{member}"
                 elif not member.startswith("_"):
                     yield from signature(f"{name}.{member}", value)
