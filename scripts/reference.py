@@ -67,7 +67,8 @@ def topics_table():
     rows = [[f"`{name}`", f"`{kind}`", *rest] for name, (kind, *rest) in GRAPH.items()]
     service = f"The service `{RESET_SERVICE}`, a `std_srvs/Trigger`, starts a new procedure."
     orders = ", ".join(f"`{name}`" for name in ORDER_SERVICES.values())
-    service += f"\nThe surgeon's [orders](assistant.md#corrections) are of that type too: {orders}."
+    link = "[orders](assistant.md#corrections-and-orders)"
+    service += f"\nThe surgeon's {link} are of that type too: {orders}."
     return f"{table(['Topic', 'Type', 'From', 'To', 'Remark'], rows)}\n\n{service}"
 
 

@@ -101,7 +101,8 @@ def steered(seconds, x, controller, **extras):
 def test_controller_takes_a_jog_an_intention_and_the_orders():
     def controller():
         profiles = {"clip": {"speed": 0.2}}
-        return Controller(robot="ecm", field_of_view_deg=70, joint_lag_s=0, profiles=profiles)
+        lags = [0.0] * 4  # Measured ones, or it would start slowly.
+        return Controller(robot="ecm", field_of_view_deg=70, joint_lag_s=lags, profiles=profiles)
 
     (right, inwards), motion = steered(0.5, 0.9, controller(), jog=(0, -0.1, 0, 0.005))
     assert motion.state == "JOG"

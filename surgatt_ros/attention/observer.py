@@ -49,8 +49,11 @@ class Memory(NamedTuple):
     time_s: float
 
 
-def _by_light(pixels: Pixels) -> dict[str, float]:
-    return {BLACK_FRAME: 1.0} if (pixels[::8, ::8].max(2) > _LIT).mean() < _MIN_LIT_SHARE else {}
+def _chances(pixels: Pixels, told: list[float]) -> dict[str, float]:
+    """A dead camera is a matter of light, and is not left to a network."""
+    if (pixels[::8, ::8].max(2) > _LIT).mean() < _MIN_LIT_SHARE:
+        return {BLACK_FRAME: 1.0}
+    return dict(zip(VIEWS, told, strict=False))
 
 
 class Observer:
@@ -80,7 +83,7 @@ class Observer:
             Box(*box[0].tolist()).inside(),
             embedding,
             find_sightings(anchors[0], self.spec.input_size, frame.shape[1::-1]),
-            dict(zip(VIEWS, view[0][0].tolist(), strict=True)) if view else _by_light(pixels),
+            _chances(pixels, view[0][0].tolist() if view else []),
         )
 
     def _graphs(self) -> "Graphs":

@@ -25,12 +25,11 @@ _HEATMAP = HeatmapSettings(blur_taps=3)  # The paper's 9 are for four times the 
 _MIN_FRAME_S = 0.001
 _CONFIDENCE_S = 0.12
 _DOUBTFUL_SWITCH_S = 0.8  # With no instrument in view, the best guess has no reason to hurry.
-_BLIND = {INSIDE_TROCAR: (0.04, 1.0), BLACK_FRAME: (0.5, 0.3), SMOKE: (0.5, 0.3)}
-"""The chance at which a view stops the scope, and for how many seconds it must then be clear.
-
-The network has learned from drawn trocars, and is shy of real ones. No usable frame of the training
-or validation surgeries gets over 0.035. A glimpse of tissue from inside one is no view yet.
-"""
+_CLEAR_FOR_S = {INSIDE_TROCAR: 1.0, BLACK_FRAME: 0.3, SMOKE: 0.3}
+"""The views that stop the scope. A glimpse of tissue from inside the trocar is no view yet."""
+# The network learned from drawn trocars, and is shy of real ones. No usable frame of the training
+# or validation surgeries gets this chance, but a smooth scene may, so a plain instrument wins.
+_HINT_OF_TROCAR, _PLAIN_SCORE = 0.04, 0.5
 # In a still, a hook that is this likely keeps the box from a grasper: far less if it worked lately.
 _FAINT, _FAINT_LATELY, _LATELY_S = 0.3, 0.03, 60.0
 
@@ -189,10 +188,11 @@ class Tracker:
 
     def _view_problem(self, seen: Observation) -> str:
         """Why nothing in this frame may steer, or an empty string."""
-        blind = [name for name, (chance, _) in _BLIND.items() if seen.view.get(name, 0) > chance]
-        if blind:
-            self._problem = max(blind, key=seen.view.__getitem__)
-            self._clear_s = self._time_s + _BLIND[self._problem][1]
+        problem = max(_CLEAR_FOR_S, key=lambda name: seen.view.get(name, 0))
+        is_plain = any(one.score > _PLAIN_SCORE for one in seen.sightings)
+        needed = _HINT_OF_TROCAR if problem == INSIDE_TROCAR and not is_plain else 0.5
+        if seen.view.get(problem, 0) > needed:
+            self._problem, self._clear_s = problem, self._time_s + _CLEAR_FOR_S[problem]
         return self._problem if self._time_s < self._clear_s else ""
 
     def _measure_motion(self, small: Pixels, aspect: float, is_still: bool) -> None:

@@ -139,7 +139,7 @@ def test_torch_agrees_with_openvino(tracker, device):
 
 def test_trocar_never_steers(tracker, real_data):
     valid = [tracker.update(f.image, f.time_s).valid for f in clip(real_data, "VID05_1858", 5)]
-    assert np.mean(valid) <= 0.02
+    assert np.mean(valid) <= 0.05
 
 
 def test_hook_is_tracked(tracker, real_data):

@@ -77,7 +77,7 @@ class AttentionNetwork(nn.Module):
     def levels(self, detected: Sequence[Tensor]) -> Sequence[Tensor]:
         return detected[len(self.detector.outputs) :]
 
-    def anchors(self, detected: Sequence[Tensor]) -> Tensor:
+    def decode(self, detected: Sequence[Tensor]) -> Tensor:
         """(N, A, 6 or 11): the box; the working and the passive score; and, if the detector gives
         them, the tip, the shaft's direction and its log width, all in the input's pixels.
         """
@@ -100,7 +100,7 @@ class AttentionNetwork(nn.Module):
     def track(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         """The light part: `detect`'s output and a Reference, to what `Observer` reads."""
         detected, reference = inputs[:-3], Reference(*inputs[-3:])
-        anchors, levels = self.anchors(detected), self.levels(detected)
+        anchors, levels = self.decode(detected), self.levels(detected)
         proposals = self.propose(anchors)
         if self.head is None:
             choice, embedding = Choice(proposals.scores + 0, proposals.voted[:, :1]), reference[0]

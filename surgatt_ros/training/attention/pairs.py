@@ -101,7 +101,7 @@ def detect_pairs(
     loader = DataLoader(pairs, 8, sampler=indices, num_workers=workers)
     for batch in tqdm(loader, "Detecting", unit="batch", disable=None if is_leader() else True):
         detected = network.detect(batch.pop("images").flatten(0, 1).to(device))
-        proposals = network.propose(network.anchors(detected))
+        proposals = network.propose(network.decode(detected))
         pooled = pool(network.levels(detected), proposals.boxes, width)
         seen = {**proposals._asdict(), "pooled": pooled.half()}
         found.append(batch | {name: x.unflatten(0, (-1, 2)).cpu() for name, x in seen.items()})
