@@ -21,8 +21,8 @@ def frames(video, count):
 def test_end_of_each_video_is_kept_back_unless_there_is_a_val_split():
     data = TrainingSet(frames("a", 10) + frames("b", 2), [], {}, 25)
     kept = keep_back(data)
-    assert [(frame.video, frame.frame) for frame in kept.val] == [("a", 17), ("a", 18), ("a", 19)]
-    assert len(kept.train) == 21
+    assert [(frame.video, frame.frame) for frame in kept.val] == [("a", n) for n in range(16, 20)]
+    assert len(kept.train) == 20
     assert keep_back(with_val := replace(data, val=frames("c", 1))) == with_val
 
 
@@ -46,7 +46,7 @@ def test_one_command_writes_a_whole_model_and_scores_it_beside_the_old(
 ):
     data = shutil.copytree(data_set, tmp_path / "data", ignore=shutil.ignore_patterns("val", "b"))
     command = ("finetune", data, "--out", tmp_path / "model", "--minutes", 0.02)
-    assert "4 more are kept back" in surgatt(*command)
+    assert "3 more are kept back" in surgatt(*command)
     manifest, results = (
         json.loads((tmp_path / "model" / f"{name}.json").read_text())
         for name in ("manifest", "results")

@@ -1,8 +1,8 @@
 """Both stages on a lab's few frames, without losing what the model knew."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 
 from tqdm import tqdm
@@ -32,14 +32,11 @@ _MIN_TO_CALIBRATE = 100
 def keep_back(data: TrainingSet) -> TrainingSet:
     """Without a `val` split, the end of each video is one. Frames in between would flatter."""
     if not data.val:
-        train: list[LabelledFrame] = []
-        val: list[LabelledFrame] = []
-        for _, video in groupby(data.train, lambda frame: frame.video):
-            frames = list(video)
-            boxed = [index for index, frame in enumerate(frames) if frame.box]
-            count = round(len(boxed) * _KEPT_BACK)
-            split = boxed[-count] if count else len(frames)
-            train, val = train + frames[:split], val + frames[split:]
+        groups = defaultdict(list)
+        for frame in data.train:  # The empty frames apart, or a long empty end would all go.
+            groups[frame.video, frame.box is None].append(frame)
+        kept = {f for own in groups.values() for f in own[round(len(own) * (1 - _KEPT_BACK)) :]}
+        train, val = ([f for f in data.train if (f in kept) == side] for side in (False, True))
         data = replace(data, train=train, val=val)
     if _boxed(data.train + data.val) < MIN_FRAMES or not _boxed(data.val):
         raise InputError(
