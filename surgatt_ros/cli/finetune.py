@@ -12,6 +12,7 @@ from surgatt_ros.training.presets import FINE_TUNING
 
 _MODEL, _SCORES = ("manifest.json", "weights.safetensors"), ("results.json", "report.html")
 _UNFINISHED = "unfinished"
+_MIN_GAIN = 0.1  # A smaller one may be chance, and is not worth what the model forgets.
 _COLUMNS = ("error_px", "error_interval_px", "median_px", "inside")
 _VALIDITY = ("valid_with_box", "valid_when_empty")
 
@@ -59,14 +60,17 @@ def run(arguments: Namespace) -> None:
     }
     methods = {name: [result.prediction for result in run] for name, run in runs.items()}
     results = {"split": "kept-back", **score_methods(data.val, methods, runs["new"], data.fps)}
+    old, new = (results["methods"][name]["error_px"] for name in runs)
+    results["written"] = "new" if new < (1 - _MIN_GAIN) * old else "old"
     with output.writing() as folder:
         for name in _MODEL:
-            shutil.copy(trained / name, folder)
+            shutil.copyfile(
+                (trained if results["written"] == "new" else start.path) / name, folder / name
+            )
         write_json(folder / _SCORES[0], results)
         write_report(folder / _SCORES[1], results, data.val, methods, "new")
     shutil.rmtree(work)
     options.print_table(results["methods"], _COLUMNS + _VALIDITY)
-    old, new = (results["methods"][name]["error_px"] for name in runs)
-    if new >= old:
-        print("The new model is no better on the frames that were kept back, so keep the old one.")
-    print(f"The new model and its {_SCORES[1]} are in {output.path}. Use it with --model.")
+    if results["written"] == "old":
+        print(f"The new model does not err {_MIN_GAIN:.0%} less, so the old one is kept.")
+    print(f"The model and its {_SCORES[1]} are in {output.path}. Use it with --model.")

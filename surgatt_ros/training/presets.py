@@ -65,5 +65,5 @@ PRESETS = {
     ),
 }
 FINE_TUNING = Schedule(
-    minutes=10, batch_size=16, learning_rate=1e-3, weight_decay=0.01, optimiser="muon"
+    minutes=10, batch_size=16, learning_rate=2e-4, weight_decay=0.01, optimiser="muon"
 )

@@ -52,7 +52,8 @@ def test_one_command_writes_a_whole_model_and_scores_it_beside_the_old(
         for name in ("manifest", "results")
     )
     assert set(manifest["training"]) == {"detector", "tracker"}
-    assert "a" in manifest["training"]["detector"]["videos"]
+    old, new = (results["methods"][name]["error_px"] for name in ("old", "new"))
+    assert ("a" in manifest["training"]["detector"]["videos"]) == (new < 0.9 * old)
     assert set(results["methods"]) == {"old", "new"}
     assert not (tmp_path / "model" / "unfinished").exists()
     assert "already holds results" in refused(*command)

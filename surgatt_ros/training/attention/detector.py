@@ -33,9 +33,9 @@ def start_with_small_boxes(detector: Detector) -> None:
 class DetectorTask(nn.Module):
     """The detector under ultralytics' losses, with room for instruments of unknown type."""
 
-    def __init__(self, detector: Detector, freeze_stem: bool) -> None:
+    def __init__(self, detector: Detector, freeze_stem: bool, freeze_norms: bool = False) -> None:
         super().__init__()
-        self.detector = detector
+        self.detector, self._freeze_norms = detector, freeze_norms
         for name, weight in detector.named_parameters():
             if "one2one" in name:  # The NMS-free branch of newer YOLOs is never used here.
                 weight.requires_grad_(False)
@@ -43,6 +43,14 @@ class DetectorTask(nn.Module):
             # Pretrained edge filters need no training, and their gradient is the dearest.
             detector.backbone.conv1.requires_grad_(False)
             detector.backbone.bn1.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> "DetectorTask":
+        """The statistics of one short video would spoil the detector for every other."""
+        super().train(mode)
+        for module in self.modules():
+            if self._freeze_norms and isinstance(module, nn.BatchNorm2d):
+                module.eval()
+        return self
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         raw, _ = self.detector(to_network_input(batch["image"]))

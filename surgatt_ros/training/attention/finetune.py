@@ -22,9 +22,9 @@ from surgatt_ros.training.schedule import Schedule
 
 MIN_FRAMES = 10
 _KEPT_BACK = 0.2
-_OLD_SHARE, _COLLAGE_SHARE = 0.3, 0.1
+_OLD_SHARE, _COLLAGE_SHARE = 0.4, 0.2
 _DETECTOR_TIME, _TRACKER_TIME = 0.7, 0.05  # Finding the pairs and scoring take the rest.
-_DETECTOR_EPOCHS, _TRACKER_EPOCHS, _PAIRS = 50, 6, 600
+_DETECTOR_EPOCHS, _TRACKER_EPOCHS, _PAIRS = 20, 4, 300
 _SURE_SCORE = 0.3
 _MIN_TO_CALIBRATE = 100
 

@@ -74,7 +74,7 @@ def train_detector(
         load_imagenet(detector.backbone, pretrained, samples)
     before = deepcopy(detector.state_dict())
     with process_group(schedule.device) as device:
-        task = DetectorTask(detector, freeze_stem=use_imagenet or start is not None)
+        task = DetectorTask(detector, use_imagenet or start is not None, old_share > 0)
         record = fit(task, samples, schedule, device, out)
     for name, value in detector.cpu().state_dict().items():
         if value.is_floating_point():
