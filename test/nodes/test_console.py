@@ -132,8 +132,8 @@ def test_page_shows_the_overlay_and_the_state_and_marks_what_is_stale(page, room
     expect(page.locator("#remedy")).to_have_text("Hold it down to let the scope move.")
     expect(page.locator("#intention")).to_have_text("dissect fat 50%")
     expect(page.locator("#trocar")).to_have_text("0.00 mm")
-    expect(page.locator("#nodes .warning")).to_have_text("intent<b>Hot</b>")  # As text.
-    expect(page.locator("#nodes .absent")).to_have_text("perceptionNot heard from")
+    expect(page.locator("#nodes .warning")).to_have_text(["intent<b>Hot</b>"])  # As text.
+    expect(page.locator("#nodes .absent")).to_have_text(["perceptionNot heard from"])
     expect(page.locator("#stale")).to_be_hidden()
 
     room.is_filming = False
