@@ -13,11 +13,10 @@ import numpy as np
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import read_table
-from surgatt_ros.data.frames.images import read_image
 from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.data.labels.attention import read_split, read_tools
 from surgatt_ros.evaluation.attention.instruments import score_instruments
-from surgatt_ros.evaluation.attention.predictions import error_px
+from surgatt_ros.evaluation.attention.predictions import error_px, track_frames
 
 sys.path.append(str(Path(__file__).parents[1] / "scripts"))
 import training_set
@@ -42,12 +41,10 @@ def video(tracker, path):
 
 def cholecystectomy(tracker, root, split):
     frames, tools = read_split(root, split), read_tools(root / "tools.csv")
-    rows, last = [], None
-    for frame in frames:
-        if frame.video != last:
-            tracker.reset()
-        seen, last = tracker.update(read_image(frame.image), frame.frame / FPS), frame.video
-        rows.append((frame.box, seen, tools.get(frame.image.resolve(), [])))
+    tracked = track_frames(tracker, frames, FPS)
+    listed = [tools.get(frame.image.resolve(), []) for frame in frames]
+    boxes, guesses = [frame.box for frame in frames], [result.prediction for result in tracked]
+    rows = list(zip(boxes, guesses, listed, strict=True))
     errors = [error_px(seen.box, box) for box, seen, _ in rows if box]
     print(
         f"Cholecystectomy, {split}: mean {np.mean(errors):.1f}, median {np.median(errors):.1f} px"
@@ -55,7 +52,7 @@ def cholecystectomy(tracker, root, split):
     print("  valid with a box:", percent([seen.valid for box, seen, _ in rows if box]))
     print("  valid with no instrument:", percent([s.valid for b, s, t in rows if not (b or t)]))
     for iou in (0.3, 0.5):
-        found = score_instruments(((seen.instruments, own) for _, seen, own in rows), iou)
+        found = score_instruments(zip((r.instruments for r in tracked), listed, strict=True), iou)
         print(f"  instruments at IoU {iou}:", found)
 
 

@@ -125,7 +125,7 @@ def _serialise(attention, picture):
 
     from surgatt_ros.nodes.perception import to_target_message
 
-    return serialize_message(to_target_message(attention, Header(), picture))
+    return serialize_message(to_target_message(attention.in_whole(picture), Header(), picture))
 
 
 def make(name, device, model):

@@ -8,7 +8,7 @@ import numpy as np
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import stretched
 
-MIN_SCORE = 0.1
+_MIN_SCORE = 0.1
 _MAX_INSTRUMENTS = 6
 _MAX_ANCHORS = 96
 _VOTER_SCORE = 0.02
@@ -39,7 +39,7 @@ def find_sightings(anchors: Any, seen_at: tuple[int, int], size: tuple[int, ...]
     order = order[np.argsort(-scores[order])[:_MAX_ANCHORS]]
     rows, scores = anchors[order], scores[order]
     low, high = rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2
-    areas, free = rows[:, 2] * rows[:, 3] + 1e-6, scores >= MIN_SCORE
+    areas, free = rows[:, 2] * rows[:, 3] + 1e-6, scores >= _MIN_SCORE
     found: list[Sighting] = []
     while len(found) < _MAX_INSTRUMENTS and free.any():
         best = free.argmax()

@@ -170,13 +170,19 @@ class Tracker:
         x, y = centroid(heatmap) or box[:2]
         shown = (t for t in self._tracks.all if t is attended or (t.is_sure and not problem))
         return Attention(
-            "" if valid else problem or _likeliest(seen),
-            last == self._last,
-            *(x, y, box, confidence),
-            self._content.update(image, time_s),
-            *(heatmap, seen, had_reference, small),
-            tuple(track.instrument() for track in shown),
-            attended.id if attended else 0,
+            reason="" if valid else problem or _likeliest(seen),
+            frame_repeated=last == self._last,
+            x=x,
+            y=y,
+            box=box,
+            confidence=confidence,
+            content=self._content.update(image, time_s),
+            heatmap=heatmap,
+            observation=seen,
+            had_reference=had_reference,
+            small=small,
+            instruments=tuple(track.instrument() for track in shown),
+            attended_id=attended.id if attended else 0,
         )
 
     def _lose_track(self) -> None:

@@ -64,7 +64,7 @@ def attention(arguments: Namespace) -> None:
     from surgatt_ros.attention.spec import trained_videos
     from surgatt_ros.attention.tracker import Tracker, TrackerSettings
     from surgatt_ros.data.files.text import write_json
-    from surgatt_ros.data.labels.attention import read_split, read_tools
+    from surgatt_ros.data.labels.attention import read_split, tools_of
     from surgatt_ros.evaluation.attention import predictions
     from surgatt_ros.evaluation.attention.instruments import score_instruments
     from surgatt_ros.evaluation.attention.report import ACCURACY, OVER_TIME, write_report
@@ -74,7 +74,7 @@ def attention(arguments: Namespace) -> None:
     if not any(frame.box for frame in frames):
         raise InputError(f"No frame of the {arguments.split} split has a box to score.")
     output = options.output_folder(arguments, _RESULTS)
-    listed = read_tools(path) if (path := arguments.data / "tools.csv").exists() else {}
+    listed = tools_of(arguments.data)
     tools = [listed.get(frame.image.resolve(), []) for frame in frames]
     models = arguments.model or [None]
     others = [predictions.read_predictions(path, frames) for path in arguments.compare]

@@ -62,7 +62,7 @@ def _offer_page(arguments: Namespace, source: "Source", video: str) -> None:
 
 
 def _label(arguments: Namespace, source: "Source", video: str) -> None:
-    from surgatt_ros.data.labels.attention import read_tools, record_patient, record_tools
+    from surgatt_ros.data.labels.attention import record_patient, record_tools, tools_of
     from surgatt_ros.data.labels.marks import read_marks
     from surgatt_ros.drawing.marking import write_marking_page
     from surgatt_ros.training.labelling import sam
@@ -72,8 +72,7 @@ def _label(arguments: Namespace, source: "Source", video: str) -> None:
     marks, folders = read_marks(arguments.marks), Folders.of(arguments.split, video)
     results = map(glob.escape, folders)
     output = options.output_folder(arguments, results, arguments.input, arguments.marks)
-    if (table := output.path / "tools.csv").exists():
-        read_tools(table)  # Any fault in it shows now, and not after the work.
+    tools_of(output.path)  # Any fault in it shows now, and not after the work.
     segmenter = sam.Sam(arguments.weights, choose_device(arguments.device))
     with output.writing() as root:
         marked = {mark.frame for mark in marks}

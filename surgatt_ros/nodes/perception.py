@@ -57,10 +57,9 @@ class PerceptionNode(BaseNode):
 
     def _on_frame(self, picture: Picture, header: Header) -> None:
         time_s = seconds(header.stamp) or self.now().stamp_s
-        attention = self._tracker.update(picture.pixels, time_s)
-        whole = attention.in_whole(picture)
+        attention = self._tracker.update(picture.pixels, time_s).in_whole(picture)
         self._instruments.publish(
-            to_instruments_message(whole.instruments, whole.attended_id, header)
+            to_instruments_message(attention.instruments, attention.attended_id, header)
         )
         message = to_target_message(attention, header, picture)
         message.processing_time_s = time.monotonic() - self._images.taken_s
@@ -72,7 +71,7 @@ class PerceptionNode(BaseNode):
 
 
 def to_target_message(attention: Attention, header: Header, picture: Picture) -> FovTarget:
-    attention = attention.in_whole(picture)
+    """`attention` is already in fractions of the whole image."""
     return FovTarget(
         header=header,
         valid=attention.valid,

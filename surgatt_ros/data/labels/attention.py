@@ -55,8 +55,12 @@ def read_training_set(root: Path, fps: float) -> TrainingSet:
     if not any(frame.box for frame in train):
         raise InputError(f"No training frame in {root} has an attention box.")
     val = read_split(root, "val") if (root / "images" / "val").is_dir() else []
-    tools = read_tools(root / "tools.csv") if (root / "tools.csv").exists() else {}
-    return TrainingSet(train, val, tools, fps)
+    return TrainingSet(train, val, tools_of(root), fps)
+
+
+def tools_of(root: Path) -> dict[Path, list[Tool]]:
+    """A data set's `tools.csv`, which it need not have."""
+    return read_tools(path) if (path := root / "tools.csv").exists() else {}
 
 
 def write_box(path: Path, box: Box | None) -> None:

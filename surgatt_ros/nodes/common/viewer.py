@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Image
 
@@ -16,12 +16,12 @@ from surgatt_ros.data.bags.camera_types import TRANSPORTS, camera_types, header_
 from surgatt_ros.data.frames.streams import FrameDecoder, Shot
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.msg import HolderCommand, Instruments, PlannerStatus, PrimaryIntention
-from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health
+from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health, keeping
 from surgatt_ros.nodes.common.images import ImageSettings
 from surgatt_ros.nodes.common.parameter_watch import ParameterWatch
 from surgatt_ros.settings import Settings
 
-FEW = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
+FEW = keeping(5)
 WAITING_FRAMES = 12
 """How many frames may wait for their results."""
 FULL_ARROW_RAD_S = 0.2

@@ -8,7 +8,6 @@ from typing import Any
 
 import cv2
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 from std_msgs.msg import Empty
 
@@ -16,7 +15,7 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import nanoseconds
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus
-from surgatt_ros.nodes.common.base import RELIABLE, Health, run
+from surgatt_ros.nodes.common.base import RELIABLE, Health, keeping, run
 from surgatt_ros.nodes.common.images import keep_freed_memory
 from surgatt_ros.nodes.common.viewer import FEW, Input, ViewerNode
 from surgatt_ros.nodes.common.viz_settings import ConsoleSettings
@@ -25,7 +24,7 @@ from surgatt_ros.nodes.console.panel import Panel
 from surgatt_ros.nodes.console.pictures import Pairing, Picture
 from surgatt_ros.nodes.console.server import Server
 
-_REPORTS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+_REPORTS = keeping(50)
 
 
 class ConsoleNode(ViewerNode):
