@@ -186,8 +186,7 @@ def test_port_that_is_taken_is_named(room, tmp_path):
     assert f"port {port}: Address already in use. Set another" in str(raised.value)
 
 
-def test_page_says_when_the_console_is_frozen(page, room):
-    """It comes last, because Fast DDS's shared memory can stay deaf after a freeze."""
+def test_page_says_when_the_console_is_frozen_and_then_recovers(page, room):
     expect(page.locator("#stale")).to_be_hidden()
     console = room.probe.processes.running["console"]
     console.send_signal(signal.SIGSTOP)
@@ -199,3 +198,4 @@ def test_page_says_when_the_console_is_frozen(page, room):
     finally:
         console.send_signal(signal.SIGCONT)
     expect(page.locator("#state")).not_to_have_text("NOT CONNECTED")
+    expect(page.locator("#stale")).to_be_hidden()
