@@ -27,7 +27,7 @@ from surgatt_ros.nodes.common.base import NEWEST, OK, RELIABLE, WARN, BaseNode, 
 from surgatt_ros.nodes.common.images import ImageInput, ImageSettings
 
 _EXTERNAL_TIMEOUT_S = 3.0
-_NICENESS = 10
+_NICENESS = 3  # Half a share. At 10 a busy computer takes minutes to convert the model.
 
 
 class IntentSettings(IntentOptions, ImageSettings):
