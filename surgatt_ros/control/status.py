@@ -116,4 +116,5 @@ FINE = Cause()
 
 def holder_fault(state: int, sentence: str) -> Cause:
     """What the holder's status means to the planner."""
-    return Cause(Reason.HOLDER_FAULT, sentence) if state == HolderState.FAULT else FINE
+    detail = sentence.removeprefix(Reason.HOLDER_FAULT.sentence).strip()
+    return Cause(Reason.HOLDER_FAULT, detail) if state == HolderState.FAULT else FINE

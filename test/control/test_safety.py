@@ -202,6 +202,12 @@ def test_blocked_joint_is_a_following_error(robot, joint):
     assert status(rig) == (PlannerState.FAULT, Reason.HOLDER_FAULT)
 
 
+def test_planner_says_once_that_the_holder_has_stopped_the_arm(rig):
+    rig.holder.fail(Cause(Reason.HOLDER_FAULT, "It is shutting down."))
+    rig.run(0.1)
+    assert str(rig.trace.plans[-1].cause) == "The holder has stopped the arm. It is shutting down."
+
+
 def test_wrong_trocar_refuses_to_arm():
     rig = Rig("lbr_med7", trocar_error_m=np.array([0, 0.02, 0]))
     rig.put_tool(0.4, 0)
