@@ -18,6 +18,7 @@ from surgatt_ros.nodes.launch.domains import private_domain
 class Rig:
     def __init__(self, transport):
         self.node, self.is_wanted, self.seen = BaseNode("rig"), True, []
+        self.while_working = lambda: None
         self.executor = EventsExecutor()
         self.executor.add_node(self.node)
         settings = ImageSettings(image_transport=transport)
@@ -27,6 +28,7 @@ class Rig:
     def _on_frame(self, picture, header):
         self.seen.append((header.stamp.sec, number_of(picture.pixels)))
         self.pixels = picture.pixels
+        self.while_working()
 
     def until(self, condition, meanwhile=lambda: None):
         deadline = time.monotonic() + 60
@@ -68,6 +70,25 @@ def test_large_frames_are_not_received_while_none_is_wanted(rig):
         rig.until(lambda: not rig.camera.get_subscription_count(), show(9))
         assert rig.input.health()[0] == OK
     assert set(rig.seen) == {(1, 1), (2, 2)}
+
+
+@pytest.mark.parametrize("rig", ["raw"], indirect=True)
+def test_camera_that_outruns_the_node_does_not_hold_up_its_other_work(rig):
+    frames_waited = []
+
+    def show():
+        rig.camera.publish(to_image_message(numbered(1), to_header(1)))
+
+    def while_working():
+        for _ in range(3):
+            show()
+        asked_at = len(rig.seen)
+        rig.executor.create_task(lambda: frames_waited.append(len(rig.seen) - asked_at))
+
+    rig.while_working = while_working
+    show()
+    rig.until(lambda: len(frames_waited) >= 10)
+    assert max(frames_waited) <= 1
 
 
 @pytest.mark.parametrize("rig", ["compressed"], indirect=True)

@@ -129,16 +129,14 @@ class ImageInput:
         is_wanted = self._is_wanted()
         if not is_wanted:
             self._pause_s = self.taken_s - self._wanted_s
-        is_raw = self._kind is Image
-        may_pause = self._may_pause and is_raw and len(serialised) > _LARGE_BYTES
+        may_pause = self._may_pause and self._kind is Image and len(serialised) > _LARGE_BYTES
         if may_pause and self._pause_s > _LONG_PAUSE_S and self._subscription:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
             self._poll_in(0.9 * min(self._pause_s, 1.0))  # It will last about as long as the last.
-        if is_raw and self._subscription:
-            self._hand_on()
-        elif is_wanted or len(self._waiting) > _MAX_PACKETS:
-            # The executor first delivers whatever else is queued, and closes the subscription.
+        if is_wanted or len(self._waiting) > _MAX_PACKETS:
+            # The executor queues an event for every frame, even one that DDS drops. Work done in
+            # this callback would let a fast camera pile them up in front of timers and services.
             self._node.executor.create_task(self._hand_on)
 
     def _queue(self, message: Any) -> None:
