@@ -76,7 +76,7 @@ class Graph:
         self.probe, self.running, node = probe, probe.processes.running, probe.node
         self.camera, self.time_s, self.absent = "live", 100.0, set()
         self._heard_s, self._ticks, self._frames, self._stalls = {}, 0, itertools.count(), 0
-        self.setpoints = []
+        self.setpoints, self._is_ending = [], False
         for topic, kind in ((PLANNER, PlannerStatus), ("/diagnostics", DiagnosticArray)):
             probe.listen(topic, kind)
         for name, (topic, kind, _) in VOICES.items():
@@ -98,7 +98,7 @@ class Graph:
     def _tick(self):
         awaited = {name: s for name, s in self._heard_s.copy().items() if name not in self.absent}
         in_step = all(self.time_s - s < VOICES[name][2] for name, s in awaited.items())
-        if in_step or self._stalls > 1000:
+        if (in_step or self._stalls > 1000) and not self._is_ending:
             self._ticks, self._stalls = self._ticks + 1, 0
             self.time_s = 100 + self._ticks / 100
         else:
@@ -128,10 +128,12 @@ class Graph:
             self.probe.processes.start(name, PARAMETERS[name] | {"use_sim_time": True}, arguments)
 
     def end(self, name, number=signal.SIGKILL):
+        """The clock waits: on a busy computer the intent node's idle thread is slow to die."""
         self.absent.add(name)
-        process = self.running.pop(name)
+        process, self._is_ending = self.running.pop(name), True
         process.send_signal(number)
         process.wait()
+        self._is_ending = False
 
     def freeze(self, name):
         self.absent.add(name)
