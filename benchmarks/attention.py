@@ -7,6 +7,7 @@ import argparse
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -23,6 +24,7 @@ import training_set
 
 NEAR_PX = 80
 FPS = 25
+CENTRE = SimpleNamespace(x=0.5, y=0.5, valid=True)
 
 
 def percent(flags):
@@ -32,6 +34,12 @@ def percent(flags):
 def is_on(seen, places):
     target = Box(seen.x, seen.y, 0, 0)
     return seen.valid and any(error_px(target, Box(*p[:2], 0, 0)) <= NEAR_PX for p in places)
+
+
+def share_on(pairs):
+    """`pairs` has each frame's target, and the places where it would be right."""
+    centre = np.mean([is_on(CENTRE, places) for _, places in pairs])
+    return f"{percent([is_on(*pair) for pair in pairs])} (the image's centre: {centre:.1%})"
 
 
 def video(tracker, path):
@@ -85,8 +93,8 @@ def robotic(tracker, root, name):
 
 def report(name, seen, labels):
     pairs = list(zip(seen, labels, strict=False))
-    on = [is_on(one, [tool.box for tool in tools]) for one, tools in pairs if tools]
-    print(f"{name}: valid and on an instrument in {percent(on)}")
+    shown = [(one, [tool.box for tool in tools]) for one, tools in pairs if tools]
+    print(f"{name}: valid and on an instrument in {share_on(shown)}")
     print("  ", score_instruments((one.instruments, tools) for one, tools in pairs))
 
 
@@ -94,10 +102,10 @@ def trainer(tracker, path, labels):
     seen, places = video(tracker, path), defaultdict(list)
     for row in read_table(labels, ("frame", "x", "y", "working")).rows:
         places[int(row.number("frame"))].append((*map(row.number, "xy"), row.flag("working")))
-    on = [is_on(seen[n], own) for n, own in places.items()]
-    working = {n: [place for place in own if place[2]] for n, own in places.items()}
-    right = [is_on(seen[n], own) for n, own in working.items() if own]
-    print(f"Box trainer: on a grasper in {percent(on)}, on the working one in {percent(right)}")
+    shown = [(seen[n], own) for n, own in places.items()]
+    working = [(one, at_work) for one, own in shown if (at_work := [p for p in own if p[2]])]
+    print(f"Box trainer: on a grasper in {share_on(shown)}")
+    print(f"  on the working one in {share_on(working)}")
 
 
 def main():
