@@ -27,7 +27,6 @@ from surgatt_ros.training.attention.masks import tool_from_mask
 
 PASSIVE = ("grasper", "specimenbag", "")
 JAWS, SHAFT = 70, 160
-ENDOSCAPES_INSTRUMENT = 6
 WIDTH = 480
 UNRELATED = 1000
 Frame = tuple[int, Pixels, list[Tool], list[Any]]
@@ -85,8 +84,7 @@ def endoscapes(root: Path, observer: Observer) -> Iterator[Frame]:
     """Its masks give tips and shafts. The boxes are a detector's, to agree with the other boxes."""
     for number, path in enumerate(sorted((root / "images").iterdir())):
         image = read_image(path)
-        kinds = read_image(root / "masks" / f"{path.stem}.png", cv2.IMREAD_GRAYSCALE)
-        mask = kinds == ENDOSCAPES_INSTRUMENT
+        mask = read_image(root / "masks" / f"{path.stem}.png", cv2.IMREAD_GRAYSCALE) == 6
         count, which = cv2.connectedComponents(mask.astype(np.uint8))
         parts = [(which == n, None) for n in range(1, count) if (which == n).mean() > 0.002]
         frame = labelled(number * UNRELATED, image, parts, "")

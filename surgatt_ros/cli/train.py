@@ -70,10 +70,6 @@ def configure(parser: ArgumentParser) -> None:
         command.add_argument("--pretrained", default="imagenet", help=what + DEFAULT)
     what = "the share of made-up frames, with drawn and pasted instruments on any background"
     detector.add_argument("--collage", type=options.share, default=0.0, help=what + DEFAULT)
-    what = "also learn to outline the instruments, from the data set's masks/ and the collages"
-    detector.add_argument("--masks", action="store_true", help=what)
-    what = "how many of a ResNet's four stages keep their weights, which saves time"
-    detector.add_argument("--freeze", type=int, choices=range(5), default=0, help=what + DEFAULT)
     tracker.add_argument(
         "--pairs", type=options.positive_count, help="to draw (default: two a frame)"
     )
@@ -157,8 +153,6 @@ def _detector(arguments: Namespace) -> None:
         pretrained=arguments.pretrained,
         terms=terms,
         collage_share=arguments.collage,
-        masks=arguments.masks,
-        frozen_stages=arguments.freeze,
     )
     second = ("train", "tracker", arguments.data, "--from", arguments.out)
     same = ("--preset", arguments.preset, "--fps", f"{arguments.fps:g}")

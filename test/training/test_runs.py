@@ -157,19 +157,6 @@ def test_fine_tuning_starts_from_the_model_and_keeps_its_terms(
     assert "already holds results" in refused(*command)
 
 
-def test_frozen_stages_stay_and_the_outline_is_not_saved(surgatt, data_set, tmp_path):
-    options = ("--collage", 1, "--masks", "--freeze", 1, "--batch-size", 4, "--epochs", 0.3)
-    surgatt("train", "detector", data_set, "--from", "bundled", *options, "--out", tmp_path)
-    old, new = (
-        load_file(f / "weights.safetensors") for f in (bundled_model("attention"), tmp_path)
-    )
-    assert new.keys() <= old.keys()
-    for stage, is_frozen in ((1, True), (2, False)):
-        name = f"detector.backbone.layer{stage}.0.conv1.weight"
-        assert torch.equal(new[name], old[name]) == is_frozen
-    assert max(curve(tmp_path, "mask")) > 0
-
-
 def test_detector_trains_in_mixed_precision(
     surgatt, small_presets, data_set, tmp_path, monkeypatch
 ):

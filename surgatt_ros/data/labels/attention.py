@@ -17,8 +17,6 @@ from surgatt_ros.data.instruments import Tool
 from surgatt_ros.data.labels.yolo import as_fraction, read_boxes
 from surgatt_ros.errors import InputError
 
-UNLISTED_MASK = 255
-"""In a mask: an instrument, but not a particular one."""
 _NO_LABELS = ("classes.txt", "train.txt", "labels.txt")  # Lists that annotation tools add.
 _TOOL_COLUMNS = ("image", "tool", "x1", "y1", "x2", "y2")
 _TIP_COLUMNS, _SHAFT_COLUMNS = ("tip_x", "tip_y"), ("shaft_x", "shaft_y", "shaft_width")
@@ -47,10 +45,7 @@ class TrainingSet:
         return self.tools.get(frame.image.resolve(), [])
 
     def mask_of(self, frame: LabelledFrame) -> Path:
-        """Where its mask would be: a PNG in which n marks the image's nth line of `tools.csv`.
-
-        UNLISTED_MASK marks any other instrument.
-        """
+        """Where its mask would be: a PNG in which n marks the image's nth line of `tools.csv`."""
         root = frame.image.parents[3]
         return root / "masks" / frame.image.relative_to(root / "images").with_suffix(".png")
 

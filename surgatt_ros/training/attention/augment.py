@@ -33,19 +33,11 @@ class View:
         matrix[:2, 2] = 0.5 - matrix[:2, :2] @ (0.5, 0.5) + rng.uniform(-0.15, 0.15, 2) * strength
         return cls(matrix)
 
-    @classmethod
-    def of(cls, part: Box) -> "View":
-        """`part` of the image fills the view."""
-        left, top, *_ = part.corners
-        inverse = np.array([[part.width, 0, left], [0, part.height, top], [0, 0, 1]])
-        return cls(np.linalg.inv(inverse))
-
     def then(self, other: "View") -> "View":
         return View(other.matrix @ self.matrix)
 
     def image(self, image: Pixels, size: tuple[int, int]) -> Pixels:
-        zoom = max(1.25, 0.8 * abs(self.matrix[1, 1]))
-        source = resize(image, (round(size[0] * zoom), round(size[1] * zoom)))
+        source = resize(image, (size[0] * 5 // 4, size[1] * 5 // 4))
         matrix = _from_fractions(*size) @ self.matrix
         matrix = matrix @ np.linalg.inv(_from_fractions(source.shape[1], source.shape[0]))
         return cast(Pixels, cv2.warpAffine(source, matrix[:2], size))
@@ -97,12 +89,9 @@ def relight(image: Pixels, rng: Generator) -> Pixels:
     pixels: NDArray[Any] = cv2.LUT(cv2.transform(image, colour), curve)
     if rng.random() < 0.4:
         pixels *= 0.65 + 0.7 * clouds(rng, size, 3)
-    if rng.random() < 0.18:
-        haze = (0.5 + clouds(rng, size, 4)) * rng.uniform(0.05, 0.4)
-        veil = np.float32(rng.uniform(0.35, 0.8))
-        if rng.random() < 0.5:  # A smeared lens spreads the scene's own colour.
-            veil = veil * (0.4 + pixels[::8, ::8].mean((0, 1)))
-        pixels += (veil - pixels) * haze * (pixels[..., 2:] * 8).clip(0, 1)
+    if rng.random() < 0.12:
+        haze = clouds(rng, size, 4) * rng.uniform(0.1, 0.5) * (pixels[..., 2:] * 8).clip(0, 1)
+        pixels += (rng.uniform(0.4, 0.8) - pixels) * haze
     if rng.random() < 0.2:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.3, 1.6), None, rng.uniform(0.3, 1))
     elif rng.random() < 0.2:
@@ -128,28 +117,18 @@ def in_smoke(image: Pixels, rng: Generator) -> Pixels:
 
 
 def inside_trocar(image: Pixels, rng: Generator) -> Pixels:
-    """Render the frame as a glimpse at the end of a lit tube, which may be wet, bloody or clear."""
+    """Render the frame as a glimpse at the end of a lit tube."""
     size = (image.shape[1], image.shape[0])
-    x, y = rng.uniform(0.3, 0.7), rng.uniform(0.15, 0.85)
-    radius, distance = rng.uniform(0.04, 0.24), distance_from(size, x, y)
-    centred = distance_from(size, 0.5, 0.5)
-    # Nearer rings are larger, and more nearly centred on the scope.
-    along = distance + (centred - distance) * (distance - radius).clip(0, 1) * rng.uniform(0, 2)
-    wall: Any = rng.uniform(60, 250) * np.exp(rng.normal(0, 0.1, 3))
-    for count, depth in ((4, 0.5), (rng.integers(8, 90), rng.uniform(0, 0.7) ** 2)):
-        shades = rng.uniform(1 - depth, 1 + depth, count)
-        wall = wall * np.interp(along, np.linspace(0, 0.7, count), shades)
-    wall *= 0.7 + 0.5 * clouds(rng, size, int(rng.integers(3, 9)))
-    wall += (cv2.blur(image, (9, 9)) - wall) * rng.uniform(0, 0.8) ** 2
-    for colour in ((255, 255, 255), rng.uniform((10, 10, 70), (70, 90, 200))):
-        streaks: Any = clouds(rng, (size[1], size[1]), int(rng.integers(5, 40)))
-        streaks *= clouds(rng, (size[1], size[1]), 4)
-        flags = cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS | cv2.INTER_LINEAR
-        streaks = cv2.warpPolar(streaks, size, (x * size[0], y * size[1]), size[0], flags)
-        wall += (colour - wall) * (5 * (streaks[..., None] - rng.uniform(0.35, 1))).clip(0, 1)
-    side = 4 * radius
-    glimpse = View.of(Box(0.5 + (0.5 - x) / side, 0.5 + (0.5 - y) / side, 1 / side, 1 / side))
+    x, y = rng.uniform(0.3, 0.7), rng.uniform(0.2, 0.8)
+    glimpse = View(np.array([[0.35, 0, x - 0.175], [0, 0.35, y - 0.175], [0, 0, 1]]))
+    radius, distance = rng.uniform(0.05, 0.22), distance_from(size, x, y)
+    count = rng.integers(5, 30)
+    rings = np.interp(distance, np.linspace(0, 0.7, count), rng.uniform(0.35, 1.1, count))
+    rings = rings * np.interp(distance, np.linspace(0, 0.7, 4), rng.uniform(0.4, 1.3, 4))
+    colour = rng.uniform(110, 230) * np.exp(rng.normal(0, 0.1, 3))
+    wall = rings * (0.7 + 0.5 * clouds(rng, size, int(rng.integers(3, 9)))) * colour
+    wall += (cv2.blur(image, (5, 5)) - wall) * rng.uniform(0, 0.6) ** 2  # Smears and reflections.
     opening = ((radius - distance) * rng.uniform(20, 150)).clip(0, 1)
-    tube = wall + (glimpse.image(image, size) * rng.uniform(0.1, 1.3) - wall) * opening
-    tube *= centred < rng.uniform(0.3, 0.55)
+    tube = wall + (glimpse.image(image, size) * rng.uniform(0.2, 1.3) - wall) * opening
+    tube *= distance_from(size, 0.5, 0.5) < rng.uniform(0.33, 0.55)
     return cast(Pixels, tube.clip(0, 255).astype(np.uint8))

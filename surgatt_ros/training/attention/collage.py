@@ -3,7 +3,7 @@
 import string
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
@@ -24,18 +24,10 @@ from surgatt_ros.training.attention.sprites import (
 )
 
 _DRAWINGS, _PROPS = 2500, 600  # Drawing is slow, so this many are drawn once and used again.
-_PROP_PX, _LIT = 64, 10
-# Each is on a bench, then in the body.
-_CUT_OUT_SHARE, _BURIED_SHARE = (0.35, 0.5), (0.1, 0.4)
-_SHAFT_WIDTHS = (0.016, 0.11), (0.025, 0.11)
+_PROP_PX = 64
+_CUT_OUT_SHARE = 0.35
+_SHAFT_WIDTHS = (0.016, 0.11)
 _LETTERS = list(string.ascii_letters + string.digits + " :.")
-
-
-class Scene(NamedTuple):
-    image: Pixels
-    tools: list[Tool]
-    mask: Pixels | None
-    """255 on instruments. None if that is not known."""
 
 
 @lru_cache(_DRAWINGS)
@@ -108,61 +100,38 @@ def dry_scene(rng: Generator, size: tuple[int, int]) -> Pixels:
 
 
 def add_instruments(
-    scene: Scene, cut_outs: Sequence[Sprite], count: int, in_body: bool, rng: Generator
-) -> None:
-    """Paste up to `count` instruments that hide no other's end."""
-    image, tools, mask = scene
-    height, width = image.shape[:2]
-    thickness = np.exp(rng.uniform(*np.log(_SHAFT_WIDTHS[in_body]))) * width
-    shadow = rng.normal(0, 0.05, 2) * width if rng.random() < 0.4 and not in_body else None
-    # Outside the scope's circle, nothing shows.
-    unlit = cv2.blur(image[..., 2], (5, 5)) < _LIT * in_body
+    image: Pixels, tools: Sequence[Tool], cut_outs: Sequence[Sprite], count: int, rng: Generator
+) -> list[Tool]:
+    """Paste up to `count` instruments that hide no other's end, and return all the labels."""
+    tools, height, width = list(tools), *image.shape[:2]
+    thickness = np.exp(rng.uniform(*np.log(_SHAFT_WIDTHS))) * width
+    shadow = rng.normal(0, 0.05, 2) * width if rng.random() < 0.4 else None
     for _ in range(count):
         sprite = _drawing(int(rng.integers(_DRAWINGS)))
-        if cut_outs and rng.random() < _CUT_OUT_SHARE[in_body]:
+        if cut_outs and rng.random() < _CUT_OUT_SHARE:
             sprite = cut_outs[int(rng.integers(len(cut_outs)))]
-        if rng.random() < _BURIED_SHARE[in_body]:
+        if rng.random() < 0.15:
             sprite = buried(sprite, rng)
         if rng.random() < 0.3:
             sprite = lettered(sprite, _any_text(rng), rng)
         layer, tool = _placed(sprite, (width, height), thickness * rng.uniform(0.75, 1.3), rng)
-        layer[unlit, 3] = 0
-        if _part(unlit, tool.box).mean() > 0.2 or any(_hides(layer, tool, t.box) for t in tools):
+        if any(_hides(layer, tool, other.box) for other in tools):
             continue
         if shadow is not None:
             shift = np.column_stack([np.eye(2), shadow])
             dark = cv2.blur(cv2.warpAffine(layer[..., 3], shift, (width, height)), (7, 7))
             image[:] = image * (1 - dark[..., None] * np.float32(rng.uniform(0.1, 0.5) / 255))
-        if tool.tip and rng.random() < 0.25 and not in_body:  # Something in its jaws.
+        if tool.tip and rng.random() < 0.25:  # Something in its jaws.
             x, y = np.multiply(tool.tip, (width, height))
             _scatter(image, _prop(int(rng.integers(_PROPS))), x, y, thickness * rng.uniform(1, 3))
-        layer = _in_its_light(layer, image, in_body, rng)
         _blend(image, layer)
         tools.append(tool)
-        if mask is not None:
-            np.maximum(mask, layer[..., 3], out=mask)
-
-
-def _in_its_light(layer: Any, image: Pixels, in_body: bool, rng: Generator) -> Any:
-    """Steel takes on the colours around it, and what moves or is near the lens is blurred."""
-    around = cv2.blur(image, (41, 41))
-    share = rng.uniform(0, 0.55 if in_body else 0.25)
-    own = np.ascontiguousarray(layer[..., :3])
-    lit = cv2.multiply(own, around, scale=1 / rng.uniform(60, 130))
-    layer[..., :3] = cv2.addWeighted(own, 1 - share, lit, share, 0)
-    if rng.random() < 0.35:
-        return cv2.blur(layer, rng.integers(1, 6, 2).tolist())
-    return layer
-
-
-def _part(values: Any, box: Box) -> Any:
-    last = np.subtract(values.shape[1::-1], 1)
-    left, top, right, bottom = (np.clip(box.corners, 0, 1) * np.tile(last, 2)).astype(int)
-    return values[top : bottom + 1, left : right + 1]
+    return tools
 
 
 def _hides(layer: Any, tool: Tool, box: Box) -> bool:
-    return box.iou(tool.box) > 0.25 or _part(layer[..., 3], box).mean() > 50
+    left, top, right, bottom = (np.clip(box.corners, 0, 1) * (layer.shape[1::-1] * 2)).astype(int)
+    return box.iou(tool.box) > 0.25 or layer[top : bottom + 1, left : right + 1, 3].mean() > 50
 
 
 def _placed(
@@ -173,7 +142,7 @@ def _placed(
     along = np.array([np.cos(angle) * rng.choice((-1, 1)), np.sin(angle)], np.float32)
     across = np.array([-along[1], along[0]]) * np.float32(rng.choice((-1, 1)))
     scale = float(thickness / WIDTH_PX)
-    shortened, growth = scale * rng.uniform(0.5, 1.1), rng.uniform(0, 2.2) ** 2 / size[0]
+    shortened, growth = scale * rng.uniform(0.6, 1.1), rng.uniform(0, 2.5) / size[0]
 
     def offsets(points: Any) -> Any:
         u = (points[..., :1] - JOINT[0]) * shortened
@@ -208,11 +177,11 @@ def add_captions(image: Pixels, rng: Generator) -> None:
         cv2.putText(image, text, (x, y), 0, rng.uniform(0.2, 0.5), colour.tolist(), 1, cv2.LINE_AA)
 
 
-def rim(scene: Scene, rng: Generator) -> Any:
-    """What lies outside a scope's circle. None if that would hide an instrument's end."""
-    height, width = scene.image.shape[:2]
+def add_rim(image: Pixels, tools: Sequence[Tool], rng: Generator) -> None:
+    """The black around a scope's circle, unless it would hide an instrument's end."""
+    height, width = image.shape[:2]
     radius = rng.uniform(0.33, 0.55)
-    offsets = (np.hypot(t.box.x - 0.5, (t.box.y - 0.5) * height / width) for t in scene.tools)
-    if max(offsets, default=0) < radius - 0.04:
-        return distance_from((width, height), 0.5, 0.5)[..., 0] >= radius
-    return None
+    if all(
+        np.hypot(t.box.x - 0.5, (t.box.y - 0.5) * height / width) < radius - 0.04 for t in tools
+    ):
+        image *= distance_from((width, height), 0.5, 0.5) < radius

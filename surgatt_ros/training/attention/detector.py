@@ -14,11 +14,10 @@ from surgatt_ros.attention.network.ultralytics_import import (
     v8DetectionLoss,
 )
 from surgatt_ros.networks.resnet import to_network_input
-from surgatt_ros.training.attention.samples import MASK_STRIDE, UNKNOWN_CLASS
+from surgatt_ros.training.attention.samples import UNKNOWN_CLASS
 from surgatt_ros.training.loop import Batch
 
 _WEIGHTS = {"box": 5.0, "distribution": 1.0, "class": 1.0, "tip": 1.0, "shaft": 0.7, "view": 0.5}
-_MASK_WEIGHT = 6.0
 
 
 def start_with_small_boxes(detector: Detector) -> None:
@@ -34,17 +33,8 @@ def start_with_small_boxes(detector: Detector) -> None:
 class DetectorTask(nn.Module):
     """The detector under ultralytics' losses, with room for instruments of unknown type."""
 
-    def __init__(
-        self, detector: Detector, freeze_stem: bool, freeze_norms: bool = False, masks: bool = False
-    ) -> None:
+    def __init__(self, detector: Detector, freeze_stem: bool, freeze_norms: bool = False) -> None:
         super().__init__()
-        self.outline = None
-        if masks:
-            detail = int(detector.head.stride[0]) // MASK_STRIDE
-            widen = nn.Conv2d(detector.channels[-detector.head.nl], detail**2, 1)
-            self.outline = nn.Sequential(widen, nn.PixelShuffle(detail))
-            nn.init.zeros_(widen.weight)
-            nn.init.constant_(widen.get_parameter("bias"), -2.0)
         self.detector, self._freeze_norms = detector, freeze_norms
         for name, weight in detector.named_parameters():
             if "one2one" in name:  # The NMS-free branch of newer YOLOs is never used here.
@@ -68,14 +58,7 @@ class DetectorTask(nn.Module):
             losses = self._losses(raw, batch["tools"], batch["image"].shape[2:0:-1])
             if "view" in raw:
                 losses["view"] = cross_entropy(raw["view"].float(), batch["view"])
-        losses = {name: _WEIGHTS[name] * loss for name, loss in losses.items()}
-        if self.outline:
-            logits, mask = self.outline(raw["feats"][0])[:, 0].float(), batch["mask"]
-            known = mask.isfinite().float()
-            losses["mask"] = _MASK_WEIGHT * binary_cross_entropy_with_logits(
-                logits, mask.nan_to_num(), known
-            )
-        return losses
+        return {name: _WEIGHTS[name] * loss for name, loss in losses.items()}
 
     def _losses(self, raw: dict[str, Any], tools: Tensor, sides: torch.Size) -> dict[str, Tensor]:
         head, size = self.detector.head, tools.new_tensor(sides)

@@ -45,8 +45,6 @@ def train_detector(
     terms: str,
     collage_share: float = 0.0,
     old_share: float = 0.0,
-    masks: bool = False,
-    frozen_stages: int = 0,
 ) -> None:
     """Stage one. With `start` it fine-tunes that model's detector, in that model's shape.
 
@@ -76,10 +74,7 @@ def train_detector(
         load_imagenet(detector.backbone, pretrained, samples)
     before = deepcopy(detector.state_dict())
     with process_group(schedule.device) as device:
-        task = DetectorTask(detector, use_imagenet or start is not None, old_share > 0, masks)
-        if isinstance(detector, ResNetDetector):
-            for stage in range(1, frozen_stages + 1):
-                detector.backbone.get_submodule(f"layer{stage}").requires_grad_(False)
+        task = DetectorTask(detector, use_imagenet or start is not None, old_share > 0)
         record = fit(task, samples, schedule, device, out)
     for name, value in detector.cpu().state_dict().items():
         if value.is_floating_point():

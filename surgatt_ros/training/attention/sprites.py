@@ -39,12 +39,12 @@ def _sprite(name: str, pixels: Pixels, tip: Any) -> Sprite:
 
 
 def buried(sprite: Sprite, rng: Generator) -> Sprite:
-    """With most of its end in tissue. Its tip is then where it goes in, and its type unknown."""
-    edge = JOINT[0] - rng.uniform(7, 45)
+    """With most of its end in the tissue. Its tip is then where it goes in."""
+    edge = JOINT[0] - rng.uniform(12, 45)
     pixels = sprite.pixels.copy()
     pixels[..., 3] = pixels[..., 3] * ((np.arange(SIZE[0]) - edge) / 8 + 0.5).clip(0, 1)
     rows = np.flatnonzero(pixels[:, int(edge) + 3, 3] > 127)
-    return _sprite("", pixels, np.array([edge, rows.mean()])) if len(rows) else sprite
+    return _sprite(sprite.name, pixels, np.array([edge, rows.mean()])) if len(rows) else sprite
 
 
 def lettered(sprite: Sprite, text: str, rng: Generator) -> Sprite:
