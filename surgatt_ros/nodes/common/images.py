@@ -137,6 +137,7 @@ class ImageInput:
         if is_wanted or len(self._waiting) > _MAX_PACKETS:
             # The executor queues an event for every frame, even one that DDS drops. Work done in
             # this callback would let a fast camera pile them up in front of timers and services.
+            # The executor also closes a paused subscription before it runs the task.
             self._node.executor.create_task(self._hand_on)
 
     def _queue(self, message: Any) -> None:
