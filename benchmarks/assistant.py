@@ -19,6 +19,7 @@ from tqdm import tqdm
 from surgatt_ros.api import Attention, AttentionTracker, Controller
 from surgatt_ros.control.planning.planner import PlannerSettings
 from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.status import Reason
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.files.resources import find_parameters
 from surgatt_ros.data.files.text import write_json
@@ -89,7 +90,7 @@ def simulate(name, robot, seed, model, is_assisted):
         parameters |= read_parameters([find_parameters("assistant")], "planner")
     controller, depths_m, faults, has_seen = Controller(**parameters), {}, set(), False
     with Simulation(scene, "mujoco") as simulation:
-        states = [simulation.state]
+        states, doubted_s = [simulation.state], 0.0
         seeing = by_the_truth(simulation) if model is None else through_the_model(simulation, model)
         for attention in itertools.islice(seeing, round(scenario.duration_s / PERIOD_S)):
             time_s, rates = simulation.time_s, None
@@ -103,11 +104,13 @@ def simulate(name, robot, seed, model, is_assisted):
                 simulation.arm.setpoint = motion.positions
             if attention:
                 has_seen, depths_m[len(states)] = True, motion.depth_m
+            doubted_s += PERIOD_S * (motion.reason_code == Reason.CHECKING_PICTURE)
             if motion.state == "FAULT":
                 faults.add(motion.reason)
             states.append(simulation.state)
     summary = Outcome(scene, states, PlannerSettings.parse(parameters)).summary()
-    return summary | assistance.summarise(scene, states, depths_m) | {"faults": sorted(faults)}
+    summary |= assistance.summarise(scene, states, depths_m)
+    return summary | {"faults": sorted(faults), "doubted_s": doubted_s}
 
 
 def kept(out, name, robot, seed, model, is_assisted=True):

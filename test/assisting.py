@@ -1,7 +1,6 @@
 """The rig with instruments on ports, seen by a noisy stand-in for perception."""
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Target
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
-from surgatt_ros.sim.rig import CAMERA_DELAY_S, FIELD_OF_VIEW_DEG, PERIOD_S, Rig
+from surgatt_ros.sim.rig import FIELD_OF_VIEW_DEG, PERIOD_S, Rig
 
 ASPECT, RADIUS = 16 / 9, 0.42
 FOCAL = Camera.from_field_of_view(FIELD_OF_VIEW_DEG, ASPECT).focal[0]
@@ -97,7 +96,7 @@ class Theatre(Rig):
     def __init__(self, *hands, robot="ecm", noise=None, seed=0, **settings):
         super().__init__(robot, **{"assistant": True, "auto_zoom": True, **settings})
         self.eyes = Eyes(hands, seed, **{"tip_noise": 0.012, "width_noise": 0.05, **(noise or {})})
-        self.places, self.depths_m, self._on_their_way = [], [], deque()
+        self.places, self.depths_m = [], []
         self._start_s, self._axes = self.time_s, self.robot.tip(self.arm.joints).rotation
         self.press()
 
@@ -126,15 +125,10 @@ class Theatre(Rig):
     def order(self, order):
         return self.planner.obey(order, self.now)
 
-    def _deliver_frame(self):
-        self._frames.clear()
-        if len(self.trace.tips) % 4 == 0:
-            tip = self.robot.tip(self.arm.joints)
-            position_mm = (tip.position - self.trocar) @ self._axes * 1000
-            pose = position_mm, self._axes.T @ tip.rotation @ self.optical
-            stamp_s = self.time_s + CAMERA_DELAY_S
-            self._on_their_way.append(self.eyes.see(*pose, self.time_s - self._start_s, stamp_s))
-            self.places.append(self.eyes.places)
-            self.depths_m.append(self.eyes.depths_m)
-        waiting = self._on_their_way
-        return waiting.popleft() if waiting and waiting[0].stamp_s <= self.time_s + 1e-6 else None
+    def expose(self, tip):
+        position_mm = (tip.position - self.trocar) @ self._axes * 1000
+        pose = position_mm, self._axes.T @ tip.rotation @ self.optical
+        target = self.eyes.see(*pose, self.time_s - self._start_s, self.time_s)
+        self.places.append(self.eyes.places)
+        self.depths_m.append(self.eyes.depths_m)
+        return target

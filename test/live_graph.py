@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import cv2
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rendering import render
@@ -24,6 +23,7 @@ from surgatt_ros.nodes.common.images import to_image_message
 
 ROBOT = Robot("lbr_med7")
 TROCAR = trocar_for(ROBOT, ROBOT.home)
+_WIDTHS_A_RADIAN = 1.8
 PLANNER, HOLDER, JOINTS = "planner/status", "holder/status", "joint_states"
 ARM = {"robot": "lbr_med7", "trocar_m": TROCAR.tolist()}
 ARM |= Joints.of_kind("realistic", ROBOT).parameters(ROBOT)
@@ -54,19 +54,20 @@ VOICES = {
 }
 
 
-def shifting(seed):
-    """A frame whose background differs from every other seed's."""
-    light = cv2.resize(np.random.default_rng(seed).uniform(0.6, 1, (12, 20)), (320, 180))
-    return (render(seed=seed) * light[..., None]).astype(np.uint8)
+def live(joints, time_s, seed):
+    """The tissue answers the arm. The instrument circles, and always keeps ahead of the scope."""
+    turned = ROBOT.tip(np.array(joints)).shaft @ ROBOT.tip(ROBOT.home).rotation[:, :2]
+    tip = 0.7 + 0.05 * np.sin(3 * time_s), 0.4 + 0.09 * np.cos(3 * time_s)
+    return render(tip, seed=seed, shift=-turned * _WIDTHS_A_RADIAN)
 
 
 CAMERAS = {
-    "live": [shifting(seed) for seed in range(7)],
-    "black": [np.zeros((180, 320, 3), np.uint8)],
-    "frozen": [render()],
-    "frozen with noise": [render(seed=seed) for seed in range(7)],
+    "live": live,
+    "unstamped": live,
+    "black": lambda *_: np.zeros((180, 320, 3), np.uint8),
+    "frozen": lambda *_: render(),
+    "frozen with noise": lambda _joints, _time_s, seed: render(seed=seed),
 }
-CAMERAS["unstamped"] = CAMERAS["live"]
 
 
 class Graph:
@@ -107,8 +108,11 @@ class Graph:
             header = to_header(self.time_s)
             self._clock.publish(Clock(clock=header.stamp))
             if self._stalls or self._ticks % 8 == 0:
-                frames = CAMERAS[self.camera]
-                image = frames[next(self._frames) % len(frames)]
+                heard = self.probe.heard[JOINTS]
+                joints = heard[-1].position if heard else ROBOT.home
+                if len(joints) != len(ROBOT.home) or not np.isfinite(joints).all():
+                    joints = ROBOT.home  # A test's own wrong message.
+                image = CAMERAS[self.camera](joints, self.time_s, next(self._frames))
                 header = Header() if self.camera == "unstamped" else header
                 self._images.publish(to_image_message(image, header))
 

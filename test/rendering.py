@@ -9,10 +9,14 @@ from surgatt_ros.data.frames.video import VideoWriter
 from surgatt_ros.data.labels.attention import write_box
 
 
-def render(tip=(0.7, 0.4), size=(320, 180), circle=(0.5, 0.5, 0.42), seed=0):
-    """Red tissue in a circle, with a white-tipped instrument. `seed` changes only the noise."""
+def render(tip=(0.7, 0.4), size=(320, 180), circle=(0.5, 0.5, 0.42), seed=0, shift=(0, 0)):
+    """Red tissue in a circle, with a white-tipped instrument. `seed` changes only the noise.
+
+    The tissue is moved by `shift`, in widths.
+    """
     width, height = size
     texture = cv2.resize(np.random.default_rng(1).uniform(0.5, 1.2, (18, 32)), size)
+    texture = np.roll(texture, [round(part * width) for part in shift], (1, 0))
     image = texture[..., None] * (70, 80, 190) + np.random.default_rng(seed).normal(
         0, 2, (height, width, 3)
     )

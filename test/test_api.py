@@ -70,13 +70,22 @@ def test_decoder_matches_labels_by_name(tmp_path):
         assert (online[20], online[-1]) == ("clip_duct", "cut_duct")
 
 
+def still_instrument(first_x, robot, joints, time_s):
+    """It lies 60 mm away, and showed at `first_x` from the robot's home."""
+    home, tip, focal = robot.tip(robot.home), robot.tip(joints), 0.5 / np.tan(np.radians(35))
+    point = home.position + home.rotation @ ((first_x - 0.5) / focal, 0, 1) * 0.06
+    right, down, depth = (point - tip.position) @ tip.rotation
+    x, y = 0.5 + focal * right / depth, 0.5 + focal * down / depth * 16 / 9
+    place = {"x": x, "y": y, "box": (x, y, 0.1, 0.1), "image_size": (640, 360)}
+    return Attention(time_s=time_s, valid=True, confidence=1, **place)
+
+
 def test_controller_turns_towards_the_target_only_after_a_press_and_stops_without_frames():
     controller, robot = Controller(robot="ecm", field_of_view_deg=70), Robot("ecm")
     joints, states = controller.home, []
     for cycle in range(250):
         time_s = cycle / 100
-        place = {"x": 0.9, "y": 0.5, "box": (0.9, 0.5, 0.1, 0.1), "image_size": (640, 360)}
-        seen = Attention(time_s=time_s, valid=True, confidence=1, **place)
+        seen = still_instrument(0.9, robot, joints, time_s)
         motion = controller.step(time_s, joints, cycle != 50, seen if cycle < 150 else None)
         assert motion.positions is None or cycle > 50
         joints = joints if motion.positions is None else joints + 0.3 * (motion.positions - joints)
@@ -87,11 +96,10 @@ def test_controller_turns_towards_the_target_only_after_a_press_and_stops_withou
 
 
 def steered(seconds, x, controller, **extras):
-    """How far the tip goes to the right and inwards, for a target that stays at `x`."""
+    """How far the tip goes to the right and inwards, for an instrument that first shows at `x`."""
     robot, joints = Robot("ecm"), controller.home
-    place = {"x": x, "y": 0.5, "box": (x, 0.5, 0.1, 0.1), "image_size": (640, 360)}
     for cycle in range(round(seconds * 100)):
-        seen = Attention(time_s=cycle / 100, valid=True, confidence=1, **place)
+        seen = still_instrument(x, robot, joints, cycle / 100)
         motion = controller.step(cycle / 100, joints, cycle > 0, seen, **extras)
         joints = joints if motion.positions is None else motion.positions
     home = robot.tip(robot.home)

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surgatt_ros.api.arguments import finite_time, with_plain_paths
-from surgatt_ros.attention.background import Background
+from surgatt_ros.attention.background import BackgroundFollower
 from surgatt_ros.attention.tracker import PerceptionOptions, Tracker
+from surgatt_ros.data.background import Background
 from surgatt_ros.data.frames.framing import cut_picture
 from surgatt_ros.data.frames.images import to_grey_levels
 from surgatt_ros.data.frames.sources import DEFAULT_FPS, open_source
@@ -38,8 +39,8 @@ class Attention:
     """The scope's circle: its centre and its two radii."""
     heatmap: NDArray[np.uint8] | None = field(default=None, repr=False, compare=False)
     """Of the whole image, 240 wide."""
-    background_still: bool = False
-    """If the background stands still while the scope turns, a `Controller` stops."""
+    background: Background | None = None
+    """How far the background has gone, if the frame shows that. A `Controller` checks it."""
     instruments: tuple[Instrument, ...] = ()
     """Every instrument in view."""
     attended_id: int = 0
@@ -50,7 +51,7 @@ class AttentionTracker:
     def __init__(self, **parameters: Any) -> None:
         """Takes the perception node's parameters, except `image_transport`."""
         self._settings = PerceptionOptions.parse(with_plain_paths(parameters))
-        self._tracker, self._background = Tracker(self._settings), Background()
+        self._tracker, self._background = Tracker(self._settings), BackgroundFollower()
 
     def update(self, image: NDArray[np.uint8], time_s: float) -> Attention:
         """Track the next frame: 8-bit BGR, of any size. Time that goes back starts afresh."""
@@ -60,7 +61,8 @@ class AttentionTracker:
                 f"The image is {image.dtype}, {image.shape}: give uint8, (rows, columns, 3)."
             )
         picture = cut_picture(image, self._settings)
-        seen = self._tracker.update(picture.pixels, finite_time(time_s)).in_whole(picture)
+        in_crop = self._tracker.update(picture.pixels, finite_time(time_s))
+        seen = in_crop.in_whole(picture)
         return Attention(
             time_s=time_s,
             valid=seen.valid,
@@ -73,7 +75,7 @@ class AttentionTracker:
             frame_repeated=seen.frame_repeated,
             content=seen.content[:],
             heatmap=picture.spread(to_grey_levels(seen.heatmap)),
-            background_still=self._background.is_still(seen.small),
+            background=self._background.update(in_crop.small, picture, in_crop.instruments),
             instruments=seen.instruments,
             attended_id=seen.attended_id,
         )
@@ -81,7 +83,7 @@ class AttentionTracker:
     def reset(self) -> None:
         """Forget the earlier frames, as for a new video."""
         self._tracker.reset()
-        self._background = Background()
+        self._background.reset()
 
 
 def read_frames(

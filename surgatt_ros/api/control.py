@@ -91,7 +91,6 @@ class Controller:
             self._planner.on_intention(label, now)
         if attention:
             self._planner.on_target(_target(attention), now)
-            self._planner.on_background(attention.background_still, now)
         plan, setpoint = step_pair(self._planner, self._holder, positions.tolist(), enable, now)
         depth = self._planner.depth
         return Motion(
@@ -136,4 +135,5 @@ def _target(seen: Attention) -> Target:
         seen.content[2:],
         seen.instruments,
         seen.attended_id,
+        seen.background,
     )

@@ -1,48 +1,98 @@
-"""Whether the picture's background has moved, whatever an instrument, a clock or noise does."""
+"""How the picture's background moves, whatever an instrument, a clock, a smear or noise does."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 
+from surgatt_ros.data.background import Background
+from surgatt_ros.data.frames.framing import Picture
 from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.instruments import Instrument
 
-_SIZE, _CELLS = (80, 48), (10, 6)
+_SIZE = (160, 96)
+_GRID = np.mgrid[0.1:0.9:10j, 0.12:0.88:6j].reshape(2, -1).T
+_FLOW: dict[str, Any] = {"winSize": (11, 11), "maxLevel": 2, "minEigThreshold": 5e-4}
 _LIT = 25
-_MARGIN = np.ones((3, 3), np.uint8)  # The rim of the scope's circle never moves.
-_MIN_TEXTURE = 0.8  # In grey levels a pixel. A smoother cell cannot tell motion from noise.
-_STILL_PX = 0.5
-_MIN_STILL_SHARE = 0.15  # Of the lit cells, so that text on a blank picture decides nothing.
+_RIM = np.ones((9, 9), np.uint8)  # The rim of the scope's circle never moves.
+_SHADING = (15, 15)  # Nor does the fall of the scope's own light.
+_MIN_POINTS = 10
+_ALIKE = 0.6  # A patch's error, over its contrast. Mere noise gives about 1.
+_AGREEING_PX = 1.0
+_STILL = 0.006  # As a fraction of the image.
 
 
-class Background:
-    """Compares each frame with the last one in which it moved, so a slow drift adds up."""
+class BackgroundFollower:
+    """Follows a grid of points from each frame to the next."""
 
     def __init__(self) -> None:
-        self._key: Any = None
-        self._texture: Any = None
-        self._textured: Any = None
-        self._needed = 0.0
+        self._last: Any = None
+        self._sum = self._rested = Background(0.0, 0.0, 1)
+        self.is_still = False
+        """Whether it lies where it last moved to, so that a slow drift adds up."""
 
-    def is_still(self, image: Pixels) -> bool:
-        """False if it has moved, or if it is too blank to tell."""
+    def reset(self) -> None:
+        """Forget the last frame, as for a new video."""
+        self._last = None
+
+    def update(
+        self, image: Pixels, picture: Picture, instruments: Sequence[Instrument] = ()
+    ) -> Background | None:
+        """In fractions of the whole image. None if the frame is too blank, or unlike the last.
+
+        `image` is the picture at any size, and `instruments` are in fractions of it.
+        """
+        aspect = picture.pixels.shape[1] / picture.pixels.shape[0]
         grey: Any = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-        while grey.shape[1] >= 2 * _SIZE[0] and grey.shape[0] >= 2 * _SIZE[1]:
-            grey = cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2))
         grey = cv2.resize(grey, _SIZE, interpolation=cv2.INTER_AREA)
-        if self._key is not None:
-            change = _by_cell(cv2.absdiff(grey, self._key))
-            still = np.count_nonzero(self._textured & (change < _STILL_PX * self._texture))
-            if still > self._needed:
-                return True
-        # An edge that runs along the motion shows none, so the weaker direction counts.
-        across, down = (_by_cell(cv2.absdiff(grey, np.roll(grey, 1, axis))) for axis in (1, 0))
-        lit = _by_cell(cv2.erode((grey > _LIT).view(np.uint8), _MARGIN)) > 0.95
-        self._key, self._texture = grey, np.minimum(across, down)
-        self._textured = lit & (self._texture > _MIN_TEXTURE)
-        self._needed = max(np.count_nonzero(self._textured) / 2, _MIN_STILL_SHARE * lit.sum())
-        return False
+        columns, rows = (_GRID * _SIZE).astype(int).T
+        is_lit = cv2.erode(grey, _RIM)[rows, columns] > _LIT
+        places = _GRID[is_lit & _is_clear_of(instruments, aspect)]
+        before, self._last = self._last, cv2.addWeighted(grey, 2, cv2.blur(grey, _SHADING), -2, 128)
+        x, y, run = self._sum
+        if before is None or (shift := _shift(before, self._last, places, aspect)) is None:
+            self._sum = self._rested = Background(0.0, 0.0, run + 1)
+            self.is_still = False
+            return None
+        _, _, right, down = picture.in_whole(0, 0, *shift)
+        self._sum = Background(x + right, y + down, run)
+        self.is_still = math.dist(self._sum, self._rested) < _STILL
+        self._rested = self._rested if self.is_still else self._sum
+        return self._sum
 
 
-def _by_cell(values: Any) -> Any:
-    return cv2.resize(values.astype(np.float32), _CELLS, interpolation=cv2.INTER_AREA)
+def _is_clear_of(instruments: Sequence[Instrument], aspect: float) -> Any:
+    """Which points of the grid are off every working end and its shaft."""
+    is_clear = np.ones(len(_GRID), bool)
+    for one in instruments:
+        offsets = (_GRID - one.box[:2]) / (1, aspect)
+        up_shaft = np.outer(offsets.dot(one.shaft).clip(0), one.shaft)
+        radius = max(one.box[2], one.box[3] / aspect, one.shaft_width) / 2
+        is_clear &= np.hypot(*(offsets - up_shaft).T) > radius
+    return is_clear
+
+
+def _shift(before: Any, now: Any, places: Any, aspect: float) -> tuple[float, float] | None:
+    """At the image's centre, in fractions, by the turn, zoom and shift that most points share."""
+    if len(places) < _MIN_POINTS:
+        return None
+    points: Any = (places * _SIZE).astype(np.float32)
+    earlier, found, errors = cv2.calcOpticalFlowPyrLK(now, before, points, None, **_FLOW)
+    columns, rows = points.astype(int).T
+    contrasts = cv2.blur(cv2.convertScaleAbs(now, beta=-128), _FLOW["winSize"])[rows, columns]
+    is_found = (found[:, 0] > 0) & (errors[:, 0] < _ALIKE * contrasts)
+    if is_found.sum() < _MIN_POINTS:
+        return None
+    to_square = np.array([1, _SIZE[0] / _SIZE[1] / aspect], np.float32)
+    centre = np.array(_SIZE, np.float32) / 2
+    start, end = ((ends[is_found] - centre) * to_square for ends in (earlier, points))
+    fitted, _ = cv2.estimateAffinePartial2D(start, end, None, cv2.LMEDS, maxIters=30)
+    if fitted is None:
+        return None
+    misses = np.hypot(*(start.dot(fitted[:, :2].T) + fitted[:, 2] - end).T)
+    if np.median(misses) > _AGREEING_PX:
+        return None
+    x, y = (fitted[:, 2] / to_square / _SIZE).tolist()
+    return x, y

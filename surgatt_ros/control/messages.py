@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from surgatt_ros.control.robot import Array
+from surgatt_ros.data.background import Background
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.framing import WHOLE, Rectangle
 from surgatt_ros.data.instruments import Instrument
@@ -41,6 +42,8 @@ class Target:
     instruments: tuple[Instrument, ...] = ()
     """Those of the same frame."""
     attended_id: int = 0
+    background: Background | None = None
+    """None if there is no picture, or it is too blank to tell."""
 
     @property
     def is_well_formed(self) -> bool:
@@ -48,7 +51,15 @@ class Target:
         for one in self.instruments:
             values += [*one.box, *one.tip, *(abs(part) for part in one.shaft), one.shaft_width]
         in_range = all(-0.5 <= value <= 2 for value in values) and min(self.box[2:]) >= 0
+        values += self.background or ()
         return all(map(math.isfinite, values)) and (in_range or not self.valid)
+
+    @property
+    def room(self) -> float:
+        """From the box's centre to the nearest edge of the picture, in image widths."""
+        x, y = self.box[:2]
+        off_centre = math.hypot(x - self.centre[0], (y - self.centre[1]) / self.aspect)
+        return min(x, 1 - x, min(y, 1 - y) / self.aspect, self.radii[0] - off_centre)
 
     def within(self, crop: Rectangle) -> "Target":
         """The same target, in fractions of a part of the image."""
@@ -62,8 +73,11 @@ class Target:
         def cut(x: float, y: float, across: float, down: float) -> Box:
             return Box(*moved(x, y), across / width, down / height)
 
+        background = self.background
         return replace(
             self,
+            background=background
+            and Background(background.x / width, background.y / height, background.run),
             centroid=moved(*self.centroid),
             box=cut(*self.box),
             radii=(self.radii[0] / width, self.radii[1] / height),

@@ -44,6 +44,7 @@ class Reason(IntEnum):
     HELD = 6, "The view is held: planner/resume lets the scope follow again."
     RECALLING = 7, "The scope is going to the stored view."
     INSTRUMENT_LEAVING = 8, "The instrument is on its way out or in. The view waits for it."
+    CHECKING_PICTURE = 9, "The picture has not answered the scope's motion. The scope waits for it."
 
     TARGET_INVALID = 10, "The target is not valid."
     TARGET_UNCONFIDENT = 11, "The target's confidence is too low."
@@ -58,6 +59,10 @@ class Reason(IntEnum):
     NEAR_SINGULARITY = (
         17,
         "The arm is near a singularity, where it can hardly pivot: see `surgatt robot check`.",
+    )
+    RECALL_BLOCKED = (
+        19,
+        "An instrument may be in the way, so the recall has stopped short. The view is held.",
     )
 
     JOINTS_SILENT = 20, "No joint states are arriving."
@@ -77,6 +82,11 @@ class Reason(IntEnum):
     FROZEN_IMAGE = 36, "The image does not change although the scope moves."
     SECOND_HOLDER = 37, "More than one holder is running."
     SECOND_PERCEPTION = 38, "More than one node publishes attention/target."
+    PICTURE_TURNED = (
+        39,
+        "The picture moves the wrong way. Turn the camera head back on the scope, switch off any "
+        "mirroring, or run `surgatt calibrate scope`.",
+    )
 
     OFF_TROCAR = 40, "The shaft does not pass through the trocar: check trocar_m."
     FOLLOWING_ERROR = 41, "The arm does not follow its setpoints."
@@ -95,6 +105,12 @@ class Reason(IntEnum):
     CONTROLLER_INACTIVE = 54, "The arm's controller is not active."
     SPEED_SCALED = 55, "The arm's speed is scaled down: set it to 100 %."
     ARM_STATE_UNKNOWN = 56, "The arm's own state cannot be read."
+
+    TARGET_ON_LENS = (
+        60,
+        "The target keeps its place in the picture while the scope turns, as a smear does. "
+        "Wipe the lens.",
+    )
 
     STOP_PRESSED = 90, "The stop button was pressed."
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 IMAGE, RAW_IMAGE, CAMERA_INFO = "image/compressed", "image", "camera_info"
 TARGET, HEATMAP = "attention/target", "attention/heatmap"
-INSTRUMENTS, BACKGROUND_STILL = "attention/instruments", "attention/background_still"
+INSTRUMENTS = "attention/instruments"
+BACKGROUND, BACKGROUND_STILL = "attention/background", "attention/background_still"
 INTENT, PROBABILITIES = "intent/primary", "intent/probabilities"
 EXTERNAL_PROBABILITIES, RESET_SERVICE = "intent/external_probabilities", "intent/reset"
 TRIPLETS = "intent/triplets"
@@ -48,10 +49,17 @@ GRAPH = {
     INSTRUMENTS: Topic(
         "surgatt_ros/Instruments", "perception", "planner", "Just before each target"
     ),
+    BACKGROUND: Topic(
+        "geometry_msgs/Vector3Stamped",
+        "perception",
+        "planner",
+        "Just before a target whose background could be followed. x and y are how far it has "
+        "gone, in fractions of the image, over the unbroken run of frames that z numbers.",
+    ),
     BACKGROUND_STILL: Topic(
         "std_msgs/Bool",
         "perception",
-        "planner",
+        "",
         "After each target: has its background stood still?",
     ),
     HEATMAP: Topic("sensor_msgs/Image", "perception", "", "mono8, 240 wide"),

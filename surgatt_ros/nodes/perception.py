@@ -4,10 +4,11 @@ import time
 from typing import Any
 
 import cv2
+from geometry_msgs.msg import Vector3, Vector3Stamped
 from sensor_msgs.msg import Image
 from std_msgs.msg import Bool, Header
 
-from surgatt_ros.attention.background import Background
+from surgatt_ros.attention.background import BackgroundFollower
 from surgatt_ros.attention.tracker import Attention, Tracker, TrackerSettings
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import seconds
@@ -36,7 +37,8 @@ class PerceptionNode(BaseNode):
         self._targets = self.create_publisher(FovTarget, topics.TARGET, RELIABLE)
         self._instruments = self.create_publisher(Instruments, topics.INSTRUMENTS, RELIABLE)
         self._heatmaps = self.create_publisher(Image, topics.HEATMAP, RELIABLE)
-        self._background = Background()
+        self._background = BackgroundFollower()
+        self._backgrounds = self.create_publisher(Vector3Stamped, topics.BACKGROUND, RELIABLE)
         self._stills = self.create_publisher(Bool, topics.BACKGROUND_STILL, RELIABLE)
         if not has_selection:
             follow_planner(self, self._on_planners_mode)
@@ -57,14 +59,18 @@ class PerceptionNode(BaseNode):
 
     def _on_frame(self, picture: Picture, header: Header) -> None:
         time_s = seconds(header.stamp) or self.now().stamp_s
-        attention = self._tracker.update(picture.pixels, time_s).in_whole(picture)
+        in_crop = self._tracker.update(picture.pixels, time_s)
+        attention = in_crop.in_whole(picture)
+        if gone := self._background.update(in_crop.small, picture, in_crop.instruments):
+            vector = Vector3(x=gone.x, y=gone.y, z=float(gone.run))
+            self._backgrounds.publish(Vector3Stamped(header=header, vector=vector))
         self._instruments.publish(
             to_instruments_message(attention.instruments, attention.attended_id, header)
         )
         message = to_target_message(attention, header, picture)
         message.processing_time_s = time.monotonic() - self._images.taken_s
         self._targets.publish(message)
-        self._stills.publish(Bool(data=self._background.is_still(attention.small)))
+        self._stills.publish(Bool(data=self._background.is_still))
         if self._heatmaps.get_subscription_count():
             heatmap = picture.spread(to_grey_levels(attention.heatmap))
             self._heatmaps.publish(to_image_message(heatmap, header))

@@ -2,21 +2,23 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import TwistStamped
+from geometry_msgs.msg import TwistStamped, Vector3Stamped
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Bool, Empty
 from std_srvs.srv import Trigger
 
-from surgatt_ros.control.messages import ORDERS, Order, Target
+from surgatt_ros.control.messages import ORDERS, Order
 from surgatt_ros.control.planning.planner import Planner, PlannerSettings
 from surgatt_ros.control.settings import ArmSettings
 from surgatt_ros.control.status import Cause, Now, PlannerState, Reason, holder_fault
 from surgatt_ros.data import topics
+from surgatt_ros.data.background import Background
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import (
@@ -34,6 +36,7 @@ from surgatt_ros.nodes.common.instruments import from_instruments
 from surgatt_ros.settings import nest
 
 _PRIORITY = 40
+_NOTABLE_DELAY_S = 0.1
 _ORDINARY = (
     *(Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED, Reason.MANUAL),
     *(Reason.DWELLING, Reason.HELD, Reason.RECALLING, Reason.INSTRUMENT_LEAVING),
@@ -47,6 +50,24 @@ class PlannerNodeSettings(PlannerSettings, JointSettings):
 def is_changeable(name: str) -> bool:
     """What the holder must agree on stays as it was at the start, and so does a study's mode."""
     return name not in (*ArmSettings.model_fields, *JointSettings.model_fields, "mode")
+
+
+class _Companion:
+    """A topic whose message comes just before its frame's target, which fetches it."""
+
+    def __init__(self, node: ControlNode, kind: Any, topic: str) -> None:
+        self._subscription = node.create_subscription(kind, topic, self._keep, NEWEST)
+        node.stop_waking_for(self._subscription)
+        self._newest = kind()
+
+    def of_frame(self, stamp: Time) -> Any:
+        """The message with this stamp, or None."""
+        if waiting := take(self._subscription):
+            self._keep(waiting[0])
+        return self._newest if self._newest.header.stamp == stamp else None
+
+    def _keep(self, message: Any) -> None:
+        self._newest = message
 
 
 class PlannerNode(ControlNode):
@@ -71,14 +92,10 @@ class PlannerNode(ControlNode):
         pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
         self.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
         targets = self.create_subscription(FovTarget, topics.TARGET, self._on_target, NEWEST)
-        self._instruments = Instruments()
-        self._sightings = self.create_subscription(
-            Instruments, topics.INSTRUMENTS, lambda _: None, NEWEST
-        )
-        self.stop_waking_for(self._sightings)  # Each target fetches its own.
+        self._instruments = _Companion(self, Instruments, topics.INSTRUMENTS)
+        self._backgrounds = _Companion(self, Vector3Stamped, topics.BACKGROUND)
         for order in ORDERS:
             self.create_service(Trigger, topics.ORDER_SERVICES[order], partial(self._obey, order))
-        self.create_subscription(Bool, topics.BACKGROUND_STILL, self._on_background, NEWEST)
         self.create_subscription(CameraInfo, topics.CAMERA_INFO, self._on_camera_info, NEWEST)
         self.create_subscription(PrimaryIntention, topics.INTENT, self._on_intention, NEWEST)
         self.create_subscription(TwistStamped, topics.JOG, self._on_jog, NEWEST)
@@ -119,6 +136,11 @@ class PlannerNode(ControlNode):
         sentences = [self.explain(cause, self._inputs) for cause in causes]
         if self._aspect > 0 and (misfit := planner.settings.misfit(planner.camera, self._aspect)):
             level, sentences = WARN, [*sentences, misfit]
+        if (late_s := planner.scene.picture.delay_s) > _NOTABLE_DELAY_S:
+            late = (
+                f"The picture comes {late_s:g} s later than declared: add that to camera_delay_s."
+            )
+            level, sentences = WARN, [*sentences, late]
         return level, " ".join(sentences).strip(), figures
 
     def on_bad_message(self, problem: str) -> None:
@@ -149,27 +171,21 @@ class PlannerNode(ControlNode):
 
     def _on_target(self, message: FovTarget) -> None:
         target = conversions.from_target(message)
-        if self._planner.assistant:
-            target = self._with_instruments(target, message.header.stamp)
+        if found := self._instruments.of_frame(message.header.stamp):
+            instruments = from_instruments(found)
+            target = replace(target, instruments=instruments, attended_id=found.attended_id)
+        if gone := self._backgrounds.of_frame(message.header.stamp):
+            vector = gone.vector
+            target = replace(target, background=Background(vector.x, vector.y, vector.z))
         self._planner.on_target(target, self.now())
         self._aspect = target.aspect
         self._source_stamp = message.header.stamp
         if self._planner.engaged:
             self.wake()
 
-    def _with_instruments(self, target: Target, stamp: Time) -> Target:
-        if waiting := take(self._sightings):
-            self._instruments = waiting[0]
-        if (found := self._instruments).header.stamp != stamp:
-            return target
-        return replace(target, instruments=from_instruments(found), attended_id=found.attended_id)
-
     def _obey(self, order: Order, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
         reply.success, reply.message = self._planner.obey(order, self.now())
         return reply
-
-    def _on_background(self, message: Bool) -> None:
-        self._planner.on_background(message.data, self.now())
 
     def _on_camera_info(self, message: CameraInfo) -> None:
         self._planner.camera = conversions.from_camera_info(message)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -66,14 +66,15 @@ class Rig:
         """The camera's true axes in the tip's frame."""
         self.time_s = 100.0
         self.pedal, self.valid, self.frame_repeated = False, True, False
-        self.background_still = False
+        self.latency_s = CAMERA_DELAY_S
+        """From an exposure until the planner has its target, which is stamped then."""
         self.tamper: Callable[[Command], Command] = lambda command: command
         """It stands between the planner and the holder."""
         self.silent: set[str] = set()
         """Any of camera, pedal, joints, planner and holder."""
         self.trace = Trace()
         self._camera = Camera.from_field_of_view(FIELD_OF_VIEW_DEG, 16 / 9)
-        self._frames: deque[tuple[float, Array, float]] = deque()
+        self._frames: deque[tuple[float, Target]] = deque()
         self._centroid: Array = np.full(2, 0.5)
         self.tool: Array = np.zeros(3)
         self.put_tool(0.0, 0.0)
@@ -104,10 +105,8 @@ class Rig:
         self.arm.advance(PERIOD_S)
         now, planner, holder = self.now, self.planner, self.holder
         tip = self.robot.tip(self.arm.joints)
-        seen = (self.tool - tip.position) @ tip.rotation @ self.optical
-        place = seen[:2] / max(seen[2], 1e-3) * self._camera.focal[0]
         if len(self.trace.tips) % _CYCLES_PER_FRAME == 0:
-            self._frames.append((self.time_s + CAMERA_DELAY_S, place, max(seen[2], 0.01)))
+            self._frames.append((self.time_s + self.latency_s, self.expose(tip)))
         target = self._deliver_frame()
         joints = (self.robot.joint_names, self.arm.read().tolist(), now.stamp_s, now)
 
@@ -120,7 +119,6 @@ class Rig:
                 planner.on_joints(*joints)
             if target and "camera" not in self.silent:
                 planner.on_target(target, now)
-                planner.on_background(self.background_still, now)
             if "pedal" not in self.silent:
                 planner.on_pedal(self.pedal, now)
             if "holder" not in self.silent:
@@ -134,20 +132,29 @@ class Rig:
         self.trace.joints.append(self.arm.joints)
         self.trace.setpoints.append(self.arm.setpoint)
         self.trace.tips.append(tip)
-        self.trace.places.append(place)
+        self.trace.places.append(self.project(self.tool, tip)[0])
+
+    def expose(self, tip: Tip) -> Target:
+        """What perception will say of the frame that is taken now. Its stamp is set later."""
+        place, depth_m = self.project(self.tool, tip)
+        x, y = np.clip(0.5 + place * (1, 16 / 9), 0, 1).tolist()
+        # A heatmap's centroid is this moving average of its boxes.
+        self._centroid += ((x, y) - self._centroid) * HeatmapSettings.decay
+        side = _TOOL_SIZE_M / max(depth_m, 0.01) * self._camera.focal[0]
+        box, centroid = (x, y, side, side * 16 / 9), (self._centroid[0], self._centroid[1])
+        return Target(self.time_s, True, 0.9, centroid, box)
+
+    def project(self, point: Array, tip: Tip) -> tuple[Array, float]:
+        """Where a point truly is in the image, in widths from the centre, and its depth."""
+        seen = (point - tip.position) @ tip.rotation @ self.optical
+        return seen[:2] / max(seen[2], 1e-3) * self._camera.focal[0], seen[2]
 
     def _deliver_frame(self) -> Target | None:
         if not self._frames or self._frames[0][0] > self.time_s + 1e-6:
             return None
-        _, place, depth = self._frames.popleft()
-        x, y = np.clip(0.5 + place * (1, 16 / 9), 0, 1).tolist()
-        # A heatmap's centroid is this moving average of its boxes.
-        self._centroid += ((x, y) - self._centroid) * HeatmapSettings.decay
-        side = _TOOL_SIZE_M / depth * self._camera.focal[0]
-        box, centroid = (x, y, side, side * 16 / 9), (self._centroid[0], self._centroid[1])
-        return Target(
-            self.time_s, self.valid, 0.9, centroid, box, frame_repeated=self.frame_repeated
-        )
+        target = self._frames.popleft()[1]
+        is_valid, is_repeated = target.valid and self.valid, self.frame_repeated
+        return replace(target, stamp_s=self.time_s, valid=is_valid, frame_repeated=is_repeated)
 
 
 def calibrate(robot: Robot, joints: Joints, seed: int = 0) -> dict[str, tuple[float, ...]]:

@@ -6,12 +6,22 @@ import pytest
 from rendering import render
 
 from surgatt_ros.api import AttentionTracker, read_frames
-from surgatt_ros.attention.background import Background
+from surgatt_ros.attention.background import BackgroundFollower
+from surgatt_ros.data.frames.framing import Framing, cut_picture
+
+
+def follow(frames, **framing):
+    """For each frame but the first: how far the background has gone, and whether it is still."""
+    follower, found = BackgroundFollower(), []
+    for frame in frames:
+        picture = cut_picture(frame, Framing.parse(framing))
+        gone = follower.update(cv2.resize(picture.pixels, (320, 192)), picture)
+        found.append((gone, follower.is_still))
+    return found[1:]
 
 
 def verdicts(frames):
-    background = Background()
-    return [background.is_still(cv2.resize(frame, (320, 192))) for frame in frames][1:]
+    return [is_still for _, is_still in follow(frames)]
 
 
 def frozen(image):
@@ -46,8 +56,22 @@ def test_turning_scope_is_seen_however_slowly_it_turns():
     assert not all(verdicts(panned(render(None), 0.0008)))
 
 
+@pytest.mark.parametrize("step", [(0.02, 0), (-0.004, 0.003), (0, -0.015)])
+def test_way_is_measured_in_fractions_of_the_whole_image(step):
+    frames = [render(shift=np.multiply(step, n), seed=n) for n in range(11)]
+    gone, _ = follow([np.hstack([frame, 0 * frame]) for frame in frames], crop="left")[-1]
+    assert gone[:2] == pytest.approx((10 * step[0] / 2, 10 * step[1] * 16 / 9), abs=0.01)
+
+
 def test_blank_picture_decides_nothing():
-    assert not any(verdicts(frozen(np.full((360, 640, 3), 120, np.uint8))))
+    assert set(follow(frozen(np.full((360, 640, 3), 120, np.uint8)))) == {(None, False)}
+
+
+def test_frame_that_cannot_be_followed_ends_the_run():
+    frames = [render(), render(), np.zeros((180, 320, 3), np.uint8), render(), render()]
+    (first, _), (blank, _), *_, (last, _) = follow(frames)
+    assert blank is None
+    assert last.run != first.run
 
 
 @pytest.mark.parametrize("clip", ["clips/VID26_693.mp4", "trainer/rings.mp4"])
@@ -55,6 +79,7 @@ def test_real_pictures_tell_frozen_from_turning(real_data, clip):
     image, _ = next(read_frames(real_data / clip))
     assert all(verdicts(frozen(image)))
     assert not any(verdicts(panned(image, 0.01)))
+    assert follow(panned(image, 0.01))[-1][0][:2] == pytest.approx((0.11, 0), abs=0.01)
 
 
 @pytest.mark.parametrize("step_s", [0.0, 1e-6])

@@ -67,7 +67,7 @@ def test_shadow_plans_what_attention_would_and_moves_nothing():
     live, shadow = Rig("lbr_med7"), Rig("lbr_med7", mode="shadow")
     for rig in (live, shadow):
         rig.press()
-        rig.put_tool(0.4, 0.1)
+        rig.put_tool(0.3, 0.05)
         rig.run(0.6)
     withheld = shadow.trace.plans[-1].shadow
     assert withheld.state is PlannerState.TRACKING

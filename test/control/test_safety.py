@@ -196,7 +196,7 @@ def test_blocked_joint_is_a_following_error(robot, joint):
     lags[joint] = 1e6
     rig = Rig(robot, joints=Joints(lags))
     rig.press()
-    rig.put_tool(0.45, 0)
+    rig.put_tool(0.3, 0)
     rig.run(1.5)
     assert rig.holder.cause.reason is Reason.FOLLOWING_ERROR
     assert status(rig) == (PlannerState.FAULT, Reason.HOLDER_FAULT)
@@ -332,24 +332,12 @@ def test_box_of_negative_size_is_a_fault(rig, box):
     assert status(rig) == (PlannerState.FAULT, Reason.NON_FINITE)
 
 
-def test_still_background_is_a_fault_only_while_the_scope_turns():
-    rig = Rig("lbr_med7")
-    rig.press()
-    rig.background_still = True
-    rig.run(1)
-    assert status(rig) == (PlannerState.TRACKING, Reason.CENTRED)
-    rig.put_tool(1.0, 0)
-    rig.run(2)
-    assert status(rig) == (PlannerState.FAULT, Reason.FROZEN_IMAGE)
-    assert rig.planner.solver.pivot_rad(rig.trace.tips[-1]) < 0.15
-
-
 def test_cycles_that_a_target_cuts_short_keep_the_motion_smooth(rig):
     planner, holder, rng = rig.planner, rig.holder, np.random.default_rng(0)
     for elapsed_s in rng.choice([0.0002, 0.004, 0.01, 0.012], 60):
         rig.time_s += elapsed_s
         rig.arm.advance(elapsed_s)
-        planner.on_target(target(rig.time_s), rig.now)
+        planner.on_target(target(rig.time_s, x=1.0), rig.now)
         plan, setpoint = step_pair(planner, holder, rig.arm.joints.tolist(), True, rig.now)
         rig.arm.setpoint = setpoint.positions
         assert (plan.state, plan.cause.reason) == (PlannerState.TRACKING, Reason.NONE)

@@ -1,49 +1,14 @@
 """The surgeon's orders: hold, resume, store a view, and recall it."""
 
-import math
-
-import numpy as np
-import pinocchio as pin
-
 from surgatt_ros.control.messages import Answer
-from surgatt_ros.control.planning.glide import AT_REST, Glide
-from surgatt_ros.control.planning.servo import Task, pivot_task
+from surgatt_ros.control.planning.assistant.settings import AssistantSettings
+from surgatt_ros.control.planning.recall import Recall
 from surgatt_ros.control.robot import Array, Tip
+from surgatt_ros.control.scene.trail import Trail
+from surgatt_ros.control.status import Reason
 
 PEDAL_PATIENCE_S = 5.0
 """How long a recall waits for the pedal. A forgotten one must not surprise a later press."""
-_GAIN_HZ = 1.6
-_ROLL_RAD_S = 0.4
-_ARRIVED_M, _ARRIVED_RAD = 2e-4, 2e-3
-_NEARLY_M = 0.004
-_ROLL_ROW = np.array([0, 0, 0, 0, 0, 1.0])
-
-
-class Recall:
-    """The way to a stored view. It retracts before it turns, and turns before it inserts."""
-
-    def __init__(self, view: Tip, trocar: Array, max_jerk_m_s3: float, asked_s: float) -> None:
-        self._view, self._trocar = view, trocar
-        self._glide = Glide(max_jerk_m_s3)
-        self.asked_s = asked_s
-        self.has_begun = False
-
-    def task(self, tip: Tip, speeds: tuple[float, float], elapsed_s: float) -> Task | None:
-        """None on arrival. `speeds` are the most that it may pivot and advance by."""
-        self.has_begun = True
-        insertion = tip.insertion(self._trocar)
-        x, y, _ = (self._view.shaft.dot(tip.rotation) * insertion).tolist()
-        aside, ahead = math.hypot(x, y), self._view.insertion(self._trocar) - insertion
-        roll = float(pin.log3(tip.rotation.T @ self._view.rotation)[2])
-        wanted = AT_REST
-        if max(aside, abs(ahead)) > _ARRIVED_M or abs(roll) > _ARRIVED_RAD:
-            gain = min(_GAIN_HZ, speeds[0] * insertion / (aside + 1e-9)) * (ahead > -_NEARLY_M)
-            advance = max(-speeds[1], min(speeds[1] * (aside < _NEARLY_M), ahead * _GAIN_HZ))
-            wanted = (x * gain, y * gain, advance)
-        if (velocity := self._glide.follow(wanted, elapsed_s)) is None:
-            return None
-        rolling = max(-_ROLL_RAD_S, min(_ROLL_RAD_S, roll * 2 * _GAIN_HZ))
-        return pivot_task(velocity, insertion, _ROLL_ROW, rolling)
 
 
 class Orders:
@@ -51,12 +16,19 @@ class Orders:
 
     def __init__(self, trocar: Array) -> None:
         self._trocar = trocar
-        self._view: Tip | None = None
+        self._stored: tuple[Tip, Trail] | None = None
         self.is_held = False
+        self.held_for = Reason.HELD
+        """Why the view is held."""
         self.recall: Recall | None = None
 
-    def hold(self) -> Answer:
-        self.is_held, self.recall = True, None
+    def on_scope(self, tip: Tip) -> None:
+        """Take the scope's pose, whoever has moved it."""
+        if self._stored:
+            self._stored[1].add(tip)
+
+    def hold(self, reason: Reason = Reason.HELD) -> Answer:
+        self.is_held, self.held_for, self.recall = True, reason, None
         return Answer(True, "The view is held until resume.")
 
     def resume(self) -> Answer:
@@ -66,14 +38,14 @@ class Orders:
     def store_view(self, tip: Tip | None) -> Answer:
         if tip is None:
             return Answer(False, "No joint states are arriving, so no view was stored.")
-        self._view = tip
+        self._stored = tip, Trail(tip, self._trocar)
         return Answer(True, "The view is stored.")
 
-    def recall_view(self, max_jerk_m_s3: float, now_s: float) -> Answer:
-        if self._view is None:
+    def recall_view(self, settings: AssistantSettings, now_s: float) -> Answer:
+        if self._stored is None:
             return Answer(False, "No view is stored: use store_view first.")
-        self.recall = self.recall or Recall(self._view, self._trocar, max_jerk_m_s3, now_s)
-        self.recall.asked_s = now_s
+        self.recall = self.recall or Recall(*self._stored, self._trocar, settings, now_s)
+        self.recall.asked_s, self.held_for = now_s, Reason.HELD
         return Answer(
             True,
             f"The scope goes to the stored view, and holds it until resume. It needs the pedal "

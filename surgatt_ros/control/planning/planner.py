@@ -14,17 +14,20 @@ from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.joints.model import JointModel
 from surgatt_ros.control.joints.smoother import smoothing_s
 from surgatt_ros.control.messages import Answer, Command, Order, Target
-from surgatt_ros.control.planning.assistant.depth import Depth
 from surgatt_ros.control.planning.assistant.director import Assistant
 from surgatt_ros.control.planning.assistant.settings import AssistantSettings
 from surgatt_ros.control.planning.braking import BrakingPath
 from surgatt_ros.control.planning.governor import Governor
+from surgatt_ros.control.planning.jog import Jog, Stick
 from surgatt_ros.control.planning.orders import Orders
 from surgatt_ros.control.planning.servo import Servo, Task
 from surgatt_ros.control.planning.solver import Solution, Solver
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.safety.supervisor import Supervisor
 from surgatt_ros.control.safety.watchdog import CycleClock, JointInput
+from surgatt_ros.control.scene.depth import Depth
+from surgatt_ros.control.scene.picture_check import Steering
+from surgatt_ros.control.scene.scene import Scene
 from surgatt_ros.control.settings import COAST_CYCLES
 from surgatt_ros.control.status import FINE, Cause, Now, PlannerState, Reason
 from surgatt_ros.errors import SettingError
@@ -78,8 +81,20 @@ class Planner:
         self.planner_id = uuid.uuid4().hex[:8]
         self._joints = JointInput(self.robot, settings)
         self.supervisor = Supervisor(settings, self._joints)
-        self.assistant = Assistant(settings, self.trocar) if settings.assistant else None
-        self.servo = self.assistant or Servo(settings)
+        self.scene = Scene(
+            self.trocar,
+            settings.mount,
+            settings.shaft_diameter_m,
+            settings.tissue_distance_m,
+            settings.recorded_images,
+        )
+        self.assistant = (
+            Assistant(settings, self.trocar, self.scene) if settings.assistant else None
+        )
+        self.servo = self.assistant or Servo(settings, self.scene)
+        self._jog = Jog(self.servo, self.trocar)
+        can_answer = not settings.recorded_images and settings.mode != "shadow"
+        self._is_checked = settings.check_background and can_answer
         self.orders = Orders(self.trocar)
         self._period_s = self._last_step_s = 1 / settings.rate_hz
         self._coast_s = COAST_CYCLES * self._period_s
@@ -97,10 +112,9 @@ class Planner:
         self._model = JointModel(self.robot, lags_s, delays_s, is_known, together=True)
         self._governor = Governor()
         self._watched, self._unwatched_s = self.robot.tip(self.robot.home), 0.0
-        self._target_age_s = 0.0
         self._singular = (False, -math.inf)
         self._intention = ("", -math.inf)
-        self._jog: tuple[Task, float] | None = None
+        self._stick: Stick | None = None
         self._state = PlannerState.DISABLED
 
     @property
@@ -135,41 +149,46 @@ class Planner:
             self.supervisor.fail(problem)
 
     def on_pedal(self, pressed: bool, now: Now) -> None:
+        activation = self.supervisor.activation
         self.supervisor.on_pedal(pressed, now)
-
-    def on_background(self, is_still: bool, now: Now) -> None:
-        """Take what perception says of the background of the last target's frame."""
-        late_s = self._target_age_s + self.settings.camera_delay_s
-        self.supervisor.on_background(is_still, now.steady_s - late_s)
+        if self.supervisor.activation != activation:
+            self.scene.picture.restart()
 
     def on_target(self, target: Target, now: Now) -> None:
         settings = self.settings
         stamp_s = now.stamp_s if settings.stamp_on_receipt else target.stamp_s
-        if target.instruments and not self.assistant:
-            target = replace(target, instruments=())
         problem = settings.check_stamp(stamp_s, now, "image")
         if not target.is_well_formed:
             problem = Cause(Reason.NON_FINITE, "It is the target's.")
         if problem:
             self.supervisor.reject_target(problem, now)
             return
-        self._target_age_s = max(now.stamp_s - stamp_s, 0.0)
-        camera = settings.camera(self.camera, target.aspect)
-        hold = FINE
+        camera, hold = settings.camera(self.camera, target.aspect), FINE
+        target = replace(target, stamp_s=stamp_s - settings.camera_delay_s).within(settings.crop)
+        if camera and self._is_checked:
+            self.scene.picture.on_background(target, camera)
         if camera is None:
             hold = Cause(Reason.NO_CAMERA_MODEL)
         elif not target.valid:
             hold = Cause(Reason.TARGET_INVALID, f"Perception says {target.reason or 'nothing'}.")
         elif target.confidence < settings.min_confidence:
             hold = Cause(Reason.TARGET_UNCONFIDENT)
-        elif self._history:
-            is_centroid = settings.target_source == "centroid" and not self.assistant
-            taken_s = stamp_s - settings.camera_delay_s - _CENTROID_LAG_S * is_centroid
-            seen = replace(target, stamp_s=taken_s).within(settings.crop)
-            self.servo.observe(seen, camera, self._tip_at(taken_s))
+        elif self._is_checked:
+            hold = self.scene.picture.on_target(target, camera)
+        if camera and self._history and (not hold or self.orders.recall):
+            self._observe(replace(target, valid=not hold), camera)
         if hold:
             self.servo.forget()
         self.supervisor.on_target(hold, target.frame_repeated, now)
+
+    def _observe(self, target: Target, camera: Camera) -> None:
+        """Place the frame's instruments and target by the scope's pose when it was exposed."""
+        taken_s = target.stamp_s - max(self.scene.picture.delay_s, 0.0)
+        self.scene.observe(target, camera, tip := self._tip_at(taken_s))
+        if self.settings.target_source == "centroid" and not self.assistant:
+            tip = self._tip_at(taken_s - _CENTROID_LAG_S)
+        if target.valid:
+            self.servo.observe(target, camera, tip)
 
     def on_intention(self, label: str, now: Now) -> None:
         self._intention = (label, now.steady_s)
@@ -181,10 +200,10 @@ class Planner:
             problem = Cause(Reason.NON_FINITE, "It is the jog's.")
         if problem:
             self.supervisor.fail(problem)
-        self._jog = None
+        self._stick = None
         if not problem and (angular_rad_s.any() or advance_m_s):
             angular = angular_rad_s / max(1.0, math.hypot(*angular_rad_s))
-            self._jog = (self.servo.jog(angular, advance_m_s), now.steady_s)
+            self._stick = Stick(angular, advance_m_s, now.steady_s)
 
     def obey(self, order: Order, now: Now) -> Answer:
         """Take one of the surgeon's orders."""
@@ -196,7 +215,7 @@ class Planner:
         if order == "recall_view":
             if self._state is PlannerState.FAULT:
                 return Answer(False, "There is a fault. Release the pedal, and press it again.")
-            return orders.recall_view(self.settings.max_tip_jerk_m_s3, now.steady_s)
+            return orders.recall_view(self.settings, now.steady_s)
         if self.assistant and not (orders.is_held or orders.recall):
             self.assistant.drop_corrections()
             return Answer(True, "The view was not held, so the corrections are dropped.")
@@ -229,7 +248,9 @@ class Planner:
             solution = self.solver.solve(task, joints, tip, self._path, steps_s, trust)
             cause = self._explain(solution, joints, tip, now) or cause
         elif state is PlannerState.TRACKING:
-            cause = Cause(self.servo.waiting)
+            cause = Cause(
+                Reason.CHECKING_PICTURE if self.scene.picture.is_doubted else self.servo.waiting
+            )
         self._path = solution.path if solution else self._path.after(step_s)
         self._last_step_s, twist = step_s, _STILL
         if self._path.duration_s:
@@ -272,10 +293,12 @@ class Planner:
         return setpoint + self._path.velocity * step_s if self._path.duration_s else setpoint
 
     def _supervise(self, now: Now, tip: Tip, elapsed_s: float) -> tuple[PlannerState, Cause]:
-        if self._jog and now.steady_s - self._jog[1] > _JOG_TIMEOUT_S:
-            self._jog = None
-        moved_s, turned_rad = self._watch_motion(tip, elapsed_s)
-        state, cause = self.supervisor.step(now, moved_s, turned_rad, self._jog is not None)
+        if self._stick and now.steady_s - self._stick.heard_s > _JOG_TIMEOUT_S:
+            self._stick = None
+        moved_s = self._watch_motion(tip, now, elapsed_s)
+        if fault := self.scene.picture.fault:
+            self.supervisor.fail(fault)
+        state, cause = self.supervisor.step(now, moved_s, self._stick is not None)
         if self.supervisor.armed:
             if (error := tip.rcm_error(self.trocar)) > self.settings.max_rcm_error_m:
                 cause = Cause(Reason.OFF_TROCAR, f"It is {error * 1e3:.1f} mm off.")
@@ -293,26 +316,30 @@ class Planner:
         if self.orders.is_recalling(is_armed, is_overruled, now.steady_s):
             return PlannerState.JOG, Cause(Reason.RECALLING)
         if self.orders.is_held and is_armed and not is_overruled:
-            return PlannerState.HOLD, Cause(Reason.HELD)
+            return PlannerState.HOLD, Cause(self.orders.held_for)
         return state, cause
 
-    def _watch_motion(self, goal: Tip, elapsed_s: float) -> tuple[float, float]:
-        """For how long the scope has moved, and how far it has turned, since the last look."""
-        if self._model.resting:
-            self._watched, self._unwatched_s = goal, 0.0
-            return 0.0, 0.0
+    def _watch_motion(self, goal: Tip, now: Now, elapsed_s: float) -> float:
+        """Tell the scene where the scope is. Returns for how long it has moved since last time."""
         self._unwatched_s += elapsed_s
         if self._unwatched_s < _WATCH_PERIOD_S:
-            return 0.0, 0.0
+            return 0.0
         model, before, elapsed_s = self._model, self._watched, self._unwatched_s
-        tip = self.robot.tip(model.expected + model.residuals.mean)
+        tip = goal if model.resting else self.robot.tip(model.measured)
         self._watched, self._unwatched_s = tip, 0.0
-        stray = self.robot.tip(model.measured).offset(self.trocar) - goal.offset(self.trocar)
+        steering: Steering = "recall" if self.orders.recall else "tracking"
+        if self._stick or not self.supervisor.armed:
+            steering = "hand"
+        if self._history:
+            self.scene.picture.on_scope(tip, now.stamp_s, steering)
+            self.orders.on_scope(tip)
+        if model.resting:
+            return 0.0
+        stray = tip.offset(self.trocar) - goal.offset(self.trocar)
         self._governor.measure(math.hypot(*stray.tolist()), model, elapsed_s)
         self.solver.lag_s = float(model.lags_s[0])
         moved_m = math.dist(tip.position.tolist(), before.position.tolist())
-        turned_rad = math.dist(tip.shaft.tolist(), before.shaft.tolist())
-        return elapsed_s * (moved_m > AT_REST_M_S * elapsed_s), turned_rad
+        return elapsed_s * (moved_m > AT_REST_M_S * elapsed_s)
 
     def _explain(self, solution: Solution | None, joints: Array, tip: Tip, now: Now) -> Cause:
         if not 0 <= now.steady_s - self._singular[1] < _SINGULARITY_PERIOD_S:
@@ -328,24 +355,28 @@ class Planner:
         return Cause(Reason.SLOWED) if solution.is_held_back or self.solver.pace < _SLOW else FINE
 
     def _task(self, state: PlannerState, tip: Tip, now: Now, elapsed_s: float) -> Task | None:
-        if state is not PlannerState.TRACKING:
+        picture = self.scene.picture
+        if state is not PlannerState.TRACKING or picture.is_doubted:
             self.servo.pause()
-            if state is not PlannerState.JOG:
-                return None
-        if self._jog:
+        if state is PlannerState.JOG and self._stick:
             if self.assistant and not self.orders.is_held:
-                self.assistant.note_jog(self._jog[0], now.stamp_s)
-            return self._jog[0]
+                self.assistant.note_jog(self._stick, now.stamp_s)
+            return self._jog.task(self._stick, tip)
+        self._jog.stop()
+        if state not in (PlannerState.TRACKING, PlannerState.JOG) or picture.is_doubted:
+            return None
         insertion = tip.insertion(self.trocar)
+        pivot = self.solver.max_pivot_speed(insertion)
         axial = _AXIAL_SHARE * self.settings.max_tip_speed_m_s * self.solver.pace
-        speeds = (self.solver.max_pivot_speed(insertion), axial)
         if recall := self.orders.recall:
-            if (task := recall.task(tip, speeds, elapsed_s)) is None:
-                self.orders.hold()
+            if (task := recall.task(tip, self.scene.tracks, (pivot, axial), elapsed_s)) is None:
+                self.orders.hold(Reason.RECALL_BLOCKED if recall.is_blocked else Reason.HELD)
             return task
+        if self._is_checked:
+            pivot = min(pivot, picture.max_pivot_speed(insertion))
         label, heard_s = self._intention
         label = label if now.steady_s - heard_s < _INTENT_TIMEOUT_S else ""
-        return self.servo.track(tip, insertion, speeds, label, elapsed_s)
+        return self.servo.track(tip, insertion, (pivot, axial), label, elapsed_s)
 
     def _tip_at(self, stamp_s: float) -> Tip:
         history = self._history
@@ -360,4 +391,5 @@ class Planner:
         self.servo.forget()
         self._history.clear()
         self._joints.stamp_s = 0.0
-        self._intention, self._jog = ("", -math.inf), None
+        self.scene.picture.forget_time()
+        self._intention, self._stick = ("", -math.inf), None

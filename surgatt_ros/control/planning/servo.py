@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Array, Tip
+from surgatt_ros.control.scene.scene import Scene
 from surgatt_ros.control.status import Reason
 from surgatt_ros.settings import Direction, Settings, Vector3
 
@@ -69,6 +70,12 @@ class ServoSettings(Settings):
             raise ValueError(f"the camera must be within {MAX_CAMERA_OFFSET_M} m of the tip")
         return value
 
+    @property
+    def mount(self) -> pin.SE3:
+        """The optical frame, in the tip's."""
+        angles = self.camera_rpy_rad or (-math.radians(self.scope_angle_deg), 0.0, 0.0)
+        return pin.SE3(pin.rpy.rpyToMatrix(*angles), np.array(self.camera_offset_m, float))
+
 
 @dataclass(frozen=True)
 class Task:
@@ -115,13 +122,12 @@ def _ramp(value: float, low: float, high: float) -> float:
 class Servo:
     """Plain centring of the target's box."""
 
-    def __init__(self, settings: ServoSettings) -> None:
-        self._settings = settings
-        angles = settings.camera_rpy_rad or (-math.radians(settings.scope_angle_deg), 0.0, 0.0)
-        self.optical: Array = pin.rpy.rpyToMatrix(*angles)
+    def __init__(self, settings: ServoSettings, scene: Scene) -> None:
+        self._settings, self._scene = settings, scene
+        mount = settings.mount
+        self.optical: Array = mount.rotation.copy()
         """The camera's axes in the tip's frame."""
         self._offset = np.array(settings.camera_offset_m)
-        mount = pin.SE3(self.optical, self._offset)
         self._to_camera: Array = mount.inverse().action  # From the tip's twist to the camera's.
         self._up = np.array(settings.up) / np.linalg.norm(settings.up)
         self._pointing = Hysteresis(settings.start_error, settings.stop_error, settings.dwell_s)
@@ -144,7 +150,7 @@ class Servo:
     def observe(self, target: Target, camera: Camera, tip: Tip) -> None:
         """Take a target, with the tip as it was when the image was exposed."""
         place = target.box[:2] if self._settings.target_source == "box" else target.centroid
-        depth = self._settings.tissue_distance_m
+        depth = self._scene.apparent_depth_m(tip)
         ray = np.append(camera.ray(*place), 1.0)
         point = self.camera_position(tip) + tip.rotation @ (self.optical @ ray) * depth
         size_m = math.sqrt(target.box[2] * target.box[3] / target.aspect) / camera.focal[0] * depth
@@ -165,7 +171,7 @@ class Servo:
         self._insertion_m = None
 
     def image_error(self, tip: Tip) -> float:
-        return 0.0 if self.point is None else self._error(*self._project(tip)[:2])
+        return self._error(*self.project(tip)[:2])
 
     def horizon_error(self, tip: Tip) -> float:
         up = self._up @ tip.rotation @ self.optical
@@ -191,7 +197,7 @@ class Servo:
         if self.point is None:
             return None
         zoom, speed = self.profile(intention)
-        x, y, depth = self._project(tip)
+        x, y, depth = self.project(tip)
         pointing = self._pointing.update(self._error(x, y), elapsed_s)
         was_zooming, zooming = self._zooming.active, False
         if self._settings.auto_zoom and self._size_m > 0:
@@ -226,14 +232,10 @@ class Servo:
         level, levelling = self._horizon(tip)
         return pivot_task(velocity, insertion_m, np.dot(level, self._to_camera[3:]), levelling)
 
-    def jog(self, angular_rad_s: Array, advance_m_s: float) -> Task:
-        """The task that turns the camera about its own axes, and moves it along the shaft."""
-        rows = np.zeros((3, 6))
-        rows[:, 3:] = self.optical.T
-        return Task(rows, angular_rad_s, advance_m_s)
-
-    def _project(self, tip: Tip) -> tuple[float, float, float]:
-        assert self.point is not None
+    def project(self, tip: Tip) -> tuple[float, float, float]:
+        """The target's tangents and depth. Without one, those of the tissue in the centre."""
+        if self.point is None:
+            return self._centre[0], self._centre[1], self._settings.tissue_distance_m
         x, y, z = (
             ((self.point - tip.position).dot(tip.rotation) - self._offset)
             .dot(self.optical)

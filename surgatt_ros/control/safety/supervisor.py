@@ -9,8 +9,6 @@ from surgatt_ros.control.safety.watchdog import Pedal, Watchdog
 from surgatt_ros.control.settings import ArmSettings, CheckedLimits
 from surgatt_ros.control.status import FINE, Cause, Now, PlannerState, Reason
 
-_VISIBLE_RAD = 0.015  # A turn that shifts even the most distant background by 1 % of the width.
-
 
 class SupervisorSettings(CheckedLimits, ArmSettings):
     mode: Literal["manual", "top1", "attention", "shadow"] = "attention"
@@ -20,9 +18,7 @@ class SupervisorSettings(CheckedLimits, ArmSettings):
     holder_timeout_s: float = Field(0.2, gt=0, le=5)
     """The longest silence of `holder/status`, once it has been heard."""
     frozen_image_s: float = Field(0.2, gt=0, le=60)
-    """How long the scope may move while the frames repeat, or their background stands still."""
-    check_background: bool = True
-    """Switch it off only for a recording, whose picture cannot answer the arm."""
+    """How long the scope may move while the frames repeat."""
     resume_after_s: float = Field(0.3, ge=0, le=5)
     """How long targets must be valid before a hold ends."""
 
@@ -47,13 +43,12 @@ class Supervisor:
         self._hold = FINE
         self._held_until_s = -math.inf
         self._repeating = False
-        self._blind_s = self._unseen_rad = 0.0
-        self._turned_s = math.inf
+        self._blind_s = 0.0
 
     def on_pedal(self, pressed: bool, now: Now) -> None:
         if self.pedal.hear(pressed, now):
             self.armed, self._fault, self.holder_fault = True, FINE, FINE
-            self._blind_s = self._unseen_rad = 0.0
+            self._blind_s = 0.0
             self.activation += 1
         self.armed &= pressed
 
@@ -65,15 +60,6 @@ class Supervisor:
         self._hold, self._repeating = hold, repeated
         if not repeated:
             self._blind_s = 0.0
-
-    def on_background(self, is_still: bool, taken_s: float) -> None:
-        """Note whether the picture's background has moved, in a frame from this steady time."""
-        if not (is_still and self._settings.check_background):
-            self._unseen_rad = 0.0
-        elif self._unseen_rad > _VISIBLE_RAD and (
-            taken_s - self._turned_s > self._settings.frozen_image_s
-        ):
-            self.fail(Cause(Reason.FROZEN_IMAGE, "Its background stands still."))
 
     def reject_target(self, problem: Cause, now: Now) -> None:
         """Note a malformed target. The next good one must not hide it from an armed planner."""
@@ -95,20 +81,14 @@ class Supervisor:
         self.fail(Cause(Reason.TIME_JUMP))
         for source in (self.joints, self.pedal, self.target, self.holder):
             source.heard_s = -math.inf
-        self._held_until_s, self._unseen_rad = -math.inf, 0.0
+        self._held_until_s = -math.inf
 
-    def step(
-        self, now: Now, moved_s: float, turned_rad: float, jogging: bool
-    ) -> tuple[PlannerState, Cause]:
-        """Decide this cycle's state, given how long and how far the scope moved since the last."""
+    def step(self, now: Now, moved_s: float, jogging: bool) -> tuple[PlannerState, Cause]:
+        """Decide this cycle's state, given for how long the scope has moved since the last."""
         problem = self.rivals or self.joints.check(now)
         if not self._manual:
             problem = problem or self.target.check(now)
             self._blind_s += moved_s * self._repeating
-            if self._unseen_rad <= _VISIBLE_RAD:
-                self._turned_s = now.steady_s
-            # A jog may be inside the trocar, whose wall turns with the scope.
-            self._unseen_rad = 0.0 if jogging else self._unseen_rad + turned_rad
         if math.isfinite(self.holder.heard_s):
             problem = problem or self.holder.check(now)
         if self._blind_s > self._settings.frozen_image_s:

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Target
-from surgatt_ros.control.planning.assistant.depth import Depth
 from surgatt_ros.control.planning.assistant.framing import ROOMY, Partner, Shot, compose
 from surgatt_ros.control.planning.assistant.pan import Pan, Subject
 from surgatt_ros.control.planning.assistant.settings import AssistantSettings
-from surgatt_ros.control.planning.assistant.tracks import Track, Tracks
-from surgatt_ros.control.planning.assistant.view import Eye, Field
 from surgatt_ros.control.planning.assistant.zoom import Zoom
 from surgatt_ros.control.planning.glide import AT_REST, Glide
+from surgatt_ros.control.planning.jog import Stick
 from surgatt_ros.control.planning.servo import Servo, Task
 from surgatt_ros.control.robot import Array, Tip
+from surgatt_ros.control.scene.depth import Depth
+from surgatt_ros.control.scene.scene import Scene
+from surgatt_ros.control.scene.tracks import Track
+from surgatt_ros.control.scene.view import Eye, Field
 from surgatt_ros.control.status import Reason
 from surgatt_ros.settings import Vector3
 
@@ -36,20 +38,16 @@ class _Correction:
 
 
 class Assistant(Servo):
-    def __init__(self, settings: AssistantSettings, trocar: Array) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: AssistantSettings, trocar: Array, scene: Scene) -> None:
+        super().__init__(settings, scene)
         self._own, self._trocar = settings, trocar
-        self._tracks, self._partner = (
-            Tracks(settings, trocar),
-            Partner(settings.second_instrument_m),
-        )
+        self._partner = Partner(settings.second_instrument_m)
         self._pan, self._zoom = Pan(settings.dead_zone, settings.dwell_s), Zoom(settings)
         self._glide = Glide(settings.max_tip_jerk_m_s3)
         self._work: Track | None = None
         self._left: Track | None = None
         """The last work, if it went out of the picture."""
         self._field: Field | None = None
-        self._first: Tip | None = None
         self._correction: _Correction | None = None
         self._home, self._roomy = 0j, ROOMY
         self._wanted: Vector3 = AT_REST
@@ -63,13 +61,13 @@ class Assistant(Servo):
         return work.depth if work and self.point is not None and work.depth.is_known else None
 
     def observe(self, target: Target, camera: Camera, tip: Tip) -> None:
-        self._field = Field(camera, target)
-        self._first = self._first or tip
-        eye = self._eye(self._first if self._own.recorded_images else tip)
-        work, last = self._tracks.update(target, camera, eye), self._work
+        tracks, eye = self._scene.tracks, self._scene.eye
+        assert eye
+        assert tracks.work
+        work, last, self._field = tracks.work, self._work, eye.field
         if work is not last:
             self._hand_over(last, work)
-        self._partner.choose(work, self._tracks.all, eye, last)
+        self._partner.choose(work, tracks.all, eye, last)
         self._work, self.point, self._is_news = work, work.point, True
         self._seen_s, self._focal = target.stamp_s, self._field.focal
         self._centre = [self._field.centre.real, self._field.centre.imag]
@@ -81,11 +79,11 @@ class Assistant(Servo):
         self._glide.stop()
         self._wanted, self._undecided_s = AT_REST, 0.0
 
-    def note_jog(self, jog: Task, stamp_s: float) -> None:
+    def note_jog(self, stick: Stick, stamp_s: float) -> None:
         self._correction = correction = self._correction or _Correction(stamp_s)
         correction.ended_s = stamp_s
-        correction.has_rolled |= bool(jog.rates[2])
-        correction.has_zoomed |= bool(jog.insertion_rate_m_s)
+        correction.has_rolled |= bool(stick.angular_rad_s[2])
+        correction.has_zoomed |= bool(stick.advance_m_s)
 
     def drop_corrections(self) -> None:
         self._home, self._roomy, self._tilt_rad = 0j, ROOMY, 0.0

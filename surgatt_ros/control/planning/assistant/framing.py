@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from surgatt_ros.control.planning.assistant.tracks import Track
-from surgatt_ros.control.planning.assistant.view import Eye, Field, Place
+from surgatt_ros.control.scene.tracks import Track
+from surgatt_ros.control.scene.view import Eye, Field, Place
 
 ROOMY = 0.72
 """How far out the second working end is put, where 1 is the picture's edge."""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from surgatt_ros.control.planning.assistant.view import Field, Place, stretch, unit
+from surgatt_ros.control.scene.view import Field, Place, stretch, unit
 
 _GAIN_HZ, _FEED_FORWARD = 1.6, 0.4
 _AHEAD_S, _URGENT_S = 0.4, 0.7

@@ -31,3 +31,5 @@ class AssistantSettings(CameraSettings, ServoSettings, MotionLimits, SupervisorS
     """How much deeper than the surgeon last put the scope the assistant may insert it."""
     recorded_images: bool = False
     """For a recording, which cannot answer the arm: it counts as filmed from the first pose."""
+    check_background: bool = True
+    """Whether the picture must answer the arm. `recorded_images` switches that off too."""

@@ -2,8 +2,8 @@
 
 import math
 
-from surgatt_ros.control.planning.assistant.depth import Depth
 from surgatt_ros.control.planning.assistant.settings import AssistantSettings
+from surgatt_ros.control.scene.depth import Depth
 
 _GAIN_HZ = 1.2
 _START, _ALONG, _WIDEN = 0.35, 0.25, 0.05  # Log ratios of the depth to the wanted depth.

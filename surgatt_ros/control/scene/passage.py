@@ -8,8 +8,8 @@ distance, however slow. Only a run that is too quick to measure counts as a with
 import math
 from dataclasses import dataclass
 
-from surgatt_ros.control.planning.assistant.depth import Reading
-from surgatt_ros.control.planning.assistant.view import Place, unit
+from surgatt_ros.control.scene.depth import Reading
+from surgatt_ros.control.scene.view import Place, unit
 
 _STEP, _BEGUN, _LONGEST = 0.02, 0.06, 0.32  # Image widths up the shaft.
 _ASIDE, _ASIDE_SHARE = 0.04, 0.4

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surgatt_ros.control.planning.assistant.view import Eye, Sighting, depth_at_reach
 from surgatt_ros.control.robot import Array
+from surgatt_ros.control.scene.view import Eye, Sighting, depth_at_reach
 
 KNOWN = 0.25
 """With a greater relative error than this, the depth counts as unknown."""

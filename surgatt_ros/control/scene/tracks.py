@@ -6,11 +6,10 @@ import numpy as np
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Target
-from surgatt_ros.control.planning.assistant.depth import Depth, Rangefinder
-from surgatt_ros.control.planning.assistant.passage import Passage
-from surgatt_ros.control.planning.assistant.settings import AssistantSettings
-from surgatt_ros.control.planning.assistant.view import Eye, Sighting, sight, unit
 from surgatt_ros.control.robot import Array
+from surgatt_ros.control.scene.depth import Depth, Rangefinder
+from surgatt_ros.control.scene.passage import Passage
+from surgatt_ros.control.scene.view import Eye, Sighting, sight, unit
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
 
@@ -23,6 +22,8 @@ _SPAN_S = 2.0
 _MIN_CONFIDENCE = 0.4
 _MIN_FRAME_S = 0.005
 _TREMOR_M_S = 0.002
+_SHAFT_M = np.arange(0, 0.05, 0.004)[:, None]
+_SHAFT_SLOPE = 0.5  # A shaft comes from a port beside the scope's, and so nears the camera.
 
 
 class Track:
@@ -38,7 +39,15 @@ class Track:
         self.drift: Array = np.zeros(3)
         """The velocity, without the strokes of the work."""
         self.body, self.passage = seen.body, Passage()
-        self._has_jumped = False
+        self._has_jumped, self._last = False, (seen, eye)
+
+    def nearest_points(self, unknown_m: float) -> Array:
+        """Places that the instrument may take up, from as near to the camera as it may be."""
+        (seen, eye), (depth_m, error) = self._last, self.depth
+        near_m = depth_m * math.exp(-2 * error) if self.depth.is_known else unknown_m
+        tips = eye.position + np.linspace(near_m, max(depth_m, 2 * near_m), 8)[:, None] * seen.ray
+        up_shaft = eye.rotation.dot((seen.shaft.real, seen.shaft.imag, -_SHAFT_SLOPE))
+        return (tips[:, None] + _SHAFT_M * up_shaft * bool(seen.shaft)).reshape(-1, 3)
 
     def update(self, seen: Sighting, eye: Eye, time_s: float) -> None:
         elapsed_s = max(time_s - self.seen_s, _MIN_FRAME_S)
@@ -56,6 +65,7 @@ class Track:
         speed_m_s = max(math.sqrt(self.drift.dot(self.drift)) - _TREMOR_M_S, 0.0)
         seen = self._trusted(seen, eye, elapsed_s)
         self.depth = self._finder.update(seen, eye, time_s, elapsed_s, speed_m_s)
+        self._last = seen, eye
 
         # A new depth slides the point along its line of sight, and is no motion.
         point = self.point + self.velocity * elapsed_s - eye.position
@@ -82,21 +92,28 @@ class Track:
 
 
 class Tracks:
-    def __init__(self, settings: AssistantSettings, trocar: Array) -> None:
-        self._settings, self._trocar = settings, trocar
+    """Every instrument that was seen lately."""
+
+    def __init__(self, trocar: Array, shaft_diameter_m: float, tissue_distance_m: float) -> None:
+        self._trocar, self._diameter_m, self._guess_m = trocar, shaft_diameter_m, tissue_distance_m
         self.all: list[Track] = []
-        self._work: Track | None = None
+        self.work: Track | None = None
+        """The one that had the attention last."""
         self._reach_m: float | None = None
         """Of the last work whose depth was known."""
 
-    def update(self, target: Target, camera: Camera, eye: Eye) -> Track:
-        """Returns the attended one."""
+    def nearest_points(self, unknown_m: float) -> Array:
+        """(N, 3) places that instruments may take up. One of unknown depth may be this near."""
+        return np.vstack([np.zeros((0, 3)), *(one.nearest_points(unknown_m) for one in self.all)])
+
+    def update(self, target: Target, camera: Camera, eye: Eye) -> None:
+        """Take a frame. If its target is not valid, no instrument has the attention."""
         time_s = target.stamp_s
         self.all = [track for track in self.all if 0 <= time_s - track.seen_s <= _MEMORY_S]
         is_named = any(one.id == target.attended_id for one in target.instruments)
-        work = self._work
+        work = self.work
         if work and work.instrument.id and not is_named and 0 <= time_s - work.seen_s < _MISSED_S:
-            return work  # The target's box is not its tip, and would look like a move.
+            return  # The target's box is not its tip, and would look like a move.
         instruments = _instruments(target)
         present = {instrument.id for instrument in instruments}
         free, found = list(self.all), []
@@ -109,19 +126,21 @@ class Tracks:
                 self.all.append(track := Track(seen, eye, self._finder(seen, eye), time_s))
             found.append(track)
         del self.all[: -4 * MAX_INSTRUMENTS]
-        self._work = work = found[0]
-        if work.depth.is_known:
-            self._reach_m = math.dist(work.point.tolist(), self._trocar.tolist())
-        return work
+        if target.valid:
+            self.work = work = found[0]
+            if work.depth.is_known:
+                self._reach_m = math.dist(work.point.tolist(), self._trocar.tolist())
 
     def _finder(self, seen: Sighting, eye: Eye) -> Rangefinder:
-        assumed = eye.position + seen.ray * self._settings.tissue_distance_m
+        assumed = eye.position + seen.ray * self._guess_m
         guess_m = self._reach_m or math.dist(assumed.tolist(), self._trocar.tolist())
-        return Rangefinder(self._trocar, self._settings.shaft_diameter_m, guess_m)
+        return Rangefinder(self._trocar, self._diameter_m, guess_m)
 
 
 def _instruments(target: Target) -> list[Instrument]:
     """The attended one first. If none is named, it is the target's box, which may be moving."""
+    if not target.valid:
+        return list(target.instruments[:MAX_INSTRUMENTS])
     box = Box(*target.box)
     attended = next((one for one in target.instruments if one.id == target.attended_id), None)
     others = [

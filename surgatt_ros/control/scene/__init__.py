@@ -1,0 +1,1 @@
+"""What the planner knows of the world, beyond the latest picture."""

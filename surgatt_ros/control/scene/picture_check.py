@@ -1,0 +1,229 @@
+"""The picture must answer the arm. This compares the two, and says how far it may be trusted.
+
+On a doubt the scope brakes, and braking is itself the test: a picture that was only late catches
+up, and an instrument that kept pace with the scope moves on. A doubt that outlasts it is a fault.
+"""
+
+import math
+from collections import deque
+from typing import Literal
+
+import numpy as np
+
+from surgatt_ros.control.camera import Camera
+from surgatt_ros.control.messages import Target
+from surgatt_ros.control.robot import Array, Tip
+from surgatt_ros.control.scene.response import Response, jitter, surprise
+from surgatt_ros.control.scene.scope_motion import ScopeMotion
+from surgatt_ros.control.status import FINE, Cause, Reason
+
+Steering = Literal["tracking", "recall", "hand"]
+"""What moves the scope. A jog counts as a hand."""
+
+_DELAYS_S = np.linspace(-0.5, 0.5, 21)  # Beyond camera_delay_s.
+_MAX_GAIN = 3.0
+_MEMORY_S = 2.5
+_FRAME_S = 0.025  # Of a quicker camera, not every frame is needed.
+_VERDICT_S = 0.8  # The scope has braked by then, and the latest picture has shown it.
+_NOISE = 0.005  # In image widths. Less is the sway of tissue, or the jitter of a box.
+_SAME_PLACE = 0.04  # In image widths.
+_SMEAR_MEMORY_S = 5.0  # Wiping the lens takes longer.
+_REACTION_S = 0.3  # From a motion until it has been seen, and the scope has stopped.
+_TRIAL_RAD = 0.015
+"""A turn that shows whether the picture goes the right way."""
+_MIN_TRIAL_RAD_S = 0.07
+_MAX_UNANSWERED_RAD = math.radians(15)
+"""The furthest that the scope turns while its target keeps one place in the picture."""
+_SPENT_RAD = 0.002
+
+
+class _Point:
+    """The recent places of one point of the picture, in tangents, and any doubt about them."""
+
+    def __init__(self, is_instrument: bool) -> None:
+        self._is_instrument = is_instrument
+        self._frames: deque[tuple[float, complex]] = deque()
+        self.doubt = self.fault = FINE
+        self._doubted_s = 0.0
+
+    def __bool__(self) -> bool:
+        return bool(self._frames)
+
+    def clear(self) -> None:
+        self._frames.clear()
+        self.doubt = self.fault = FINE
+
+    def add(self, time_s: float, place: complex) -> bool:
+        """Returns whether it was time for another frame."""
+        frames = self._frames
+        if frames and 0 <= time_s - frames[-1][0] < _FRAME_S:
+            return False
+        while frames and not 0 <= time_s - frames[0][0] <= _MEMORY_S:
+            frames.popleft()
+        frames.append((time_s, place))
+        return True
+
+    def jitter(self) -> float:
+        return jitter(np.array([place for _, place in self._frames]))
+
+    def surprise(
+        self, motion: ScopeMotion, delays_s: Array, expected: int, gain: float, focal: float
+    ) -> Response | None:
+        """How it has answered the scope, if not with this gain and the `expected` delay."""
+        if motion.moved_s < self._frames[0][0]:
+            return None
+        times, places = np.array(self._frames).T
+        # The background's places are the way that it has gone past the picture's centre.
+        paths = motion.path(times.real - delays_s[:, None], places * self._is_instrument) * gain
+        return surprise(times.real, places, paths, expected, _NOISE / focal, self._is_instrument)
+
+    def judge(self, doubt: Cause, time_s: float) -> None:
+        """Take what the frame of this time leaves in doubt."""
+        if not self.doubt:
+            self._doubted_s = time_s
+        self.doubt, self.fault = doubt, doubt if time_s - self._doubted_s > _VERDICT_S else FINE
+
+
+class PictureCheck:
+    """Give it the scope's pose as it changes, and each frame, stamped with its exposure."""
+
+    def __init__(self, optical: Array, depth_m: float) -> None:
+        """`optical` has the camera's axes in the tip's frame. The scene is about `depth_m` away."""
+        self._depth_m, self._motion = depth_m, ScopeMotion(optical, depth_m)
+        self._background, self._target = _Point(is_instrument=False), _Point(is_instrument=True)
+        self._run = 0.0
+        self._delay = len(_DELAYS_S) // 2
+        self.gain = 1.0
+        """How many times further than expected the picture moves, under a zoom or near tissue."""
+        self._suspect, self._smear, self._smeared_s = 0j, 0j, -math.inf
+        self._kept: complex | None = None
+        """The place that the target has kept,"""
+        self._kept_from: list[float] | None = None
+        """and the shaft's direction when it came there."""
+        self._is_tried = False
+        """Whether the picture has seen the scope move by itself in this press,"""
+        self._tried_from: list[float] | None = None
+        """and the shaft's direction before that."""
+        self._room = 0.0
+
+    @property
+    def delay_s(self) -> float:
+        """How much later the picture has proved to be than its stamps and camera_delay_s say."""
+        return round(float(_DELAYS_S[self._delay]), 2)
+
+    @property
+    def is_doubted(self) -> bool:
+        """Whether the scope must wait for the picture before it steers itself any further."""
+        return bool(self._background.doubt or self._target.doubt) or self._left_rad < _SPENT_RAD
+
+    @property
+    def fault(self) -> Cause:
+        """A doubt that has lasted. A frozen picture has a frozen target too, so it comes first."""
+        return self._background.fault if self._background.doubt else self._target.fault
+
+    def forget_time(self) -> None:
+        """The clock has jumped."""
+        self._motion.clear()
+        self._background.clear()
+        self._excuse_target()
+        self._smeared_s = -math.inf
+
+    def restart(self) -> None:
+        """The pedal is pressed anew. The camera head may have been turned since the last press."""
+        self._is_tried, self._tried_from = False, None
+        if self._background.doubt or self._target.doubt:
+            self._background.clear()
+            self._excuse_target()
+
+    def on_scope(self, tip: Tip, time_s: float, steering: Steering) -> None:
+        """Take the scope's pose, some 40 times a second.
+
+        A person may move the scope inside the trocar, whose wall turns with it. So only what the
+        scope does by itself is judged, and by the target only if that is what it follows.
+        """
+        self._motion.add(tip, time_s)
+        is_by_hand = steering == "hand" and self._motion.moved_s == time_s
+        if is_by_hand:
+            self._background.clear()
+        if is_by_hand or steering == "recall":
+            self._excuse_target()
+            self._tried_from = None
+        self._tried_from = self._tried_from or self._motion.shaft()
+
+    def on_background(self, target: Target, camera: Camera) -> None:
+        """Take the background of a frame, whether its target is valid or not."""
+        seen, point = target.background, self._background
+        if seen is None or seen.run != self._run:
+            point.clear()
+        if seen is None:
+            return
+        self._run, (across, down) = seen.run, camera.focal
+        if point.add(target.stamp_s, complex(seen.x / across, seen.y / down)):
+            point.judge(self._learn_from(point, across, Reason.FROZEN_IMAGE), target.stamp_s)
+
+    def on_target(self, target: Target, camera: Camera) -> Cause:
+        """Take a valid target. Returns why it must not steer, if it is where a smear was found."""
+        place, focal = complex(*camera.ray(*target.box[:2])), camera.focal[0]
+        time_s, same, point = target.stamp_s, _SAME_PLACE / focal, self._target
+        if time_s - self._smeared_s < _SMEAR_MEMORY_S and abs(place - self._smear) < 2 * same:
+            self._smeared_s = time_s
+            return Cause(Reason.TARGET_ON_LENS)
+        shown_s = time_s - max(self.delay_s, 0)
+        if self._kept is None or abs(place - self._kept) > same:
+            self._kept, self._kept_from = place, self._motion.shaft(shown_s) or self._motion.shaft()
+        if not self._is_tried:
+            needed_rad = _TRIAL_RAD + (0 if self._background else 2 * point.jitter())
+            self._is_tried = self._motion.turned_rad(self._tried_from, shown_s) > needed_rad
+        self._room = target.room / focal
+        if not all(0 < part < 1 for part in target.box[:2]):
+            # It lies somewhere beyond the edge, so its place says nothing and it cannot be lost.
+            self._room = math.inf
+            point.judge(point.doubt, time_s)
+        elif point.add(time_s, place):
+            # Only a target that moves on, now that the scope has braked, is cleared.
+            is_suspect = point.doubt.reason is Reason.TARGET_ON_LENS
+            is_suspect &= abs(place - self._suspect) < same
+            point.judge(point.doubt if is_suspect else self._doubt_about_target(focal), time_s)
+            self._suspect = self._suspect if is_suspect else place
+        if self.fault.reason is Reason.TARGET_ON_LENS:
+            self._smear, self._smeared_s = place, time_s
+        return FINE
+
+    def max_pivot_speed(self, insertion_m: float) -> float:
+        """In rad/s. The scope goes no further than the picture has vouched for."""
+        left_rad = self._left_rad
+        if not self._is_tried:
+            # Should the picture go the wrong way, the target must still be in it afterwards.
+            room_rad = self._room * self._depth_m / (self._depth_m + insertion_m) - _TRIAL_RAD
+            left_rad = min(left_rad, max(room_rad, _MIN_TRIAL_RAD_S * _REACTION_S))
+        return left_rad / _REACTION_S
+
+    @property
+    def _left_rad(self) -> float:
+        return _MAX_UNANSWERED_RAD - self._motion.turned_rad(self._kept_from)
+
+    def _doubt_about_target(self, focal: float) -> Cause:
+        """The background does not move by itself. So if there is one, it speaks for the camera."""
+        if not self._background:
+            return self._learn_from(self._target, focal, Reason.TARGET_ON_LENS)
+        found = self._target.surprise(self._motion, _DELAYS_S[[self._delay]], 0, self.gain, focal)
+        return Cause(Reason.TARGET_ON_LENS) if found and found.is_still else FINE
+
+    def _learn_from(self, point: _Point, focal: float, still: Reason) -> Cause:
+        """Take up a delay or a gain, and return any doubt. `still` is for a point at rest."""
+        if not (found := point.surprise(self._motion, _DELAYS_S, self._delay, self.gain, focal)):
+            return FINE
+        if found.is_still or found.delay is None:
+            return Cause(still)
+        self._delay = found.delay
+        if found.is_mirrored:
+            return Cause(Reason.PICTURE_TURNED, "It is mirrored.")
+        if found.is_turned:
+            how = f"It is turned by {math.degrees(found.turn_rad):.0f}° clockwise, or mirrored."
+            return Cause(Reason.PICTURE_TURNED, how)
+        self.gain = min(max(self.gain * abs(found.gain), 1.0), _MAX_GAIN)
+        return FINE
+
+    def _excuse_target(self) -> None:
+        self._target.clear()
+        self._kept = self._kept_from = None

@@ -1,0 +1,158 @@
+"""The picture must answer the arm, on default settings and the realistic arm."""
+
+import numpy as np
+import pytest
+from rendering import render
+
+from surgatt_ros.api import AttentionTracker, Controller
+from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.status import PlannerState, Reason
+from surgatt_ros.control.virtual_arm import Joints
+from surgatt_ros.sim import measures
+from surgatt_ros.sim.rig import PERIOD_S
+from surgatt_ros.sim.wrong_camera import Flaws, WrongCameraRig
+
+pytestmark = pytest.mark.slow
+EITHER_EVIDENCE = pytest.mark.parametrize("has_pictures", [True, False])
+EITHER_POLICY = pytest.mark.parametrize("assistant", [False, True])
+
+
+def started(flaws, has_pictures, shown=0.33, **options):
+    joints = Joints.of_kind("realistic", robot := Robot("ecm"))
+    options |= {"joints": joints, **joints.parameters(robot)}
+    rig = WrongCameraRig("ecm", flaws, has_pictures, noise=0.004, **options)
+    rig.show_tool(complex(shown))
+    rig.press(0.4 + flaws.delay_s)
+    return rig
+
+
+def until_a_fault(rig, seconds):
+    for _ in range(round(seconds / 0.2)):
+        rig.run(0.2)
+        if rig.trace.plans[-1].state is PlannerState.FAULT:
+            break
+    return rig.trace.plans[-1].cause
+
+
+def turn_deg(rig, start=0):
+    shafts = np.array([tip.shaft for tip in rig.trace.tips[start:]])
+    return np.degrees(np.linalg.norm(shafts - shafts[0], axis=1).max())
+
+
+def was_in_view(rig):
+    return all(abs(place.real) < 0.5 and abs(place.imag) < 9 / 32 for place in rig.shown)
+
+
+@EITHER_EVIDENCE
+@EITHER_POLICY
+@pytest.mark.parametrize(
+    ("flaws", "shown"),
+    [
+        (Flaws(turn_deg=75), 0.35),
+        (Flaws(turn_deg=-90), -0.3 + 0.1j),
+        (Flaws(turn_deg=180), 0.22j),
+        (Flaws(is_mirrored=True), 0.3 - 0.1j),
+    ],
+)
+def test_turned_or_mirrored_picture_is_a_fault_before_the_tool_is_lost(
+    flaws, shown, has_pictures, assistant
+):
+    rig = started(flaws, has_pictures, shown, assistant=assistant)
+    cause = until_a_fault(rig, 4)
+    assert cause.reason is Reason.PICTURE_TURNED
+    assert "camera head" in str(cause)
+    assert was_in_view(rig)
+    assert measures.tip_speeds(rig).sum() * PERIOD_S < 0.02
+
+
+def test_head_that_is_turned_while_the_pedal_is_down_is_noticed_and_its_angle_named():
+    rig = started(Flaws(), has_pictures=True)
+    assert until_a_fault(rig, 1.6).reason is Reason.CENTRED
+    rig.flaws = Flaws(turn_deg=120)
+    rig.show_tool(-0.25 + 0j)
+    detail = until_a_fault(rig, 3).detail
+    assert int(detail.split("by ")[1].split("°")[0]) == pytest.approx(120, abs=8)
+
+
+def test_slightly_turned_head_still_centres():
+    rig = started(Flaws(turn_deg=25), has_pictures=True)
+    assert until_a_fault(rig, 2.4).reason is Reason.CENTRED
+    assert abs(rig.shown[-1]) < 0.1
+
+
+@EITHER_EVIDENCE
+@EITHER_POLICY
+def test_smear_is_chased_only_a_little_and_only_once(has_pictures, assistant):
+    rig = started(Flaws(smear=0.3 + 0.1j), has_pictures, assistant=assistant)
+    assert until_a_fault(rig, 4).reason is Reason.TARGET_ON_LENS
+    rig.press()
+    rig.run(1)
+    assert rig.trace.plans[-1].state is PlannerState.HOLD
+    assert turn_deg(rig) < 10
+
+    rig.flaws, start = Flaws(), len(rig.trace.tips)
+    rig.show_tool(-0.3 + 0j)
+    rig.run(1.5)
+    assert turn_deg(rig, start) > 3
+
+
+def test_target_that_sticks_in_mid_move_stops_the_scope_too():
+    rig = started(Flaws(), has_pictures=False, shown=0.45, max_pivot_rad=1.0)
+    rig.run(1.0)
+    rig.flaws, start = Flaws(smear=rig.shown[-1]), len(rig.trace.tips)
+    until_a_fault(rig, 4)
+    assert turn_deg(rig, start) < 20
+
+
+@EITHER_EVIDENCE
+def test_instrument_as_fast_as_the_scope_is_no_smear(has_pictures):
+    rig = started(Flaws(), has_pictures, shown=0)
+    right = rig.trace.tips[0].rotation[:, 0]
+    for _ in range(200):
+        rig.tool = rig.tool + right * 0.04 * PERIOD_S
+        rig.run(PERIOD_S)
+    assert until_a_fault(rig, 1.6).reason is Reason.CENTRED
+    assert turn_deg(rig) > 25
+    assert was_in_view(rig)
+
+
+@EITHER_EVIDENCE
+@EITHER_POLICY
+@pytest.mark.parametrize(
+    "flaws", [Flaws(delay_s=0.25), Flaws(delay_s=0.4), Flaws(zoom=2, delay_s=0.1)]
+)
+def test_undeclared_delay_or_zoom_is_learned_and_the_scope_rests(flaws, has_pictures, assistant):
+    rig = started(flaws, has_pictures, assistant=assistant)
+    assert until_a_fault(rig, 4.6).reason is Reason.CENTRED
+    assert measures.tip_speeds(rig)[-100:].max() < 5e-4
+    assert rig.planner.scene.picture.delay_s == pytest.approx(flaws.delay_s, abs=0.1)
+
+
+def test_zoom_on_a_near_instrument_does_not_swing():
+    rig = started(Flaws(zoom=2), has_pictures=False, shown=0)
+    rig.put_tool(0.16, 0, depth_m=0.03)
+    assert until_a_fault(rig, 4).reason is Reason.CENTRED
+    assert measures.tip_speeds(rig)[-100:].max() < 5e-4
+
+
+def test_still_background_is_a_fault_only_while_the_scope_turns():
+    rig = started(Flaws(), has_pictures=True, shown=0)
+    assert until_a_fault(rig, 1).reason is Reason.CENTRED
+    rig.show_tool(0.45 + 0j)
+    rig.run(0.1)
+    rig.flaws = Flaws(is_frozen=True)
+    assert until_a_fault(rig, 2).reason is Reason.FROZEN_IMAGE
+    assert turn_deg(rig) < np.degrees(0.15)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "last"), [({}, "FAULT"), ({"recorded_images": True}, "TRACKING")]
+)
+def test_recording_steers_only_an_arm_that_is_told_of_it(parameters, last):
+    controller = Controller(robot="ecm", field_of_view_deg=70, min_confidence=0, **parameters)
+    tracker, joints = AttentionTracker(valid_confidence=0), controller.home
+    for cycle in range(280):
+        seen = None if cycle % 8 else tracker.update(render((0.75, 0.5), seed=cycle), cycle / 100)
+        motion = controller.step(cycle / 100, joints, cycle > 0, seen)
+        joints = joints if motion.positions is None else motion.positions
+    assert motion.state == last
