@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-RELEASED := test/compatibility/released.txt
 GAZEBO := .venv/gazebo
 GAZEBO_PACKAGES := python=3.11 gz-sim9=9.5.0 gz-transport14-python=14.1.0 gz-msgs11-python=11.1.0 \
 	gz-math8-python sdformat15-python
@@ -65,4 +64,3 @@ bench: $(INSTALLED)
 
 reference: $(INSTALLED)
 	$(BIN)/python scripts/reference.py > docs/reference.md
-	$(BIN)/python test/compatibility/surface.py | LC_ALL=C sort -u -o $(RELEASED) $(RELEASED) -
