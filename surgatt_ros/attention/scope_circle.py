@@ -1,8 +1,8 @@
 """The scope's circle: the part of the image that holds the picture."""
 
 import math
-from statistics import median
-from typing import NamedTuple
+from statistics import median, median_low
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -12,10 +12,18 @@ from surgatt_ros.data.frames.images import Pixels
 
 _WIDTH = 240
 _TOLERANCE_PX = 1.2
+_BRIGHTEST_BLACK = 40  # In grey levels, of what surrounds the circle.
+_NOISE = 7  # In grey levels.
+_STRAIGHT_PX = 12  # A circle keeps to one row or column for so long only at its four ends.
+_MIN_SHARE = 0.4  # Of the curved outline, that must be on the circle.
+_MIN_ARC = 0.4  # And how long that part must be, in image heights.
+_ANGLES = np.radians(np.arange(0, 360, 2))
+_RIM = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
 _TRIPLES = np.random.default_rng(0).random((96, 3))
 _REFIT_S = 0.5
 _STEADY_REFIT_S = 2.0
 _STEADY = 0.01  # Of the image, between a fit and the median.
+_MAX_DOUBTS = 5  # Frames since the last fit in which the picture had outgrown the circle.
 
 
 class Content(NamedTuple):
@@ -28,35 +36,70 @@ class Content(NamedTuple):
 
 
 def find_circle(image: Pixels) -> Content | None:
-    """Fit a circle to the edge of the lit area. None if that edge is not clearly circular."""
-    height = max(16, round(_WIDTH * image.shape[0] / image.shape[1]))
-    blue, green, red = cv2.split(cv2.resize(image, (_WIDTH, height)))
-    light = cv2.medianBlur(cv2.max(cv2.max(blue, green), red), 3)
-    corners = light[np.ix_([2, 5, -6, -3], [2, 5, -6, -3])]
-    lit = (light > min(median(corners.ravel().tolist()), 40) + 7).astype(np.uint8)
-    outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    if not outlines:
-        return None
-    # The largest outline is the picture's. The others are text and logos.
-    points = max(outlines, key=cv2.contourArea)[:, 0].astype(np.float64)
-    points = points[((points > 2) & (points < (_WIDTH - 3, height - 3))).all(1)]
-    if len(points) < height / 2:
+    """Fit a circle to the edge of the lit area. None if that edge is not clearly circular.
+
+    An image that is tall or very wide may be one eye of a stereo pair that was squeezed into one
+    frame, to half its width or height. The circle may then be an ellipse.
+    """
+    aspect = image.shape[1] / image.shape[0]
+    shapes = [aspect] + [2 * aspect] * (aspect < 1) + [aspect / 2] * (aspect >= 2)
+    fits = filter(None, (_fit_outline(image, max(16, round(_WIDTH / shape))) for shape in shapes))
+    return max(fits, default=(0, None))[1]
+
+
+def _fit_outline(image: Pixels, height: int) -> tuple[float, Content] | None:
+    """The share of the outline that is on the circle, and the circle, at this height."""
+    points = _curved_outline(cv2.resize(image, (_WIDTH, height)))
+    if len(points) < _MIN_ARC * height:
         return None
     circles = _fit(points[(_TRIPLES * len(points)).astype(int)])
     centre_x, centre_y, radii = circles.T.astype(np.float32)[..., None]
     across, down = points.T.astype(np.float32, order="C")
-    beyond = cv2.magnitude(across - centre_x, down - centre_y) - radii
-    # Dark tissue pulls the outline inwards, but nothing is lit outside the true circle.
-    on_edge = np.abs(beyond) < _TOLERANCE_PX
-    edge = points[on_edge[np.argmax(on_edge.sum(1) - 3 * (beyond > 2 * _TOLERANCE_PX).sum(1))]]
-    if len(edge) < max(height / 2, 0.3 * len(points)):
+    # Dark tissue pulls the outline inwards, and glare or an inset picture pushes it outwards.
+    on_edge = np.abs(cv2.magnitude(across - centre_x, down - centre_y) - radii) < _TOLERANCE_PX
+    edge = points[on_edge[np.argmax(on_edge.sum(1))]]
+    if len(edge) < max(_MIN_ARC * height, _MIN_SHARE * len(points)):
         return None
     x, y, radius = _fit(edge[None])[0].tolist()
-    surrounded = np.linalg.norm((edge - (x, y)).mean(0)) < 0.85 * radius
     plausible = abs(x / _WIDTH - 0.5) < 0.2 and abs(y / height - 0.5) < 0.2 and radius > height / 4
-    if not (surrounded and plausible):
+    if not (plausible and _surround((edge - (x, y)) / radius)):
         return None
-    return Content((x + 0.5) / _WIDTH, (y + 0.5) / height, radius / _WIDTH, radius / height)
+    circle = Content((x + 0.5) / _WIDTH, (y + 0.5) / height, radius / _WIDTH, radius / height)
+    return len(edge) / len(points), circle
+
+
+def _curved_outline(image: Any) -> NDArray[np.float64]:
+    """The lit area's edge (N, 2), without the straight sides of the image, insets and bars."""
+    blue, green, red = cv2.split(image)
+    light = cv2.medianBlur(cv2.max(cv2.max(blue, green), red), 3)
+    corners = light[np.ix_([2, 5, -6, -3], [2, 5, -6, -3])]
+    lit = light > min(median_low(corners.ravel().tolist()), _BRIGHTEST_BLACK) + _NOISE
+    outlines, _ = cv2.findContours(lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    if not outlines:
+        return np.empty((0, 2))
+    # The largest outline is the picture's. The others are text and logos.
+    points = max(outlines, key=cv2.contourArea)[:, 0]
+    is_curved = np.ones(len(points), bool)
+    for places, side in zip(points.T, lit.shape[::-1], strict=True):
+        runs = np.cumsum(np.diff(places, prepend=places[0]) != 0)
+        is_curved &= (np.bincount(runs)[runs] < _STRAIGHT_PX) & (places > 2) & (places < side - 3)
+    return points[is_curved].astype(np.float64)
+
+
+def _is_outgrown(circle: Content, image: Pixels) -> bool:
+    """Whether the picture mostly runs on across the circle's rim, and not just at an inset."""
+    size = np.array(image.shape[1::-1])
+    places = (circle[:2] + np.multiply.outer((0.97, 1.03), _RIM * circle[2:])) * size
+    in_image = ((places >= 0) & (places < size)).all((0, 2))
+    across, down = places[:, in_image].astype(int).transpose(2, 0, 1)
+    inside, outside = image[down, across].max(2) > _BRIGHTEST_BLACK + _NOISE
+    crossed = _RIM[in_image][inside & outside]
+    return bool(len(crossed) > (inside & ~outside).sum()) and _surround(crossed)
+
+
+def _surround(places: NDArray[np.float64]) -> bool:
+    """Whether places (N, 2) on the unit circle lie around its centre, and not all to one side."""
+    return bool(np.linalg.norm(places.mean(0)) < 0.85)
 
 
 def _fit(points: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -71,20 +114,25 @@ def _fit(points: NDArray[np.float64]) -> NDArray[np.float64]:
 class ContentFinder:
     """The median of the last few fits. The circle is the optics', so it hardly moves.
 
-    A fit delays its frame, so fits are rare for as long as they agree.
+    A fit delays its frame, so fits are rare for as long as they agree. A zoom may leave no edge
+    to fit, so a circle that the picture has outgrown is forgotten. Darkness changes nothing.
     """
 
     def __init__(self) -> None:
         self._fits: list[Content] = []
-        self._due_s = -np.inf
+        self._due_s, self._doubts = -np.inf, 0
         self._content = Content()
 
     def update(self, image: Pixels, time_s: float) -> Content:
         if time_s >= self._due_s:
             self._due_s = time_s + _REFIT_S
             if circle := find_circle(image):
-                self._fits = [*self._fits[-6:], circle]
+                self._fits, self._doubts = [*self._fits[-6:], circle], 0
                 self._content = Content(*map(median, zip(*self._fits, strict=True)))
                 if len(self._fits) > 2 and math.dist(circle, self._content) < _STEADY:
                     self._due_s = time_s + _STEADY_REFIT_S
+            elif self._fits and _is_outgrown(self._content, image):
+                self._doubts += 1
+                if self._doubts >= _MAX_DOUBTS:
+                    self._fits, self._content = [], Content()
         return self._content
