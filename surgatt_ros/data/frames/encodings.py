@@ -5,7 +5,7 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
-from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.images import Pixels, to_eight_bits
 from surgatt_ros.errors import InputError
 
 # OpenCV names a Bayer pattern by its second row, and ROS by its first.
@@ -77,14 +77,8 @@ def _decompress(description: str, data: Pixels, bits: int) -> Any:
     image = cv2.imdecode(data, flags | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION)
     if image is None:
         return None
-    image = _to_eight_bits(image, bits)
+    image = to_eight_bits(image, bits)
     return cv2.cvtColor(image, _BAYER[source[6:10]]) if is_mosaic else image
-
-
-def _to_eight_bits(image: Any, bits: int) -> Any:
-    if image.dtype == np.uint8:
-        return image
-    return cv2.convertScaleAbs(image.astype(np.uint16, copy=False) >> (bits - 8))
 
 
 def _decode_raw(message: Any, data: Pixels, bits: int) -> Any:
@@ -100,7 +94,7 @@ def _decode_raw(message: Any, data: Pixels, bits: int) -> Any:
     rows = data[: height * step].reshape(height, step)[:, : width * channels * depth]
     if depth == 2:
         words = np.ascontiguousarray(rows).view(">u2" if message.is_bigendian else "<u2")
-        rows = _to_eight_bits(words, bits)
+        rows = to_eight_bits(words, bits)
     image = rows.reshape(height, width, channels)
     return image if conversion is None else cv2.cvtColor(image, conversion)
 

@@ -1,6 +1,6 @@
 """A video, a folder of frames or a bag, as one stream of frames."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
@@ -8,6 +8,7 @@ from statistics import median
 from typing import NamedTuple, Protocol
 
 from surgatt_ros.data.bags.reader import BagReader, is_bag
+from surgatt_ros.data.frames.folders import videos_to_play
 from surgatt_ros.data.frames.images import Pixels, frame_files, read_image
 from surgatt_ros.data.frames.streams import FrameDecoder, Shot
 from surgatt_ros.data.frames.video import VideoReader
@@ -16,6 +17,7 @@ from surgatt_ros.errors import InputError
 DEFAULT_FPS = 25.0
 _TOLERANCE_S = 1e-6
 _CLOCK_SET_NS = 10 * 10**9
+_JITTER_NS = 250 * 10**6  # The most that a recorder delays one frame more than another.
 
 
 class Frame(NamedTuple):
@@ -47,13 +49,15 @@ def open_source(
     if is_bag(path):
         bag = BagReader(path)
         return bag_source(bag, bag.image_topic(topic), significant_bits)
-    return _folder(path, fps) if path.is_dir() else _video(VideoReader(path, fps))
+    if parts := videos_to_play(path) if path.is_dir() else [path]:
+        return _video([VideoReader(part, fps, significant_bits) for part in parts])
+    return _folder(path, fps, significant_bits)
 
 
-def _folder(path: Path, fps: float) -> Source:
+def _folder(path: Path, fps: float, significant_bits: int) -> Source:
     files = frame_files(path)
     if not files:
-        raise InputError(f"{path} holds neither image files nor a bag.")
+        raise InputError(f"{path} holds neither image files nor a bag nor a video.")
     times_s = [number / fps for number, _, _ in files]
     if stamps_ns := [file.stamp_ns for file in files if file.stamp_ns is not None]:
         times_s = [(stamp_ns - stamps_ns[0]) / 1e9 for stamp_ns in stamps_ns]
@@ -62,16 +66,24 @@ def _folder(path: Path, fps: float) -> Source:
     def frames(start_s: float = 0.0) -> Iterator[Frame]:
         for file, time_s in zip(files, times_s, strict=True):
             if time_s - times_s[0] >= start_s - _TOLERANCE_S:
-                yield Frame(file.number, time_s, read_image(file.path), file.stamp_ns or 0)
+                image = read_image(file.path, significant_bits=significant_bits)
+                yield Frame(file.number, time_s, image, file.stamp_ns or 0)
 
     return Source(len(files), fps, frames)
 
 
-def _video(video: VideoReader) -> Source:
-    def frames(start_s: float = 0.0) -> Iterator[Frame]:
-        return (Frame(*frame) for frame in video.frames(start_s))
+def _video(parts: Sequence[VideoReader]) -> Source:
+    """Each part's numbers and times go on from those of the part before it."""
 
-    return Source(video.count, video.fps, frames)
+    def frames(start_s: float = 0.0) -> Iterator[Frame]:
+        before, before_s = 0, 0.0
+        for part in parts:
+            if start_s < before_s + part.duration_s or part is parts[-1]:
+                for number, time_s, image in part.frames(max(start_s - before_s, 0)):
+                    yield Frame(before + number, before_s + time_s, image)
+            before, before_s = before + part.count, before_s + part.duration_s
+
+    return Source(sum(part.count for part in parts), parts[0].fps, frames)
 
 
 def bag_source(bag: BagReader, topic: str, significant_bits: int = 16) -> Source:
@@ -87,10 +99,8 @@ def bag_source(bag: BagReader, topic: str, significant_bits: int = 16) -> Source
         yield from decoder.finish()
 
     def frames(start_s: float = 0.0) -> Iterator[Frame]:
-        elapsed_ns, last, is_any_good, problems = 0, None, False, list[str]()
-        for shot in shots(problems):
-            now = (shot.stamp_ns, shot.received_ns)
-            elapsed_ns, last = elapsed_ns + _interval_ns(last or now, now), now
+        shot, is_any_good, problems = None, False, list[str]()
+        for elapsed_ns, shot in _timed(shots(problems)):
             if elapsed_ns / 1e9 < start_s - _TOLERANCE_S:
                 continue
             try:
@@ -100,7 +110,7 @@ def bag_source(bag: BagReader, topic: str, significant_bits: int = 16) -> Source
                 continue
             is_any_good = True
             yield Frame(shot.number, elapsed_ns / 1e9, image, shot.stamp_ns or shot.received_ns)
-        if not is_any_good and (problems or last is None):
+        if not is_any_good and (problems or shot is None):
             cause = problems[0] if problems else f"{topic}: no message is readable."
             raise InputError(f"{bag.path}, {cause}")
         if problems:
@@ -114,7 +124,22 @@ def bag_source(bag: BagReader, topic: str, significant_bits: int = 16) -> Source
     return Source(bag.counts[topic], (len(times) - 1) / span_s if span_s else DEFAULT_FPS, frames)
 
 
-def _interval_ns(before: tuple[int, int], after: tuple[int, int]) -> int:
-    """Between two frames, by their stamps; by the bag's clock where those stand still or jump."""
-    stamped, recorded = after[0] - before[0], max(after[1] - before[1], 0)
-    return stamped if before[0] and 0 < stamped < recorded + _CLOCK_SET_NS else recorded
+def _timed(shots: Iterable[Shot]) -> Iterator[tuple[int, Shot]]:
+    """Each with its nanoseconds since the first, which never go back.
+
+    The stamps give the time, and the bag's clock gives it where they stand still or jump.
+    """
+    last = None
+    elapsed_ns = at_stamp_ns = since_stamp_ns = 0  # Since the first frame that had this stamp.
+    for shot in shots:
+        last = last or shot
+        is_repeated = since_stamp_ns > 0
+        since_stamp_ns += max(shot.received_ns - last.received_ns, 0)
+        if step_ns := shot.stamp_ns - last.stamp_ns:
+            lead_ns = step_ns - since_stamp_ns
+            is_credible = abs(lead_ns) < _JITTER_NS if is_repeated else lead_ns < _CLOCK_SET_NS
+            is_stamped = is_credible and last.stamp_ns and step_ns > 0
+            at_stamp_ns += step_ns if is_stamped else since_stamp_ns
+            since_stamp_ns = 0
+        elapsed_ns, last = max(elapsed_ns, at_stamp_ns + since_stamp_ns), shot
+        yield elapsed_ns, shot

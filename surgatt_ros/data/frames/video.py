@@ -1,19 +1,20 @@
 """Reading and writing video files, through FFmpeg's libraries."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from fractions import Fraction
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import av
 import numpy as np
 
 from surgatt_ros.data.files.outputs import replacing
-from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.images import Pixels, to_eight_bits
 from surgatt_ros.errors import InputError
 
 _MAX_SHORTFALL_S = 1.0
@@ -28,9 +29,9 @@ class VideoReader:
     It checks the whole file when it is made, so that a damaged one is refused before any work.
     """
 
-    def __init__(self, path: Path, fps: float = 25.0) -> None:
+    def __init__(self, path: Path, fps: float = 25.0, significant_bits: int = 16) -> None:
         """`fps` is for a bare stream that does not state its own."""
-        self.path, self.fps = path, fps
+        self.path, self.fps, self._bits = path, fps, significant_bits
         self._times_s: list[float] = []
         """Of each frame in the order of showing, if the container does not store that order."""
         if path.stat().st_size == 0:
@@ -44,29 +45,24 @@ class VideoReader:
             cause = "is a truncated or damaged MP4 file" if cut else "is not a video"
             raise InputError(f"{path} {cause} ({error.strerror}).") from error
 
-    def __iter__(self) -> Iterator[tuple[float, Pixels]]:
-        """Each frame, with its time since the first."""
-        return (frame[1:] for frame in self.frames())
-
     def frames(self, start_s: float = 0.0) -> Iterator[tuple[int, float, Pixels]]:
         """The number, the time and the pixels of each frame from `start_s` on."""
         time_s = -1 / self.fps
         try:
             first, skipped, number = self._key_frame_before(start_s) if start_s else (None, 0, 0)
             with self._open() as container:
-                stretch, turn = container.streams.video[0].sample_aspect_ratio, None
-                for packet in islice(container.demux(video=0), skipped, None):
-                    for frame in packet.decode():
-                        first = frame.time if first is None else first
-                        if self._times_s:
-                            stamped = self._times_s[min(number, self.count - 1)]
-                        else:
-                            stamped = -1.0 if frame.time is None else frame.time - first
-                        time_s = stamped if stamped > time_s else time_s + 1 / self.fps
-                        turn = turn or _display_turn(frame)
-                        if time_s >= start_s - 1e-6:
-                            yield number, time_s, _as_shown(frame, stretch, turn)
-                        number += 1
+                turn = None
+                for frame, stretch in _decode(container.streams[self._index], skipped):
+                    first = frame.time if first is None else first
+                    if self._times_s:
+                        stamped = self._times_s[min(number, self.count - 1)]
+                    else:
+                        stamped = -1.0 if frame.time is None else frame.time - first
+                    time_s = stamped if stamped > time_s else time_s + 1 / self.fps
+                    turn = turn or _display_turn(frame)
+                    if time_s >= start_s - 1e-6:
+                        yield number, time_s, _as_shown(frame, stretch, turn, self._bits)
+                    number += 1
         except av.FFmpegError as error:
             raise InputError(
                 f"{self.path} is damaged after {max(time_s, 0):.1f} s ({error.strerror})."
@@ -75,13 +71,14 @@ class VideoReader:
     def _key_frame_before(self, start_s: float) -> tuple[float | None, int, int]:
         """The first frame's time, and how many packets and frames need no decoding."""
         with self._open() as container:
-            if self._times_s and container.streams.video[0].codec_context.has_b_frames:
+            stream = container.streams[self._index]
+            if self._times_s and stream.codec_context.has_b_frames:
                 return None, 0, 0  # Nothing tells which frames a later start would leave out.
-            first = next((frame.time for frame in container.decode(video=0)), None)
+            first = next((frame.time for frame in container.decode(stream)), None)
         skipped = number = shown = 0
         key_s = -math.inf
         with self._open() as container:
-            for index, packet in enumerate(container.demux(video=0)):
+            for index, packet in enumerate(container.demux(container.streams[self._index])):
                 if self._times_s and packet.size and shown < self.count:
                     time_s = self._times_s[shown]
                 elif first is None or packet.pts is None or self._times_s:
@@ -89,7 +86,7 @@ class VideoReader:
                 else:
                     time_s = float(packet.pts * packet.time_base) - first
                 if packet.is_keyframe:
-                    if time_s > start_s:
+                    if not key_s <= time_s <= start_s:  # Where files were joined, times go back.
                         break
                     skipped, number, key_s = index, shown, time_s
                 elif 0 <= time_s < key_s:  # It needs an earlier key frame, so the decoder drops it.
@@ -107,16 +104,25 @@ class VideoReader:
         is_still = kind in ("tty", "image2") or kind.endswith("_pipe")
         if is_still and self.path.suffix.lower() not in (".mjpeg", ".mjpg"):
             raise InputError(f"{self.path} is not a video. Put still frames in a folder.")
-        if not container.streams.video:
+        covers = av.stream.Disposition.attached_pic
+        videos = [stream for stream in container.streams.video if not stream.disposition & covers]
+        if not videos:
             raise InputError(f"{self.path} has no video stream: it is truncated, or not a video.")
-        stream = container.streams.video[0]
-        sent_s, end_s = [], 0.0
+        sent, shown, end_s = defaultdict(list), defaultdict(list), 0.0
         for packet in container.demux():
-            if packet.stream is stream and packet.size > 0 and not packet.is_corrupt:
-                sent_s.append(float((packet.dts or 0) * packet.time_base))
-            if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
+            ticks = packet.dts if packet.pts is None else packet.pts
+            # Where transport streams were joined, a whole packet is flagged too.
+            if packet.size > 0 and (kind == "mpegts" or not packet.is_corrupt):
+                sent[packet.stream.index].append(packet.dts or 0)
+                shown[packet.stream.index] += [] if ticks is None else [ticks]
+            if ticks is not None:
                 end_s = max(end_s, float((ticks + (packet.duration or 0)) * packet.time_base))
-        self.count = count = len(sent_s)
+        # FFmpeg's choice, unless that is a cover that was stored as a track of one frame.
+        best = container.streams.best("video")
+        stream = max(videos, key=lambda one: (len(sent[one.index]) > 1, one is best))
+        sent_s = [float(ticks * stream.time_base) for ticks in sent[stream.index]]
+        self._index, count = stream.index, len(sent_s)
+        self.count = count
         fps = float(stream.average_rate or stream.guessed_rate or 25)
         # An AVI counts the frames that its recorder dropped, so there only the length tells.
         listed = stream.frames if "mp4" in kind else 0
@@ -139,6 +145,23 @@ class VideoReader:
             self.fps = round(1 / (median(b - a for a, b in pairwise(sent_s)) or 1 / fps), 6)
         else:
             self.fps = fps
+        times_s = self._times_s or [float(t * stream.time_base) for t in shown[stream.index] or [0]]
+        self.duration_s = max(max(times_s) - min(times_s) + 1 / self.fps, count / self.fps)
+
+
+def _decode(stream: Any, skipped: int) -> Iterator[tuple[Any, Fraction | None]]:
+    """The frames after so many packets, each with its pixels' width over their height."""
+    codec, stretch = stream.codec_context, stream.sample_aspect_ratio
+    # The container may overrule the shape that the codec begins with, but knows of no later one.
+    overruled = {codec.sample_aspect_ratio: stretch}
+    changes = {}  # A shape begins at a key frame, which the codec reads some frames ahead.
+    for packet in islice(stream.container.demux(stream), skipped, None):
+        frames = packet.decode()
+        if packet.is_keyframe:
+            changes[packet.pts] = overruled.get(shape := codec.sample_aspect_ratio, shape)
+        for frame in frames:
+            stretch = changes.pop(frame.pts, stretch) if frame.key_frame else stretch
+            yield frame, stretch
 
 
 def _display_turn(frame: Any) -> tuple[bool, int, int]:
@@ -151,13 +174,19 @@ def _display_turn(frame: Any) -> tuple[bool, int, int]:
     return is_sideways, -1 if down < 0 else 1, -1 if across < 0 else 1
 
 
-def _as_shown(frame: Any, stretch: Fraction | None, turn: tuple[bool, int, int]) -> Pixels:
+def _as_shown(
+    frame: Any, stretch: Fraction | None, turn: tuple[bool, int, int], bits: int
+) -> Pixels:
     is_credible = stretch and 1 / _MAX_STRETCH < stretch < _MAX_STRETCH
     width = max(1, round(frame.width * stretch)) if is_credible else frame.width
-    image, (is_sideways, down, across) = frame.to_ndarray(format="bgr24", width=width), turn
+    if bits < 16 and frame.format.components[0].bits == 16:
+        image = to_eight_bits(frame.to_ndarray(format="rgb48le", width=width)[..., ::-1], bits)
+    else:
+        image = frame.to_ndarray(format="bgr24", width=width)
+    is_sideways, down, across = turn
     if turn != (False, 1, 1):
         image = (image.swapaxes(0, 1) if is_sideways else image)[::down, ::across].copy()
-    return cast(Pixels, image)
+    return image
 
 
 class VideoWriter:
