@@ -108,7 +108,8 @@ class VideoReader:
         videos = [stream for stream in container.streams.video if not stream.disposition & covers]
         if not videos:
             raise InputError(f"{self.path} has no video stream: it is truncated, or not a video.")
-        sent, shown, end_s = defaultdict(list), defaultdict(list), 0.0
+        sent, shown = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
+        end_s = 0.0
         for packet in container.demux():
             ticks = packet.dts if packet.pts is None else packet.pts
             # Where transport streams were joined, a whole packet is flagged too.
