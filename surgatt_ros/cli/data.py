@@ -12,7 +12,6 @@ from surgatt_ros.networks.devices import DEVICES
 
 _SEGMENT_COLUMNS = ("video", "fold", "intention", "start_s", "end_s")
 _FRAME_COLUMNS = ("image", "video", "fold", "second", "intention")
-_UNRELATED_FRAMES = 100  # Training never pairs frames that are this far apart.
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -45,7 +44,7 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument("--seed", type=options.count, default=1000, help=what)
 
     command = add("heatmaps", heatmaps)
-    command.add_argument("data", type=Path, help="a data set, with images/ and labels/")
+    command.add_argument("data", type=Path, help="a data set's folder, or its data.yaml")
     options.add_out(command)
     options.add_fps(command)
     command.add_argument("--split", default="test", help=DEFAULT)
@@ -132,6 +131,7 @@ def render(arguments: Namespace) -> None:
 
     from surgatt_ros.data.frames.images import write_image
     from surgatt_ros.data.labels.attention import check_new_video, record_tools, write_box
+    from surgatt_ros.data.labels.layout import UNRELATED_FRAMES
     from surgatt_ros.sim.samples import render_samples
 
     video = f"rendered_{arguments.engine}"
@@ -146,7 +146,7 @@ def render(arguments: Namespace) -> None:
     total = arguments.scenes * arguments.frames
     with output.writing() as root:
         for index, sample in enumerate(tqdm(samples, "Rendering", total, disable=None)):
-            stem = f"{video}_frame_{index * _UNRELATED_FRAMES:07d}"
+            stem = f"{video}_frame_{index * UNRELATED_FRAMES:07d}"
             write_image(root / images / f"{stem}.jpg", sample.image)
             hook = next((tool.box for tool in sample.tools if tool.name == "hook"), None)
             write_box(root / labels / f"{stem}.txt", hook)

@@ -35,6 +35,8 @@ def test_boxes_and_polygons_with_a_track_or_a_confidence(tmp_path, shape, more):
         ("0 0.5 0.5 0.1", "expected the five numbers"),
         ("0 10 10 90 10 50 40.0", "x1 10 is not in 0..1"),
         ("0 .1 .1 .3 .1 .2 .4 .9 1", "the last 1 may be a track id"),
+        ("0 .7 .6 .1 .16 .66 .55 2", r".*kpt_shape: \[1, 3\]"),
+        ("0 .7 .6 .1 .16 .66 .55 2 0 0 0", r".*kpt_shape: \[2, 3\]"),
         ("0 nan 0.5 0.1 0.1", "x nan"),
         ("0 0.5 0.5 0 0.1", "the box has no area"),
     ],

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from surgatt_ros.data.frames.names import in_order
+from surgatt_ros.data.frames.names import in_order, video_names
 from surgatt_ros.errors import InputError
 
 T = 1_750_000_000
@@ -66,6 +66,11 @@ def test_names_with_times_give_the_order_and_the_times(name):
         lambda n: f"{n}_0.{n**3 % 89:02d}",
         lambda n: f"7.{n:04d}",
         lambda n: f"frame_{n}_png.rf.{n**9 * 7919 % 16**8:x}",
+        lambda n: f"{n**9 * 7919 % 16**8:08x}-a_frame_{n:06d}",
+        lambda n: f"{n**9 * 7919 % 16**8:08x}__{n}",
+        lambda n: f"{n**9 * 7919 % 16**8:08x}-{n**7 * 7919 % 16**8:08x}-{n}_jpg.rf.{n**9:x}",
+        lambda n: f"{n:08d}-left",
+        lambda n: f"20250615-{n}",
     ],
 )
 def test_names_with_numbers_keep_them(name):
@@ -85,3 +90,18 @@ def test_names_with_numbers_keep_them(name):
 def test_names_that_leave_the_order_open_are_refused(names, cause):
     with pytest.raises(InputError, match=cause):
         ordered(names)
+
+
+@pytest.mark.parametrize(
+    "videos",
+    [
+        {"p01_frame_000025": "p01", "p02_frame_000025": "p02", "frame_7": ""},
+        {"op_mp4-0012_jpg.rf.0a19": "op_mp4", "op_mp4-0013_jpg.rf.77f1": "op_mp4"},
+        {"case_3_f12": "case_3_f", "case_3_f13": "case_3_f", "case_4_f12": "case_4_f"},
+        {"000012_cam0": "cam0", "000013_cam0": "cam0"},
+        {"v2_frame_12_480ms": "v2_480ms", "v3_frame_12_480ms": "v3_480ms"},
+        {f"left_{T}.96": "left", f"left_{T + 1}.0": "left", "Image (3)": "", "hook": "hook"},
+    ],
+)
+def test_names_in_one_folder_tell_their_videos_apart(videos):
+    assert video_names([Path(f"{name}.jpg") for name in videos]) == list(videos.values())

@@ -1,6 +1,7 @@
 """The order of a folder's frames, from the numbers or the times in their names."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -16,7 +17,11 @@ _TAIL = r"(?:(?P<mark>\D?)(?P<tail>\d+))?"
 _DATE = re.compile(r"(?<!\d)(20\d\d)\D?(\d\d)\D?(\d\d)\D{0,4}(\d\d)\D?(\d\d)\D?(\d\d)" + _TAIL)
 _UNIX = re.compile(r"(?<![\d.])([1-3]\d{9})(?!\d)" + _TAIL)
 _DECIMAL = re.compile(r"(?<![A-Za-z\d.])(\d+)(?P<mark>\.)(?P<tail>\d+)(?!\.?\d)")
-_EXPORT_HASH = re.compile(r"\.rf\.\w+$")  # Roboflow's.
+_EXPORT_HASH = re.compile(r"(_(jpe?g|png|bmp|webp|tiff?))*\.rf\.[\w.]+$", re.I)  # Roboflow's.
+_UPLOAD_HASH = re.compile(r"([0-9a-f]{8}(-|__))+(?=.)")  # Label Studio's.
+_NUMBER = re.compile(r"((?<![A-Za-z\d])\d+\.\d+|\d+)")
+_FRAME_WORD = re.compile(r"(?<![a-z])(frame|image|img)[\W_]*$", re.I)
+_FRAME_NS = 40_000_000
 
 
 class Named(NamedTuple):
@@ -26,9 +31,50 @@ class Named(NamedTuple):
     path: Path
 
 
+def original_stems(paths: Sequence[Path]) -> list[str]:
+    """The names without their suffixes, and without the hashes that annotation tools add."""
+    stems = [_EXPORT_HASH.sub("", path.stem) for path in paths]
+    found = [_UPLOAD_HASH.match(stem) for stem in stems]
+    hashes = list({match.string: match[0] for match in found if match}.values())
+    # Eight digits may be a date or a frame number, and a hash that repeats may name a video.
+    if not re.search("[a-f]", "".join(hashes)) or len(set(hashes)) <= len(hashes) / 2:
+        return stems
+    return [stem[m.end() :] if m else stem for stem, m in zip(stems, found, strict=True)]
+
+
+def video_names(paths: Sequence[Path]) -> list[str]:
+    """For frames of several videos in one folder: what each name has besides its frame number.
+
+    That number follows a word such as `frame`, or else is the last that changes among names that
+    differ in their numbers alone. The result is empty for a name with nothing else.
+    """
+    pieces = [_NUMBER.split(stem) for stem in original_stems(paths)]  # Words and numbers in turn.
+    alike = defaultdict(list)
+    for name in pieces:
+        alike[tuple(name[::2])].append(name)
+    for names in alike.values():
+        places = range(1, len(names[0]), 2)
+        announced = [i for i in places if _FRAME_WORD.search(names[0][i - 1])]
+        changing = [i for i in places if len({name[i] for name in names}) > 1]
+        for place in (announced or changing or places)[-1:]:
+            for name in names:
+                before = _FRAME_WORD.sub("", "".join(name[:place]))
+                name[:] = [before.rstrip(" _-.("), "".join(name[place + 1 :]).lstrip(")")]
+    return ["".join(name).strip(" _-.") for name in pieces]
+
+
+def by_number(frames: Sequence[Named]) -> dict[int, Path]:
+    """Frames that are in order, by their number. A time in a name counts as 25 frames a second."""
+    files, last = {}, -1
+    for number, stamp_ns, path in frames:
+        last = number if stamp_ns is None else max(round(stamp_ns / _FRAME_NS), last + 1)
+        files[last] = path
+    return files
+
+
 def in_order(paths: Sequence[Path]) -> list[Named]:
     """Raises InputError if the names leave the order open."""
-    stems = [_EXPORT_HASH.sub("", path.stem) for path in paths]
+    stems = original_stems(paths)
     fields = [[int(digits) for digits in re.findall(r"\d+", stem)] for stem in stems]
     for path, numbers in zip(paths, fields, strict=True):
         if not numbers:

@@ -1,9 +1,9 @@
-"""Attention data sets: `images/<split>/<video>/*_<n>.jpg`, mirrored by YOLO files in `labels/`."""
+"""Attention data sets: numbered frames in `images/`, mirrored by YOLO files in `labels/`."""
 
 import hashlib
 import logging
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,8 +12,10 @@ from pathlib import Path
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import Row, name_key, read_table, table_writer
 from surgatt_ros.data.files.text import write_text
-from surgatt_ros.data.frames.images import numbered_files
+from surgatt_ros.data.frames.names import original_stems
 from surgatt_ros.data.instruments import Tool
+from surgatt_ros.data.labels.data_yaml import SPLITS, split_name
+from surgatt_ros.data.labels.layout import Layout, Video, label_folder, mask_folder, root_of
 from surgatt_ros.data.labels.yolo import as_fraction, read_boxes
 from surgatt_ros.errors import InputError
 
@@ -21,6 +23,7 @@ _NO_LABELS = ("classes.txt", "train.txt", "labels.txt")  # Lists that annotation
 _TOOL_COLUMNS = ("image", "tool", "x1", "y1", "x2", "y2")
 _TIP_COLUMNS, _SHAFT_COLUMNS = ("tip_x", "tip_y"), ("shaft_x", "shaft_y", "shaft_width")
 _UNKNOWN_TOOL = "unknown"
+_LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,49 +49,70 @@ class TrainingSet:
 
     def mask_of(self, frame: LabelledFrame) -> Path:
         """Where its mask would be: a PNG in which n marks the image's nth line of `tools.csv`."""
-        root = frame.image.parents[3]
-        return root / "masks" / frame.image.relative_to(root / "images").with_suffix(".png")
+        return mask_folder(frame.image.parent) / f"{frame.image.stem}.png"
 
 
 def read_training_set(root: Path, fps: float) -> TrainingSet:
-    train = read_split(root, "train")
+    """A video that an export has dealt out to both `train` and `val` is trained on whole."""
+    layout = Layout(root)
+    trained, checked = (layout.splits.get(split, {}) for split in ("train", "val"))
+    for name in sorted(trained.keys() & checked.keys()):
+        if not (trained[name].has_folder or checked[name].has_folder):
+            _LOG.warning(
+                "warning: %s has frames of %s, which is trained on. They would flatter the model, "
+                "so they are trained on too.",
+                *(checked[name].folder, name),
+            )
+            trained[name].images += checked.pop(name).images
+    _check_leaks(layout)
+    train = _frames(layout, "train")
     if not any(frame.box for frame in train):
         raise InputError(f"No training frame in {root} has an attention box.")
-    val = read_split(root, "val") if (root / "images" / "val").is_dir() else []
-    return TrainingSet(train, val, tools_of(root), fps)
+    if not checked and (others := sorted(layout.splits.keys() - set(SPLITS))):
+        _LOG.warning(
+            "warning: %s has no val split, and %s is not used. To use it, name it val.",
+            *(root, others[0]),
+        )
+    return TrainingSet(train, _frames(layout, "val") if checked else [], tools_of(root), fps)
 
 
 def tools_of(root: Path) -> dict[Path, list[Tool]]:
     """A data set's `tools.csv`, which it need not have."""
-    return read_tools(path) if (path := root / "tools.csv").exists() else {}
+    return read_tools(path) if (path := root_of(root) / "tools.csv").exists() else {}
 
 
 def write_box(path: Path, box: Box | None) -> None:
     write_text(path, "" if box is None else "0 " + " ".join(f"{v:.5f}" for v in box) + "\n")
 
 
-def read_split(root: Path, split: str) -> list[LabelledFrame]:
-    """Return a split's frames by video and time. Raises InputError if a patient leaks."""
-    folder = root / "images" / split
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. The layout is images/<split>/<video>/.")
-    _refuse_leaks(root)
-    labels = root / "labels" / split
-    files = (path for place in (labels, *labels.glob("*/")) for path in place.rglob("[!.]*.txt"))
-    unused = {path for path in files if path.name not in _NO_LABELS}
-    frames = []
-    for video in _subfolders(folder):
-        for number, image in numbered_files(video).items():
-            names = _label_names(labels / video.name, image, number)
-            frames.append(LabelledFrame(image, video.name, number, _label_in(names)))
-            unused -= set(names)
-    if unused:
-        logging.getLogger(__name__).warning(
-            "warning: %d label files match no image in %s, and are not used. The first is %s.",
-            *(len(unused), folder, min(unused)),
+def read_split(root: Path, split: str, required: bool = True) -> list[LabelledFrame]:
+    """Return a split's frames by video and time. Raises InputError if a patient leaks.
+
+    `root` is the data set's folder, or its YAML file. A split that is not `required` may be absent.
+    """
+    layout, split = Layout(root), split_name(split)
+    if not required and split not in layout.splits:
+        return []
+    _check_leaks(layout)
+    return _frames(layout, split)
+
+
+def _frames(layout: Layout, split: str) -> list[LabelledFrame]:
+    if split not in layout.splits:
+        advice = "The layout is images/<split>/<video>/, or <split>/images/."
+        if layout.splits:
+            advice = f"It has {', '.join(sorted(layout.splits)[:8])}."
+        raise InputError(f"{layout.root} has no {split} split with frames in it. {advice}")
+    files, frames = _LabelFiles(layout, split), []
+    for name, video in sorted(layout.splits[split].items()):
+        for number, image in video.numbered().items():
+            box = _label_in(files.take(image, number), layout.key_point_values)
+            frames.append(LabelledFrame(image, name, number, box))
+    if files.unused:
+        _LOG.warning(
+            "warning: %d label files match no image of %s, and are not used. The first is %s.",
+            *(len(files.unused), split, min(files.unused)),
         )
-    if not frames:
-        raise InputError(f"{folder} holds no frames. The layout is images/<split>/<video>/.")
     return frames
 
 
@@ -123,10 +147,10 @@ def check_new_video(root: Path, split: str, video: str, patient: str | None) -> 
     """Raise InputError if adding this video would put its patient in two splits."""
     patients = _read_patients(root)
     patient = patient or patients.get(video, video)
-    for other in sorted(root.glob("images/*/*/")):
-        same = other.name == video or patients.get(other.name, other.name) == patient
-        if same and other.parent.name != split:
-            raise InputError(f"{other} is the same patient, so use --split {other.parent.name}.")
+    for its_split, videos in Layout(root).splits.items():
+        for name, other in videos.items():
+            if its_split != split and (name == video or patients.get(name, name) == patient):
+                raise InputError(f"{other} is the same patient, so use --split {its_split}.")
 
 
 def record_patient(root: Path, video: str, patient: str) -> None:
@@ -175,18 +199,45 @@ def _read_patients(root: Path) -> dict[str, str]:
     return {row.text("video"): row.text("patient") for row in rows}
 
 
-def _subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir())
+class _LabelFiles:
+    """A split's label files. One that is not named exactly as an image may still be an image's."""
+
+    def __init__(self, layout: Layout, split: str) -> None:
+        videos = layout.splits[split].values()
+        images = [image for video in videos for image in video.images]
+        self._stems = dict(zip(images, original_stems(images), strict=True))
+        self._videos_in = Counter(video.folder for video in videos)
+        places = {v.folder.parent if v.has_folder else v.folder for v in videos}
+        folders = set(map(label_folder, places))
+        folders |= {
+            inner for folder in folders for inner in folder.glob("*/")
+        }  # They may be links.
+        self.unused = {path for folder in folders for path in folder.rglob("[!.]*.txt")}
+        self.unused -= {path for path in self.unused if path.name in _NO_LABELS}
+        for its_videos in layout.splits.values():  # Splits that are lists share their folders.
+            self.unused -= {_own_label(i) for video in its_videos.values() for i in video.images}
+        self._by_stem = defaultdict(list)
+        spare = sorted(self.unused)
+        for path, stem in zip(spare, original_stems(spare), strict=True):
+            is_unpacked = path.parent.name == "obj_train_data"  # From CVAT's archive.
+            self._by_stem[path.parents[is_unpacked], stem].append(path)
+
+    def take(self, image: Path, number: int) -> list[Path]:
+        """The image's own name, that with another hash, and CVAT's for a video's frame."""
+        own, stems = _own_label(image), {self._stems[image]}
+        if self._videos_in[image.parent] == 1:
+            stems.add(f"frame_{number:06d}")
+        others = sorted(path for stem in stems for path in self._by_stem[own.parent, stem])
+        self.unused.difference_update(others)
+        return [own, *others]
 
 
-def _label_names(folder: Path, image: Path, number: int) -> list[Path]:
-    """The image's own name, and CVAT's for a video's frame; also as its archive unpacks."""
-    names = (f"{image.stem}.txt", f"frame_{number:06d}.txt")
-    return [place / name for place in (folder, folder / "obj_train_data") for name in names]
+def _own_label(image: Path) -> Path:
+    return label_folder(image.parent) / f"{image.stem}.txt"
 
 
-def _label_in(names: Sequence[Path]) -> Box | None:
-    found = {path: read_boxes(path) for path in names if path.exists()}
+def _label_in(names: Sequence[Path], key_point_values: int) -> Box | None:
+    found = {path: read_boxes(path, key_point_values) for path in names if path.exists()}
     if not found:
         raise InputError(
             f"{names[0]} is missing. A frame with no attention box needs an empty file."
@@ -200,22 +251,32 @@ def _label_in(names: Sequence[Path]) -> Box | None:
     return boxes[0] if boxes else None
 
 
-def _refuse_leaks(root: Path) -> None:
-    """A patient is a video folder's name, unless `patients.csv` groups several of them."""
-    patients = _read_patients(root)
-    seen: dict[str, Path] = {}
-    for split in _subfolders(root / "images"):
-        for video in _subfolders(split):
-            # A renamed copy of a folder is the same patient too.
-            content = hashlib.sha256()
-            images = list(numbered_files(video).values())
+def _check_leaks(layout: Layout) -> None:
+    """A patient is a video's name, unless `patients.csv` groups several of them.
+
+    Where only the images' names suggest that two splits share a video, that gets a warning.
+    """
+    patients, suspects = _read_patients(layout.root), []
+    seen: dict[str, tuple[str, Video]] = {}
+    for split, videos in layout.splits.items():
+        for name, video in videos.items():
+            content = hashlib.sha256()  # A renamed copy of a folder is the same patient too.
+            images = list(video.numbered().values())
             for image in images[:: max(1, len(images) // 3)]:
                 content.update(image.read_bytes())
-            patient = patients.get(video.name, video.name)
-            for identity in (patient, content.hexdigest()) if images else ():
-                first = seen.setdefault(identity, video)
-                if first.parent != split:
+            for identity in (patients.get(name, name), content.hexdigest()):
+                first_split, first = seen.setdefault(identity, (split, video))
+                if first_split == split:
+                    continue
+                if identity != name or name in patients or first.has_folder or video.has_folder:
                     raise InputError(
                         f"{first} and {video} are the same patient, in two splits. "
                         "Keep each patient in one split."
                     )
+                suspects.append((first, video))
+    if suspects:
+        _LOG.warning(
+            "warning: %s and %s seem to be one video, in two splits. A model that learns from one "
+            "scores too well on the other. Keep each patient in one split.",
+            *suspects[0],
+        )

@@ -16,22 +16,23 @@ def as_fraction(value: float) -> float | None:
     return min(max(value, 0.0), 1.0) if -_ROUNDING <= value <= 1 + _ROUNDING else None
 
 
-def read_boxes(path: Path) -> list[Box]:
+def read_boxes(path: Path, key_point_values: int = 0) -> list[Box]:
     """Each line is a class, then a box or a polygon, then perhaps a confidence and a track id.
 
-    A polygon gives the box around it. The rest is ignored.
+    A polygon gives the box around it. A pose label has `key_point_values` numbers after its box.
+    All but the box is ignored.
     """
     boxes = []
     for number, line in enumerate(read_text(path, _MAX_BYTES).splitlines(), start=1):
         if words := line.partition("#")[0].split():
             try:
-                boxes.append(_box(words))
+                boxes.append(_box(words, key_point_values))
             except InputError as error:
                 raise InputError(f"{path}, line {number}: {error}") from error
     return boxes
 
 
-def _box(words: list[str]) -> Box:
+def _box(words: list[str], key_point_values: int) -> Box:
     try:
         _, *values = (float(word.replace(",", ".")) for word in words)
     except ValueError:
@@ -39,7 +40,19 @@ def _box(words: list[str]) -> Box:
     if len(values) < 4:
         line = " ".join(words)[:60]
         raise InputError(f"expected the five numbers `class x y width height`, not {line!r}.")
-    if len(values) % 2:
+    if key_point_values:
+        if len(values) > 4 and not 0 <= len(values) - 4 - key_point_values <= 2:
+            raise InputError(
+                f"{len(values) - 4} numbers follow the box, and the key points of the data set's "
+                f"kpt_shape take {key_point_values}. Correct one of them."
+            )
+        del values[4:]
+    elif _has_visibilities(values[4:]):
+        raise InputError(
+            "this looks like a box with key points. If it is, give the data set a data.yaml with "
+            f"`kpt_shape: [{len(values[4:]) // 3}, 3]`."
+        )
+    elif len(values) % 2:
         values.pop()
     elif len(values) > 4 and words[-1].isdigit():  # A track id, or a corner on the image's edge.
         if len(values) == 6 or values[-1] > 1:
@@ -58,6 +71,12 @@ def _box(words: list[str]) -> Box:
     if box.width == 0 or box.height == 0:
         raise InputError("the box has no area. Delete the line.")
     return box
+
+
+def _has_visibilities(values: list[float]) -> bool:
+    """Whether every third is 0, 1 or 2, in a way that corners on the image's edge cannot be."""
+    flags = set(values[2::3])
+    return len(values) % 3 == 0 and flags <= {0, 1, 2} and (2 in flags or len(values) == 3)
 
 
 def _fractions(values: Mapping[str, float]) -> list[float]:
