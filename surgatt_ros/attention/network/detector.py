@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from surgatt_ros.attention.network.ultralytics_import import Conv, Detect, DetectionModel
+from surgatt_ros.attention.network.ultralytics_import import Conv, Detect, DetectionModel, v10Detect
 from surgatt_ros.attention.spec import VIEWS
 from surgatt_ros.networks.resnet import ResNet18
 
@@ -92,7 +92,7 @@ class YoloDetector(Detector):
     def __init__(self, classes: int, config: dict[str, Any]) -> None:
         super().__init__()
         self.yolo = DetectionModel(copy.deepcopy(config), nc=classes, verbose=False)
-        if type(self.yolo.model[-1]) is not Detect:
+        if type(self.yolo.model[-1]) not in (Detect, v10Detect):
             raise ValueError(f"its head is {type(self.yolo.model[-1]).__name__}, not Detect")
         self.head.end2end = False  # Proposals need the dense, one-to-many output.
         self.channels = [branch[0].conv.in_channels for branch in self.head.one2many["box_head"]]

@@ -12,7 +12,7 @@ os.environ.update(
     YOLO_CONFIG_DIR=str(cache_folder("ultralytics")),
 )
 
-from ultralytics.nn.modules import Conv, Detect
+from ultralytics.nn.modules import Conv, Detect, v10Detect
 from ultralytics.nn.tasks import DetectionModel, load_checkpoint, yaml_model_load
 from ultralytics.utils.loss import v8DetectionLoss
 from ultralytics.utils.tal import TaskAlignedAssigner, make_anchors
@@ -25,5 +25,6 @@ __all__ = [
     "load_checkpoint",
     "make_anchors",
     "v8DetectionLoss",
+    "v10Detect",
     "yaml_model_load",
 ]
