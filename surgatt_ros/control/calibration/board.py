@@ -34,6 +34,8 @@ class Board(Settings):
     square_mm: float = Field(6.0, ge=1, le=100)
     marker_mm: float | None = Field(None, gt=0)
     dictionary: str = "4X4_100"
+    legacy: bool = False
+    """OpenCV before 4.6 began an even number of rows with a marker, and not a black square."""
 
     @model_validator(mode="after")
     def _can_be_made(self) -> Self:
@@ -53,7 +55,14 @@ class Board(Settings):
     def _board(self) -> Any:
         marker_mm = self.marker_mm or _MARKER_SHARE * self.square_mm
         size = (self.columns, self.rows)
-        return cv2.aruco.CharucoBoard(size, self.square_mm / 1e3, marker_mm / 1e3, self._markers)
+        board = cv2.aruco.CharucoBoard(size, self.square_mm / 1e3, marker_mm / 1e3, self._markers)
+        board.setLegacyPattern(self.legacy)
+        return board
+
+    def layouts(self) -> list["Board"]:
+        """The ways in which it may have been printed."""
+        other = Board.parse(self.model_dump() | {"legacy": not self.legacy})
+        return [self] if self.rows % 2 else [self, other]
 
     @cached_property
     def _detector(self) -> Any:

@@ -3,6 +3,7 @@
 import bisect
 import math
 from collections import deque
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from surgatt_ros.control.status import Cause
 from surgatt_ros.data.bags.camera_types import header_of
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.frames.framing import Framing, cut_picture
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.streams import FrameDecoder, Shot
 from surgatt_ros.errors import InputError
 
@@ -75,8 +77,22 @@ class View(NamedTuple):
     tip: Tip
 
 
+@dataclass
+class _Layout:
+    """What has been seen, if the board was printed in this way."""
+
+    board: Board
+    views: list[View] = field(default_factory=list)
+    passing: list[tuple[Corners, float]] = field(default_factory=list)
+    corner_count: int = 0
+
+
 class Capture:
-    """Keeps one view of the board for each pose at which the arm rests, and some in motion."""
+    """Keeps one view of the board for each pose at which the arm rests, and some in motion.
+
+    Part of a board may fit both of its layouts, a square apart. So all the views are of one: that
+    in which OpenCV has found the most corners.
+    """
 
     def __init__(self, joints: JointLog, board: Board, framing: Framing) -> None:
         self.joints, self.board, self.framing = joints, board, framing
@@ -84,6 +100,7 @@ class Capture:
         self.passing: list[tuple[Corners, float]] = []
         """Views in motion, with their stamps. They give the camera's delay."""
         self.size = (0, 0)
+        self._layouts = list(map(_Layout, board.layouts()))
         self._waiting: deque[tuple[Shot, float]] = deque(maxlen=10)
         self._decoder = FrameDecoder(framing.significant_bits)
         self._taken_s = -math.inf
@@ -131,16 +148,34 @@ class Capture:
             self._matched += 1
             tip = self.joints.resting_tip(time_s)
             if tip is None:
-                if len(self.passing) < MAX_VIEWS and (corners := self._find(shot)):
-                    self.passing.append((corners, time_s))
+                if len(self.passing) < MAX_VIEWS:
+                    self._keep(shot, time_s, tip)
             elif len(self.views) < MAX_VIEWS and not any(
                 _within(tip, view.tip, _NEW_POSE) for view in self.views
             ):
                 self._rests += 1
-                if corners := self._find(shot):
-                    self.views.append(View(corners, tip))
+                self._keep(shot, time_s, tip)
 
-    def _find(self, shot: Shot) -> Corners | None:
+    def _keep(self, shot: Shot, time_s: float, resting: Tip | None) -> None:
+        if (pixels := self._picture(shot)) is None:
+            return
+        found = [(each, corners) for each in self._layouts if (corners := each.board.find(pixels))]
+        # A flip from top to bottom is one from left to right and a turn, so this finds both.
+        if not found and any(each.board.find(np.fliplr(pixels)) for each in self._layouts):
+            raise InputError(
+                "The picture is mirrored, so the arm would steer the wrong way. Switch off the "
+                "mirror or flip in the camera's unit or its driver, and calibrate again."
+            )
+        for layout, corners in found:
+            layout.corner_count += len(corners.pixels)
+            if resting is None:
+                layout.passing.append((corners, time_s))
+            else:
+                layout.views.append(View(corners, resting))
+        best = max(self._layouts, key=lambda layout: layout.corner_count)
+        self.views, self.passing = best.views, best.passing
+
+    def _picture(self, shot: Shot) -> Pixels | None:
         try:
             picture = cut_picture(shot.pixels(), self.framing)
         except InputError as error:
@@ -150,7 +185,7 @@ class Capture:
         if size != self.size and (self.views or self.passing):
             raise InputError("The image's size changed during the calibration. Keep one size.")
         self.size = size
-        return self.board.find(picture.pixels)
+        return picture.pixels
 
 
 def stamp_or(message: Any, received_s: float, on_receipt: bool) -> float:
