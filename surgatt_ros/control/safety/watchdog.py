@@ -1,6 +1,7 @@
 """What the planner and the holder both check about their inputs and their clock."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from surgatt_ros.control.joints.model import JointModel
@@ -46,17 +47,26 @@ class Pedal(Watchdog):
 
 
 class JointInput(Watchdog):
-    """The newest joint states."""
+    """The arm's newest joint states. Other devices, such as a gripper, may share their topic."""
 
     def __init__(self, robot: Robot, settings: ArmSettings) -> None:
         super().__init__(settings.joints_timeout_s, Reason.JOINTS_SILENT)
         self._robot, self._settings = robot, settings
         self._unused: Array | None = None
+        self._stranger = FINE
         self.stamp_s = 0.0
+
+    def check(self, now: Now) -> Cause:
+        """Until the arm is heard, other joints' names are reported: its file may be wrong."""
+        is_unheard = self.heard_s == -math.inf
+        return self._stranger if is_unheard and self._stranger else super().check(now)
 
     def hear(self, names: list[str], positions: list[float], stamp_s: float, now: Now) -> Cause:
         """Returns what is wrong with the message."""
         joints, problem = read_joints(self._robot, names, positions)
+        if problem and is_another_device(self._robot, names):
+            self._stranger = problem
+            return FINE
         if problem := problem or self._settings.check_stamp(stamp_s, now, "joint states"):
             self.feed(now, problem)
         elif stamp_s > self.stamp_s:  # A driver that repeats its last message is as good as silent.
@@ -70,6 +80,11 @@ class JointInput(Watchdog):
         if joints is not None:
             model.measure(joints, min(max(now.stamp_s - self.stamp_s, 0.0), self.timeout_s))
         return joints is not None
+
+
+def is_another_device(robot: Robot, names: Iterable[str]) -> bool:
+    """Whether a message names none of the robot's joints. One that names only some is a fault."""
+    return set(robot.joint_names).isdisjoint(names)
 
 
 def read_joints(robot: Robot, names: list[str], values: list[float]) -> tuple[Array, Cause]:

@@ -3,19 +3,21 @@
 import math
 import time
 from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Any
 
 from sensor_msgs.msg import JointState
 
 from surgatt_ros.control.status import FINE, Cause, Now, Reason
 from surgatt_ros.data import topics
-from surgatt_ros.nodes.common.base import NEWEST, BaseNode, take
+from surgatt_ros.nodes.common.base import BaseNode, keeping, take
 from surgatt_ros.nodes.common.conversions import joint_reader
 from surgatt_ros.nodes.common.wire import Reader
 from surgatt_ros.settings import Settings
 
 _STATUS_PERIOD_S = 0.05
 _RIVALS_PERIOD_S = 0.25
+_JOINT_BACKLOG = 50  # A gripper at 1 kHz sends as many in the default joints_timeout_s.
 
 
 class JointSettings(Settings):
@@ -55,7 +57,7 @@ class ControlNode(BaseNode):
         self.run_cycle()
 
     def poll(self, subscription: Any) -> None:
-        """Have each cycle take this topic's newest message, which then wakes nothing.
+        """Have each cycle take a message that waits on this topic, which then wakes nothing.
 
         So an arm that reports at 1 kHz costs little more than one at 100 Hz, and a cycle that
         runs late never misses joint states that are waiting for it.
@@ -66,12 +68,18 @@ class ControlNode(BaseNode):
     def listen_to_joints(
         self, topic: str, on_joints: Callable[[list[str], Any, float, Now], None]
     ) -> None:
+        """Pass on each device's newest message, so that a gripper's never hides the arm's."""
         read = Reader(JointState, joint_reader)
 
-        def on_message(data: bytes) -> None:
-            on_joints(*read(data), self.now())
+        def on_message(oldest: bytes) -> None:
+            later = islice(iter(lambda: take(subscription), None), _JOINT_BACKLOG)
+            states = map(read, (oldest, *(data for data, _ in later)))
+            for state in {tuple(state[0]): state for state in states}.values():
+                on_joints(*state, self.now())
 
-        self.poll(self.create_subscription(JointState, topic, on_message, NEWEST, raw=True))
+        qos = keeping(_JOINT_BACKLOG)
+        subscription = self.create_subscription(JointState, topic, on_message, qos, raw=True)
+        self.poll(subscription)
 
     def rivals(self, now: Now, only_one: Mapping[str, Reason]) -> Cause:
         """A second publisher on one of these topics. The graph is asked a few times a second."""

@@ -6,6 +6,7 @@ it. Here rclpy serialises each shape of message once, and after that only the nu
 
 import copy
 import struct
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +15,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 _CODES = {"double": "d", "int32": "i", "uint32": "I"}
 _MARK = 0x5A5A0000
 _MAX_SHAPES = 16
+_MAX_PUBLISHERS = 4  # On one topic. The messages of any more are read slowly.
 
 T = TypeVar("T")
 Numbers = Sequence[Any]
@@ -77,14 +79,12 @@ class Reader(Generic[T]):
         """`prepare` gets a message whose numbers are their own places, and returns their reader."""
         self._kind, self._prepare = kind, prepare
         self._shapes: dict[str, tuple[Layout, Callable[[Numbers], T]]] = {}
-        self._last: tuple[int, struct.Struct, tuple[bytes, ...], Callable[[Numbers], T]] | None = (
-            None
-        )
+        self._recent: deque[tuple[int, struct.Struct, tuple[bytes, ...], Callable[[Numbers], T]]]
+        self._recent = deque(maxlen=_MAX_PUBLISHERS)
 
     def __call__(self, data: bytes) -> T:
-        if self._last and len(data) == self._last[0]:
-            _, form, between, read = self._last
-            if (items := form.unpack_from(data))[::2] == between:
+        for size, form, between, read in self._recent:
+            if len(data) == size and (items := form.unpack_from(data))[::2] == between:
                 return read(items[1::2])
         message = deserialize_message(data, self._kind)
         numbers = tuple(_get(owner, key) for owner, key, code in _fields(message) if code)
@@ -96,5 +96,6 @@ class Reader(Generic[T]):
         layout, read = self._shapes[shape]
         items = layout.form.unpack_from(data) if len(data) >= layout.form.size else (b"", None)
         # Another middleware may lay its bytes out differently, and then always goes through rclpy.
-        self._last = (len(data), layout.form, items[::2], read) if items[1::2] == numbers else None
+        if items[1::2] == numbers:
+            self._recent.appendleft((len(data), layout.form, items[::2], read))
         return read(numbers)

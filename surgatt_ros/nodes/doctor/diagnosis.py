@@ -87,8 +87,11 @@ def _joints(survey: Survey) -> Findings:
     faster = "Raise the driver's rate to 100 Hz."
     yield from _pace(stream, settings.joints_timeout_s, "joints_timeout_s", faster)
     yield from _stamps(survey, stream, f"The driver must stamp each with its time. {_SYNCHRONISE}")
-    if survey.node.count_publishers(stream.topic) > 1:
-        yield WARNING, f"{stream.topic} has several publishers. Give the arm a topic of its own."
+    devices = survey.all_joints.devices
+    others = [names for names in devices if set(names).isdisjoint(stream.last.name)]
+    if survey.node.count_publishers(stream.topic) > 1 + len(others):
+        advice = "Only one may name the arm's joints."
+        yield WARNING, f"{stream.topic} has several publishers. {advice}"
     if not settings.robot:
         yield WARNING, "The joints' names are not checked. Give --robot, --holder or --params."
         return

@@ -13,6 +13,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, JointState
 from std_msgs.msg import Bool
 
+from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.safety.watchdog import is_another_device
 from surgatt_ros.data import topics
 from surgatt_ros.data.bags.camera_types import TRANSPORTS, header_of
 from surgatt_ros.data.frames.encodings import seconds
@@ -43,6 +45,13 @@ class Stream:
     last: Any = None
     packets: list[Any] = field(default_factory=list)
     """Every message, of a camera that sends video."""
+    devices: dict[tuple[str, ...], "Stream"] = field(default_factory=dict)
+    """For joint states: the part that each device sent, by its joints' names."""
+
+    def add(self, message: Any, stamp_s: float, received_s: float) -> None:
+        self.stamps_s.append(stamp_s)
+        self.received_s.append(received_s)
+        self.last = message
 
     def picture(self, framing: Framing) -> Picture:
         """What a camera showed. Raises InputError with the cause."""
@@ -114,7 +123,7 @@ class Survey:
         # Subscribing would pull every frame across the network.
         self.images = Stream(image) if self.camera_host != HOST else self._stream(kind, image)
         self.infos = self._stream(CameraInfo, camera_info)
-        self.joints = self._stream(JointState, self.planner.joint_states_topic)
+        self.all_joints = self._stream(JointState, self.planner.joint_states_topic)
         self.pedal = self._stream(Bool, topics.PEDAL)
         self.targets = self._stream(FovTarget, topics.TARGET)
         # A trajectory controller's state is no JointState.
@@ -124,6 +133,15 @@ class Survey:
         self._is_listening = True
         time.sleep(duration_s)
         self._is_listening = False
+        self.joints = self._of_the_arm(self.all_joints)
+
+    def _of_the_arm(self, stream: Stream) -> Stream:
+        """Of the devices that name the robot's joints, or else of all, the one with the most."""
+        devices = list(stream.devices)
+        if self.planner.robot:
+            robot = Robot(self.planner.robot)
+            devices = [names for names in devices if not is_another_device(robot, names)] or devices
+        return stream.devices[max(devices, key=len)] if devices else stream
 
     @property
     def camera_host(self) -> str:
@@ -153,9 +171,11 @@ class Survey:
         def on_message(message: Any) -> None:
             if self._is_listening:
                 now_s = self._clock_s if self.simulated and self._clock_s else time.time()
-                stream.stamps_s.append(now_s if kind is Bool else seconds(header_of(message).stamp))
-                stream.received_s.append(now_s)
-                stream.last = message
+                stamp_s = now_s if kind is Bool else seconds(header_of(message).stamp)
+                stream.add(message, stamp_s, now_s)
+                if kind is JointState:
+                    device = stream.devices.setdefault(tuple(message.name), Stream(stream.topic))
+                    device.add(message, stamp_s, now_s)
                 if is_camera and is_packet(message):
                     stream.packets.append(message)
 
