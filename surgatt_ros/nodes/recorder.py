@@ -26,12 +26,13 @@ from surgatt_ros.data.bags.camera_types import header_of
 from surgatt_ros.data.bags.writer import BagWriter
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import find_model
+from surgatt_ros.data.frames.framing import masked
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.streams import FrameDecoder, is_packet
 from surgatt_ros.errors import InputError, SurgattError
 from surgatt_ros.nodes.common.base import ERROR, OK, WARN, BaseNode, Health, keeping, run
 from surgatt_ros.nodes.common.images import ImageSettings, keep_freed_memory, to_bytes
-from surgatt_ros.nodes.common.parameter_watch import ParameterWatch
+from surgatt_ros.nodes.common.parameter_watch import STANDARD_NODES, MaskWatch
 from surgatt_ros.settings import Settings
 
 OUTPUTS = {
@@ -95,7 +96,7 @@ class Recorder:
             for topic, kind in heard.items()
         }
         self._notes: dict[str, str] = {}
-        self._watch = ParameterWatch(node, on_parameters or self.note)
+        self.watch = MaskWatch(node, on_parameters or self.note, STANDARD_NODES)
 
     @property
     def noted(self) -> Collection[str]:
@@ -125,8 +126,9 @@ class Recorder:
         return lambda data: self.write(topic, data)
 
     def write_frame(self, image: Pixels, header: Header, quality: int = 90) -> None:
-        """Record a BGR frame as a JPEG."""
+        """Record a BGR frame as a JPEG, with the nodes' masks."""
         if self.bag:
+            image = masked(image, self.watch.masks)
             jpeg = to_bytes(cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, quality))[1])
             kind = "bgr8; jpeg compressed bgr8"
             self.write(topics.IMAGE, CompressedImage(header=header, format=kind, data=jpeg))
@@ -164,9 +166,9 @@ class RecorderSettings(Settings):
     images: bool = True
     """Whether to keep the camera's frames. They may show the patient."""
     image_transport: Literal["auto", "raw", "compressed", "ffmpeg", "foxglove"] = "auto"
-    """JPEG and PNG are kept as they are, and the rest as JPEG. `auto` follows perception."""
+    """Without masks, JPEG and PNG are kept as they are. `auto` follows perception."""
     jpeg_quality: int = Field(90, ge=1, le=100)
-    """For raw frames and video streams."""
+    """For raw frames, video streams and masked frames."""
 
 
 class RecorderNode(BaseNode):
@@ -221,12 +223,15 @@ class RecorderNode(BaseNode):
             self._inputs[role] = self.create_subscription(kind, topic, keep, qos, raw=True)
 
     def _on_image(self, serialised: bytes, kind: type) -> None:
-        message = deserialize_message(serialised, kind)
-        if kind is CompressedImage and not is_packet(message):
-            self._recorder.write(topics.IMAGE, serialised)
-            return
+        message, watch = deserialize_message(serialised, kind), self._recorder.watch
         try:
-            for shot in self._decoder.add(message):
+            shots = self._decoder.add(message)  # A video stream needs every packet.
+            if not watch.is_settled:
+                return
+            if kind is CompressedImage and not (is_packet(message) or watch.masks):
+                self._recorder.write(topics.IMAGE, serialised)
+                return
+            for shot in shots:
                 stamp = Time(nanoseconds=shot.stamp_ns).to_msg()
                 header = Header(stamp=stamp, frame_id=header_of(message).frame_id)
                 self._recorder.write_frame(shot.pixels(), header, self._settings.jpeg_quality)

@@ -33,6 +33,14 @@ def test_masks_are_in_fractions_of_the_whole_image():
     assert IMAGE.all()
 
 
+def test_masks_cover_every_pixel_that_they_touch_and_deinterlacing_smears_none_out():
+    image = np.zeros((40, 80, 3), np.uint8)
+    image[10:21, 10:21] = 255
+    masks = (10.6 / 80, 10.6 / 40, 9.8 / 80, 9.8 / 40)
+    for deinterlace in (False, True):
+        assert not cut_picture(image, Framing(masks=masks, deinterlace=deinterlace)).pixels.any()
+
+
 def test_deinterlacing_keeps_one_field():
     combed = np.zeros((40, 80, 3), np.uint8)
     combed[::2, 10:20] = combed[1::2, 50:60] = 200

@@ -1,5 +1,7 @@
 """From what a frame grabber delivers to the scope's picture: one eye, one field, and no text."""
 
+import math
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, NamedTuple, cast
 
 import cv2
@@ -12,8 +14,12 @@ from surgatt_ros.settings import Settings
 
 Rectangle = tuple[float, float, float, float]
 """Left, top, width and height, in fractions of the whole image."""
+Masks = tuple[float, ...]
+"""Rectangles, one after the other."""
 WHOLE = (0.0, 0.0, 1.0, 1.0)
+MASKING_NODES = ("perception", "intent")
 MIN_SIDE_PX = 16
+_ROUNDING_PX = 1e-6
 _HALVES = {
     "left": (0.0, 0.0, 0.5, 1.0),
     "right": (0.5, 0.0, 0.5, 1.0),
@@ -44,8 +50,8 @@ Crop = Annotated[Rectangle, BeforeValidator(_named), AfterValidator(_rectangles)
 class Framing(Settings):
     crop: Crop = WHOLE
     """The part to use: `left`, `right`, `top` or `bottom` of a stereo pair, or fractions."""
-    masks: Annotated[tuple[float, ...], AfterValidator(_rectangles)] | None = None
-    """On-screen text to black out: left, top, width, height of each, in fractions of the image."""
+    masks: Annotated[Masks, AfterValidator(_rectangles)] | None = None
+    """Text to black out in every picture: left, top, width, height of each, as fractions."""
     deinterlace: bool = False
     """Whether to keep one field of an interlaced frame, and interpolate the other."""
     significant_bits: int = Field(16, ge=8, le=16)
@@ -91,17 +97,31 @@ def cut_picture(image: Pixels, framing: Framing) -> Picture:
         raise InputError(
             f"The picture is {width}x{height} pixels, and each side needs {MIN_SIDE_PX}."
         )
-    pixels = image[top : top + height, left : left + width]
-    masks = framing.masks or ()
+    pixels = masked(image, framing.masks or ())[top : top + height, left : left + width]
     if framing.deinterlace:
         pixels = cast(Pixels, cv2.resize(pixels[::2], (width, height)))
-    elif masks:
-        pixels = pixels.copy()
-    for start in range(0, len(masks), 4):
-        x, y, across, down = _in_pixels(masks[start : start + 4], columns, rows)
-        x, y = x - left, y - top
-        pixels[max(y, 0) : max(y + down, 0), max(x, 0) : max(x + across, 0)] = 0
     return Picture(pixels, window, (columns, rows))
+
+
+def masked(image: Pixels, masks: Masks) -> Pixels:
+    """A copy in which every pixel that a mask touches is black. Without masks, `image` itself."""
+    image = image.copy() if masks else image
+    rows, columns = image.shape[:2]
+    for start in range(0, len(masks), 4):
+        left, top, width, height = masks[start : start + 4]
+        image[_touched(top, height, rows), _touched(left, width, columns)] = 0
+    return image
+
+
+def masks_in(parameters: Iterable[Mapping[str, Any]]) -> Masks:
+    """Those of all these nodes together: what is hidden from one node is shown to nobody."""
+    each = (Framing.parse({"masks": values.get("masks")}).masks or () for values in parameters)
+    return tuple(number for masks in dict.fromkeys(each) for number in masks)
+
+
+def _touched(start: float, length: float, pixels: int) -> slice:
+    first, end = start * pixels + _ROUNDING_PX, (start + length) * pixels - _ROUNDING_PX
+    return slice(math.floor(first), math.ceil(end))
 
 
 def _in_pixels(rectangle: tuple[float, ...], columns: int, rows: int) -> tuple[int, int, int, int]:

@@ -1,4 +1,4 @@
-"""The parameters of the other nodes in a namespace."""
+"""The parameters of the other nodes in a namespace, and the masks among them."""
 
 import math
 import time
@@ -13,8 +13,12 @@ from rclpy.parameter import parameter_value_to_python
 from rclpy.parameter_client import AsyncParameterClient
 from rclpy.task import Future
 
-_NODES = ("perception", "intent", "planner", "holder")
+from surgatt_ros.data.frames.framing import MASKING_NODES, masks_in
+from surgatt_ros.nodes.common.parameter_files import from_files
+
+STANDARD_NODES = ("perception", "intent", "planner", "holder")
 _ASK_AGAIN_S = 3.0
+_START_S = 5.0  # A node that is started with this one has appeared by then.
 
 
 class ParameterWatch:
@@ -24,7 +28,7 @@ class ParameterWatch:
         self,
         node: Node,
         on_values: Callable[[str, dict[str, Any]], None],
-        names: Sequence[str] = _NODES,
+        names: Sequence[str] = STANDARD_NODES,
     ) -> None:
         self._on_values = on_values
         self._names = {node.resolve_topic_name(name, only_expand=True): name for name in names}
@@ -47,8 +51,47 @@ class ParameterWatch:
         def on_values(got: Future) -> None:
             values = [parameter_value_to_python(value) for value in got.result().values]
             if len(values) == len(names):
-                self._due_s[name] = math.inf if self._due_s[name] else 0.0
                 self._on_values(name, dict(zip(names, values, strict=True)))
+                self._due_s[name] = math.inf if self._due_s[name] else 0.0
 
         names = listed.result().result.names
         self._clients[name].get_parameters(names, on_values)
+
+
+class MaskWatch(ParameterWatch):
+    """For a node that passes the camera's frames on. It must pass none until `is_settled`."""
+
+    def __init__(
+        self,
+        node: Node,
+        on_values: Callable[[str, dict[str, Any]], None] = lambda _name, _values: None,
+        names: Sequence[str] = (),
+    ) -> None:
+        super().__init__(node, self._take, list(dict.fromkeys([*names, *MASKING_NODES])))
+        self._hand_on, self._asked_for = on_values, names
+        self._in_files = [from_files(name, node.get_namespace()) for name in MASKING_NODES]
+        self._told: dict[str, dict[str, Any]] = {}
+        self._started_s = time.monotonic()
+        self.masks = masks_in(self._in_files)
+        """Those in this node's own parameter files, and those that each node told last."""
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether no node may have masks that it has not told, as while it loads its model."""
+        if "perception" not in self._told and time.monotonic() - self._started_s < _START_S:
+            return False
+        return all(
+            self._due_s[name] == math.inf or not self._clients[name].services_are_ready()
+            for name in MASKING_NODES
+        )
+
+    def continue_from(self, earlier: "MaskWatch") -> None:
+        """Know what that one knew, since a node that told it may be gone."""
+        self._told, self._started_s, self.masks = earlier._told, earlier._started_s, earlier.masks
+
+    def _take(self, name: str, values: dict[str, Any]) -> None:
+        if name in MASKING_NODES:
+            self._told[name] = values
+            self.masks = masks_in([*self._in_files, *self._told.values()])
+        if name in self._asked_for:
+            self._hand_on(name, values)

@@ -13,12 +13,14 @@ from sensor_msgs.msg import Image
 
 from surgatt_ros.data import topics
 from surgatt_ros.data.bags.camera_types import TRANSPORTS, camera_types, header_of
+from surgatt_ros.data.frames.framing import masked
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.streams import FrameDecoder, Shot
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.msg import HolderCommand, Instruments, PlannerStatus, PrimaryIntention
 from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health, keeping
 from surgatt_ros.nodes.common.images import ImageSettings
-from surgatt_ros.nodes.common.parameter_watch import ParameterWatch
+from surgatt_ros.nodes.common.parameter_watch import MaskWatch
 from surgatt_ros.settings import Settings
 
 FEW = keeping(5)
@@ -57,7 +59,7 @@ class ViewerNode(BaseNode):
         """Why the camera's frames cannot be shown."""
         self.inputs: dict[Input, list[Any]] = {}
         self._heard: dict[str, tuple[float, type, bytes]] = {}
-        self._watch = ParameterWatch(self, self.configure, ("perception", "planner"))
+        self._watch = MaskWatch(self, self.configure, ("perception", "planner"))
         self.create_timer(0.25, self._follow_audience, clock=self._steady_clock)
 
     def wanted(self) -> Iterable[Input]:
@@ -99,9 +101,12 @@ class ViewerNode(BaseNode):
         return self.create_subscription(source.kind, topic, on_data, qos, raw=True)
 
     def listen_to_camera(self, source: Input, on_shot: Callable[[Shot, str], None]) -> Any:
-        """`on_shot` gets each frame and its `frame_id`."""
+        """`on_shot` gets each frame, masked, and its `frame_id`."""
         decoder = FrameDecoder(self._images.significant_bits)
         kind = TRANSPORTS[self._images.image_transport]
+
+        def pixels(shot: Shot) -> Pixels:
+            return masked(shot.pixels(), self._watch.masks)
 
         def on_data(data: bytes) -> None:
             message = camera_types().deserialize_cdr(memoryview(data), kind)
@@ -110,8 +115,8 @@ class ViewerNode(BaseNode):
             except SurgattError as error:
                 self.problem = f"There is no overlay. {error}"
                 return
-            for shot in shots:
-                on_shot(shot, header_of(message).frame_id)
+            for shot in shots if self._watch.is_settled else ():
+                on_shot(shot._replace(pixels=partial(pixels, shot)), header_of(message).frame_id)
 
         return self.listen(source, on_data, FEW if source.kind is Image else self._images.qos)
 

@@ -16,6 +16,7 @@ from std_srvs.srv import Trigger
 
 from surgatt_ros.control.open_loop import LOOSE_TIMEOUT_S, VirtualPedal
 from surgatt_ros.data import topics
+from surgatt_ros.data.frames.framing import masked
 from surgatt_ros.data.frames.playback import Playback
 from surgatt_ros.data.frames.sources import DEFAULT_FPS, Frame, Source, open_source
 from surgatt_ros.errors import SurgattError
@@ -23,6 +24,7 @@ from surgatt_ros.msg import FovTarget
 from surgatt_ros.nodes.common.base import NEWEST, RELIABLE, BaseNode, choose_dds_profile
 from surgatt_ros.nodes.common.hosting import interruptible, spinning
 from surgatt_ros.nodes.common.images import keep_freed_memory, to_image_message
+from surgatt_ros.nodes.common.parameter_watch import MaskWatch
 from surgatt_ros.nodes.launch.domains import is_private
 from surgatt_ros.nodes.virtual.virtual_pedal import PedalLink
 
@@ -53,6 +55,7 @@ class PlayerNode(BaseNode):
         self.shown_ns = 0
         """When the latest frame was published."""
         self._images = self.create_publisher(Image, topics.RAW_IMAGE, NEWEST)
+        self._watch = MaskWatch(self)
         self._answered = threading.Event()
         self.create_subscription(
             FovTarget, topics.TARGET, lambda _: self._answered.set(), NEWEST, raw=True
@@ -88,7 +91,7 @@ class PlayerNode(BaseNode):
 
     def wait_until(self, is_ready: Callable[[], bool], stop: threading.Event) -> None:
         deadline = time.monotonic() + _START_TIMEOUT_S
-        while not is_ready() and not stop.wait(0.1):
+        while not (is_ready() and self._watch.is_settled) and not stop.wait(0.1):
             if time.monotonic() > deadline:
                 raise SurgattError(
                     "The nodes did not find each other. `surgatt doctor` may say why."
@@ -96,7 +99,7 @@ class PlayerNode(BaseNode):
         stop.wait(0.7)  # Discovery also has to reach the other ends.
 
     def play(self, source: Source, stop: threading.Event) -> Iterator[tuple[int, Frame, Header]]:
-        """Publish each frame when it is due, and then yield it with its lap."""
+        """Publish each frame, masked, when it is due, and then yield it with its lap."""
         start_ns, last_lap = None, 0
         for lap, due_s, frame in self.settings.schedule(source):
             now_ns, due_ns = self.now_ns(), round(due_s * 1e9)
@@ -105,6 +108,7 @@ class PlayerNode(BaseNode):
                 start_ns = now_ns - due_ns
             stamp = Time(nanoseconds=start_ns + due_ns)
             header = Header(stamp=stamp.to_msg(), frame_id="camera")
+            frame = frame._replace(image=masked(frame.image, self._watch.masks))
             message = serialize_message(to_image_message(frame.image, header))
             if stop.wait(max(0, stamp.nanoseconds - self.now_ns()) / 1e9 / self.settings.rate):
                 return
