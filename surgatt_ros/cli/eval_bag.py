@@ -35,6 +35,7 @@ def configure(add: Callable[[str, Callable[[Namespace], None]], ArgumentParser])
     command.add_argument("--labels", type=Path, help="a CSV of frames' boxes or intentions")
     command.add_argument("--segments", type=Path, help="a CSV: video, intention, start_s, end_s")
     command.add_argument("--no-heatmaps", action="store_true", help="skip the saliency metrics")
+    add_all_pictures(command)
     command.add_argument(
         "--jobs", type=options.positive_count, help="bags at once (default: one a core, up to 8)"
     )
@@ -44,6 +45,11 @@ def configure(add: Callable[[str, Callable[[Namespace], None]], ArgumentParser])
     command = add("compare", compare)
     command.add_argument("runs", type=Path, nargs=2, metavar="RUN", help="an `eval bag` folder")
     options.add_out(command)
+
+
+def add_all_pictures(command: ArgumentParser) -> None:
+    what = "also show frames that may be from outside the body, such as a box trainer's"
+    command.add_argument("--all-pictures", action="store_true", help=what)
 
 
 def bag(arguments: Namespace) -> None:
@@ -132,13 +138,14 @@ def _study(jobs: Sequence["Job"], output: OutputFolder, processes: int | None) -
 
 def _jobs(arguments: Namespace) -> list["Job"]:
     from surgatt_ros.data.bags.reader import find_bags
+    from surgatt_ros.data.frames.masks import masks_in_files
     from surgatt_ros.data.frames.playback import Playback
     from surgatt_ros.data.labels.frame_labels import read_frame_labels
     from surgatt_ros.data.labels.intentions import read_segments
     from surgatt_ros.evaluation.runs.bag import Job
     from surgatt_ros.evaluation.runs.rerun import Setup
 
-    for flag in ("labels", "segments", "start", "duration", "params", "model"):
+    for flag in ("labels", "segments", "start", "duration", "model"):
         if arguments.recorded_only and getattr(arguments, flag):
             raise SettingError(
                 f"--{flag} is for the offline run, which --recorded-only leaves out."
@@ -151,8 +158,10 @@ def _jobs(arguments: Namespace) -> list["Job"]:
     setup = None if arguments.recorded_only else Setup(arguments.robot, playing.tuning(arguments))
     part = Playback.parse({"start": arguments.start, "duration": arguments.duration}, "Option")
     common = (setup, part, arguments.topic, arguments.namespace, arguments.fps)
+    masks = masks_in_files(arguments.params, arguments.namespace)
+    shown = (not arguments.no_heatmaps, masks, arguments.all_pictures)
     return [
-        Job(name, path, *common, its_labels, its_segments, not arguments.no_heatmaps)
+        Job(name, path, *common, its_labels, its_segments, *shown)
         for name, path, its_labels, its_segments in zip(
             names,
             paths,

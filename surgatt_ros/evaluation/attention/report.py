@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from surgatt_ros.data.frames.images import read_image
-from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.labels.attention import LabelledFrame
-from surgatt_ros.drawing.overlay import GREEN, WHITE, draw_box
+from surgatt_ros.drawing.overlay import GREEN, WHITE
 from surgatt_ros.drawing.page import Section, write_page
 from surgatt_ros.drawing.plots import error_curves
 from surgatt_ros.evaluation.attention.predictions import Prediction, error_px
 from surgatt_ros.evaluation.attention.saliency import METRICS
+from surgatt_ros.evaluation.thumbnails import LEFT_OUT, Still, thumbnail
 
 ACCURACY = ("error_px", "error_interval_px", "median_px", "inside", "iou", *METRICS)
 OVER_TIME = ("error_with_reference_px", "jitter_px", "lag_s", "valid_with_box", "valid_when_empty")
@@ -24,6 +24,7 @@ def write_report(
     frames: Sequence[LabelledFrame],
     methods: Mapping[str, Sequence[Prediction]],
     main: str,
+    all_pictures: bool = False,
 ) -> None:
     """`main` names the method whose worst frames are shown."""
     rows = results["methods"]
@@ -38,11 +39,10 @@ def write_report(
     worst = []
     for index in sorted(errors[main], key=errors[main].__getitem__, reverse=True)[:_WORST]:
         frame = frames[index]
-        image = resize(read_image(frame.image), (368, 207))
-        for box, colour in ((frame.box, WHITE), (methods[main][index].box, GREEN)):
-            if box:
-                draw_box(image, box, colour)
-        worst.append((f"{frame.video}, frame {frame.frame}: {errors[main][index]:.0f} px", image))
+        boxes = ((frame.box, WHITE), (methods[main][index].box, GREEN))
+        still = Still(read_image(frame.image), [(box, colour) for box, colour in boxes if box])
+        caption = f"{frame.video}, frame {frame.frame}: {errors[main][index]:.0f} px"
+        worst.append((caption, thumbnail(still, all_pictures=all_pictures)))
     small = results["frames_too_small_for_nss"]
     sections = [
         Section(
@@ -80,7 +80,11 @@ def write_report(
             )
             for video in rows[main]["videos"]
         ),
-        Section("The worst frames", f"The label is white, and “{main}” is green.", pictures=worst),
+        Section(
+            "The worst frames",
+            f"The label is white, and “{main}” is green. {LEFT_OUT}",
+            pictures=worst,
+        ),
     ]
     if found := results.get("instruments"):
         text = "Against `tools.csv`. An instrument is found if a reported box has an IoU of 0.3."

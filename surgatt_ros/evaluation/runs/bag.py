@@ -8,7 +8,9 @@ from tqdm import tqdm
 
 from surgatt_ros.data.bags.reader import BagReader, is_bag
 from surgatt_ros.data.files.text import write_json
+from surgatt_ros.data.frames.framing import Masks
 from surgatt_ros.data.frames.images import write_image
+from surgatt_ros.data.frames.masks import recorded_masks
 from surgatt_ros.data.frames.playback import Playback
 from surgatt_ros.data.frames.sources import Source, bag_source, open_source
 from surgatt_ros.data.labels.frame_labels import FrameLabels
@@ -19,6 +21,7 @@ from surgatt_ros.evaluation.runs.report import DETAILS, RESULTS, read_run, write
 from surgatt_ros.evaluation.runs.rerun import OfflineRun, Setup
 from surgatt_ros.evaluation.runs.tally import Tally
 from surgatt_ros.evaluation.runs.trial import RunBag, Trial, namespaces
+from surgatt_ros.evaluation.thumbnails import thumbnail
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ class Job:
     labels: FrameLabels | None = None
     segments: Surgery | None = None
     heatmaps: bool = True
+    masks: Masks = ()
+    """Besides those that the bag's own nodes had."""
+    all_pictures: bool = False
 
 
 class Evaluation:
@@ -60,6 +66,8 @@ class Evaluation:
             next(job.part.frames(source))
             self._offline = (OfflineRun(job.setup), source)
         self._trial = run and Trial(run)
+        camera = run.camera if run else camera
+        self._masks = job.masks + (recorded_masks(bag, camera) if bag and camera else ())
 
     def write(self, folder: Path, show_progress: bool = True) -> dict[str, Any]:
         """Returns what `results.json` holds."""
@@ -69,6 +77,7 @@ class Evaluation:
         folder.mkdir(parents=True, exist_ok=True)
         if trial := self._trial:
             results["recorded"], tallies["recorded"] = trial.summary(), trial.tally
+            trial.find_frames()
             parameters["recorded"] = {
                 name: node["parameters"]
                 for name, node in sorted(trial.nodes.items())
@@ -89,22 +98,24 @@ class Evaluation:
                 notes.append("No segment covers a frame. Their times count from the first frame.")
         losses = self._bag.losses if self._bag else []
         results |= {"losses": losses, "notes": notes, "parameters": parameters}
+        results |= {"masks": self._masks, "all_pictures": job.all_pictures}
         write_json(folder / RESULTS, results)
-        details = {part: _details(tally, folder, part) for part, tally in tallies.items()}
+        details = {part: self._details(tally, folder, part) for part, tally in tallies.items()}
         write_json(folder / DETAILS, details)
         write_report(folder / "report.html", [read_run(folder)])
         return results
 
-
-def _details(tally: Tally, folder: Path, part: str) -> dict[str, Any]:
-    moments: list[dict[str, Any]] = []
-    for kind, worst in sorted(tally.worst.kinds.items()):
-        for moment in worst:
-            file = None
-            if moment.picture is not None:
-                file = f"{part}_{len(moments):02}.jpg"
-                (folder / "moments").mkdir(exist_ok=True)
-                write_image(folder / "moments" / file, moment.picture)
-            time_s = round(moment.time_s, 2)
-            moments.append({"kind": kind, "time_s": time_s, "what": moment.caption, "file": file})
-    return {**tally.timeline.summary(), "moments": moments}
+    def _details(self, tally: Tally, folder: Path, part: str) -> dict[str, Any]:
+        moments: list[dict[str, Any]] = []
+        for kind, worst in sorted(tally.worst.kinds.items()):
+            for moment in worst:
+                file, still, time_s = None, moment.picture(), round(moment.time_s, 2)
+                picture = thumbnail(still, self._masks, self._job.all_pictures) if still else None
+                if picture is not None:
+                    file = f"{part}_{len(moments):02}.jpg"
+                    (folder / "moments").mkdir(exist_ok=True)
+                    write_image(folder / "moments" / file, picture)
+                moments.append(
+                    {"kind": kind, "time_s": time_s, "what": moment.caption, "file": file}
+                )
+        return {**tally.timeline.summary(), "moments": moments}

@@ -13,7 +13,7 @@ from surgatt_ros.data.labels.frame_labels import FrameLabel, FrameLabels
 from surgatt_ros.data.labels.intentions import Surgery
 from surgatt_ros.evaluation.attention.predictions import Prediction, error_px
 from surgatt_ros.evaluation.attention.scores import score_methods
-from surgatt_ros.evaluation.runs.tally import Tally, thumbnail
+from surgatt_ros.evaluation.runs.tally import Tally, still_of
 
 _MILLISECONDS = 1000  # Frames are scored on this grid, since a bag's need not be evenly spaced.
 
@@ -50,7 +50,7 @@ class LabelScores:
             if label.box:
                 error = error_px(box, label.box)
                 tally.timeline.plot("error (px)", frame.time_s, error)
-                picture = partial(thumbnail, frame.image, target, label.box)
+                picture = partial(still_of, frame.image, target, label.box)
                 tally.worst.offer("Largest error", error, frame.time_s, f"{error:.0f} px", picture)
 
     def summary(self, heatmaps: bool) -> dict[str, Any]:

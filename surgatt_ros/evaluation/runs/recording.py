@@ -13,7 +13,9 @@ from surgatt_ros.control.status import PlannerState
 from surgatt_ros.data.bags.reader import BagReader
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.encodings import decode_image, nanoseconds
+from surgatt_ros.data.frames.framing import masked
 from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.masks import recorded_masks
 from surgatt_ros.data.frames.video import VideoWriter
 from surgatt_ros.data.instruments import Instrument
 from surgatt_ros.data.topics import COMMAND, HEATMAP, IMAGE, INSTRUMENTS, INTENT, STATUS, TARGET
@@ -53,9 +55,11 @@ def overlays(
 ) -> Iterator[tuple[int, Pixels]]:
     """Each frame's stamp, and the frame with its results and the first command from it."""
     run = RunBag(bag)
+    masks = recorded_masks(bag, run.camera)
     frames = tqdm(_by_frame(run), "Drawing", run.count(IMAGE), unit="frame", disable=None)
     for stamp_ns, found in frames:
-        yield stamp_ns, draw_results(decode_image(found[IMAGE]), found, full_pan_rad_s, footer)
+        image = masked(decode_image(found[IMAGE]), masks)
+        yield stamp_ns, draw_results(image, found, full_pan_rad_s, footer)
 
 
 def _by_frame(run: RunBag) -> Iterator[tuple[int, dict[str, Any]]]:

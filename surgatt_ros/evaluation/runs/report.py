@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from surgatt_ros.data.files.text import read_json
-from surgatt_ros.data.frames.images import read_image
+from surgatt_ros.data.frames.framing import Masks, masks_in
+from surgatt_ros.data.frames.images import Pixels, read_image
 from surgatt_ros.drawing.page import Illustration, Section, write_page
 from surgatt_ros.drawing.timeline import run_timeline
 from surgatt_ros.errors import InputError
+from surgatt_ros.evaluation.thumbnails import LEFT_OUT, Still, thumbnail
 from surgatt_ros.settings import flatten
 
 RESULTS, DETAILS = "results.json", "timeline.json"
@@ -98,8 +100,9 @@ def write_report(path: Path, runs: Sequence[Run]) -> None:
             *_figures(heading, rows, letters),
             Section(
                 f"{heading}: worst moments",
-                "The box is green when valid and grey when not. A label is white.",
-                galleries={letter: _moments(run, part) for letter, run in having.items()},
+                "The box is green when valid and grey when not. A label is white. "
+                f"{LEFT_OUT} A moment whose frame was not recorded has none either.",
+                galleries={a: _moments(run, part, _masks(runs)) for a, run in having.items()},
             ),
         ]
         if len(having) == 2:
@@ -166,11 +169,25 @@ def _figures(
     return [_table(f"{heading}: {title}", table) for title, table in tables.items() if table]
 
 
-def _moments(run: Run, part: str) -> list[Illustration]:
+def _masks(runs: Sequence[Run]) -> Masks:
+    """Of every run on the page, since one's pictures may show what the other's hide."""
+    nodes = (
+        node for run in runs for p in run.results["parameters"].values() for node in p.values()
+    )
+    return masks_in([*(run.results for run in runs), *nodes])
+
+
+def _moments(run: Run, part: str, masks: Masks) -> list[Illustration]:
+    is_screened = "all_pictures" in run.results  # Earlier releases stored every picture.
+
+    def picture(file: str) -> Pixels | None:
+        image = read_image(run.folder / "moments" / Path(file).name)
+        return thumbnail(Still(image), masks, all_pictures=is_screened)
+
     return [
         (
             f"{moment['kind']}: {moment['what']}, at {moment['time_s']:.1f} s",
-            moment["file"] and read_image(run.folder / "moments" / Path(moment["file"]).name),
+            moment["file"] and picture(moment["file"]),
         )
         for moment in run.details[part]["moments"]
     ]

@@ -14,7 +14,7 @@ from surgatt_ros.data.files.tables import table_writer
 from surgatt_ros.data.frames.framing import Framing, Picture, cut_picture
 from surgatt_ros.data.frames.sources import Frame
 from surgatt_ros.evaluation.runs.label_scores import LabelScores
-from surgatt_ros.evaluation.runs.tally import Tally, thumbnail
+from surgatt_ros.evaluation.runs.tally import Tally, still_of
 from surgatt_ros.intent.classifiers.classifier import Classifier
 from surgatt_ros.intent.decoding.online import online_decoder
 from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
@@ -87,7 +87,7 @@ class OfflineRun:
                     [*place, int(target.valid), *seen, target.reason, *centre, frame.stamp_ns]
                 )
                 arm.on_target(target)
-                tally.on_target(time_s, target, partial(thumbnail, frame.image, target))
+                tally.on_target(time_s, target, partial(still_of, frame.image, target))
                 scores.on_frame(frame, target, label)
         return {
             "duration_s": round(time_s - (first_s or 0.0), 2),

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.evaluation.thumbnails import Still
 
-Picture = Callable[[], Pixels | None]
-"""It is drawn only if it is wanted."""
+Picture = Callable[[], Still | None]
+"""It is called at the end, and only for the moments that were kept."""
 
 
 class Distribution:
@@ -97,7 +97,7 @@ class Moment(NamedTuple):
     badness: float
     time_s: float
     caption: str
-    picture: Pixels | None
+    picture: Picture
 
 
 class WorstMoments:
@@ -117,5 +117,5 @@ class WorstMoments:
         rivals = near or kept[self.KEPT - 1 :]
         if math.isfinite(badness) and all(badness > moment.badness for moment in rivals):
             others = [moment for moment in kept if abs(moment.time_s - time_s) >= self.APART_S]
-            others.append(Moment(badness, time_s, caption, picture()))
+            others.append(Moment(badness, time_s, caption, picture))
             self.kinds[kind] = sorted(others, key=lambda moment: -moment.badness)[: self.KEPT]

@@ -12,23 +12,18 @@ from surgatt_ros.control.messages import Target
 from surgatt_ros.control.status import PlannerState, Reason
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.images import Pixels
-from surgatt_ros.data.frames.resizing import resize
-from surgatt_ros.drawing.overlay import GREEN, GREY, WHITE, draw_box
+from surgatt_ros.drawing.overlay import GREEN, GREY, WHITE
 from surgatt_ros.evaluation.attention.predictions import MAX_GAP_S
 from surgatt_ros.evaluation.runs.streaming import Picture, Timeline, WorstMoments
+from surgatt_ros.evaluation.thumbnails import Still
 
 OFF_CENTRE_WIDTHS = 0.1
-_THUMBNAIL_WIDTH = 360
 _MOVING = (PlannerState.TRACKING, PlannerState.JOG)
 
 
-def thumbnail(image: Pixels, target: Target, label: Box | None = None) -> Pixels:
-    height = max(2, round(_THUMBNAIL_WIDTH * image.shape[0] / image.shape[1]))
-    small = resize(image, (_THUMBNAIL_WIDTH, height)).copy()
-    if label:
-        draw_box(small, label, WHITE)
-    draw_box(small, Box(*target.box), GREEN if target.valid else GREY)
-    return small
+def still_of(image: Pixels, target: Target, label: Box | None = None) -> Still:
+    labelled = [(label, WHITE)] if label else []
+    return Still(image, [*labelled, (Box(*target.box), GREEN if target.valid else GREY)])
 
 
 def name_of(kind: type[PlannerState] | type[Reason], code: int) -> str:
@@ -45,8 +40,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.timeline, self.worst = Timeline(), WorstMoments()
-        self.picture: Picture = lambda: None
-        """Of the latest target."""
+        self._picture: Picture = lambda: None  # Of the latest target.
         self._reasons, self._stops, self._faults = Counter[str](), Counter[str](), Counter[str]()
         self._totals: dict[str, float] = defaultdict(float)
         self._states_s: dict[str, float] = defaultdict(float)
@@ -59,7 +53,7 @@ class Tally:
         self._speeds = (0.0, 0.0)
 
     def on_target(self, time_s: float, target: Target, picture: Picture) -> None:
-        self.picture, held_s = picture, self._held_s("target", time_s)
+        self._picture, held_s = picture, self._held_s("target", time_s)
         self._totals["valid_s"] += held_s * bool(self._run)
         self._totals["off_centre_s"] += held_s * self._is_off_centre
         reason = "" if target.valid else target.reason or "unknown"
@@ -106,7 +100,7 @@ class Tally:
             self._stops[reason := name_of(Reason, reason_code)] += 1
             if is_fault:
                 self._faults[reason] += 1
-                self.worst.offer("First faults", -time_s, time_s, reason, self.picture)
+                self.offer("First faults", -time_s, time_s, reason)
 
     def on_command(self, time_s: float, twist: Sequence[float]) -> None:
         """`twist` is the tip's linear, then angular, velocity."""
@@ -116,6 +110,13 @@ class Tally:
         if all(map(math.isfinite, twist)):
             self._speeds = (1e3 * math.hypot(*twist[:3]), math.degrees(math.hypot(*twist[3:])))
             self.timeline.plot("commanded speed (mm/s)", time_s, self._speeds[0])
+
+    def offer(self, kind: str, badness: float, time_s: float, caption: str) -> None:
+        """A moment that has no frame of its own. It shows the latest target's, if that is fresh."""
+        is_fresh = time_s - self._last_s.get("target", -math.inf) < MAX_GAP_S
+        self.worst.offer(
+            kind, badness, time_s, caption, self._picture if is_fresh else lambda: None
+        )
 
     def summary(self) -> dict[str, Any]:
         self._end_loss(self._last_s.get("target", 0.0))

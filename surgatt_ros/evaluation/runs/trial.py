@@ -12,13 +12,13 @@ from surgatt_ros.control.status import HolderState, Reason
 from surgatt_ros.data import topics
 from surgatt_ros.data.bags.reader import BagReader
 from surgatt_ros.data.files.text import check_version
-from surgatt_ros.data.frames.encodings import decode_image, nanoseconds
-from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.frames.encodings import nanoseconds
 from surgatt_ros.errors import InputError
 from surgatt_ros.evaluation.attention.predictions import MAX_GAP_S
+from surgatt_ros.evaluation.runs.moments import RecordedPicture, find_frames
 from surgatt_ros.evaluation.runs.setpoints import SetpointMeter
 from surgatt_ros.evaluation.runs.streaming import Distribution
-from surgatt_ros.evaluation.runs.tally import Tally, name_of, thumbnail
+from surgatt_ros.evaluation.runs.tally import Tally, name_of
 
 STAGES = ("image_to_target", "perception", "target_to_command", "command_age", "image_to_command")
 _CLOCK_SET_NS = 3600 * 10**9  # A longer step between two messages is no time that passed.
@@ -40,10 +40,10 @@ class RunBag:
         if found and len(chosen) != 1:
             raise InputError(f"{bag.path}: choose the nodes with --namespace: {', '.join(found)}.")
         self.namespace = chosen[0] if chosen else "/"
-        self._camera = camera or self.namespace + topics.IMAGE
-        if not camera and not bag.counts.get(self._camera):
+        self.camera = camera or self.namespace + topics.IMAGE
+        if not camera and not bag.counts.get(self.camera):
             with suppress(InputError):  # Its frames are only for thumbnails.
-                self._camera = bag.image_topic(None)
+                self.camera = bag.image_topic(None)
 
     def count(self, topic: str) -> int:
         return self.bag.counts.get(self._name(topic), 0)
@@ -54,7 +54,7 @@ class RunBag:
 
     def _name(self, topic: str) -> str:
         if topic == topics.IMAGE:
-            return self._camera
+            return self.camera
         return topic if topic.startswith("/") else self.namespace + topic
 
 
@@ -132,18 +132,18 @@ class Trial:
         self.tally, self._run = Tally(), run
         self.nodes: dict[str, dict[str, Any]] = defaultdict(dict)
         """What each said of itself: parameters, model and backend."""
-        self._meter, self._frames = LatencyMeter(), _Recent(12)
+        self._meter, self._numbers = LatencyMeter(), _Recent(500)
         self._latencies = {stage: Distribution() for stage in STAGES}
         self._rcm_mm, self._following_mm = Distribution(), Distribution()
         self._holder_faults, self._holder_state = Counter[str](), -1
         self._pressed_at_s: float | None = None
         self._presses, self._pedal_s = 0, 0.0
-        self._time_s = 0.0
+        self._time_s, self._recorded_ns = 0.0, 0
         self.stream = SetpointMeter()
         # In shadow mode the real commands are all zero, and these are what they would have been.
         command = topics.SHADOW_COMMAND if run.count(topics.SHADOW_COMMAND) else topics.COMMAND
         readers: dict[str, Callable[[Any], None]] = {
-            topics.IMAGE: lambda m: self._frames.put(nanoseconds(m.header.stamp), m),
+            topics.FRAME: lambda m: self._numbers.put(nanoseconds(m.header.stamp), m.source),
             topics.TARGET: self._on_target,
             topics.INTENT: lambda m: self.tally.on_intention(self._time_s, m.label),
             topics.STATUS: self._on_status,
@@ -161,7 +161,7 @@ class Trial:
                 elapsed_ns += time_ns - last_ns
             if not 0 < last_ns - time_ns < _OVERTAKEN_NS:
                 last_ns = time_ns
-            self._time_s = elapsed_ns / 1e9
+            self._time_s, self._recorded_ns = elapsed_ns / 1e9, time_ns
             self.stream.feed(topic, time_ns / 1e6 / self._meter.rate, message)
             if topic in readers:
                 readers[topic](message)
@@ -189,6 +189,12 @@ class Trial:
             "model_sha256": perception.get("model_sha256"),
         }
 
+    def find_frames(self) -> None:
+        """Read the bag again, for the pictures of the worst moments."""
+        if self._run.count(topics.IMAGE):
+            pictures = (one.picture for worst in self.tally.worst.kinds.values() for one in worst)
+            find_frames((p for p in pictures if isinstance(p, RecordedPicture)), self._run.messages)
+
     def _on_target(self, message: Any) -> None:
         known = message.image_width and message.image_height
         box = (message.box_x, message.box_y, message.box_width, message.box_height)
@@ -204,14 +210,8 @@ class Trial:
             message.image_width / message.image_height if known else Target.aspect,
             reason=message.reason,
         )
-        frame = self._frames.get(nanoseconds(message.header.stamp))
-        frame = frame or next(reversed(self._frames.values()), None)
-
-        def picture() -> Pixels | None:
-            with suppress(InputError):
-                return frame and thumbnail(decode_image(frame), target)
-            return None
-
+        stamp_ns = nanoseconds(message.header.stamp)
+        picture = RecordedPicture(target, stamp_ns, self._recorded_ns, self._numbers.get(stamp_ns))
         self.tally.on_target(self._time_s, target, picture)
 
     def _on_status(self, message: Any) -> None:
@@ -221,8 +221,7 @@ class Trial:
         if message.state != message.DISABLED:
             self._rcm_mm.add(error_mm)
             tally.timeline.plot("RCM error (mm)", self._time_s, error_mm)
-            caption = f"{error_mm:.3f} mm"
-            tally.worst.offer("Largest RCM error", error_mm, self._time_s, caption, tally.picture)
+            tally.offer("Largest RCM error", error_mm, self._time_s, f"{error_mm:.3f} mm")
 
     def _on_command(self, message: Any) -> None:
         parts = (message.twist.linear, message.twist.angular)
@@ -248,7 +247,7 @@ class Trial:
         if stage == "image_to_command":
             tally = self.tally
             tally.timeline.plot("image to command (ms)", self._time_s, ms)
-            tally.worst.offer("Slowest command", ms, self._time_s, f"{ms:.0f} ms", tally.picture)
+            tally.offer("Slowest command", ms, self._time_s, f"{ms:.0f} ms")
 
     def _on_diagnostics(self, message: Any) -> None:
         for status in message.status:
