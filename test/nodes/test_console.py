@@ -2,8 +2,11 @@
 
 import base64
 import http.client
+import re
 import signal
 import time
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import cv2
@@ -11,6 +14,7 @@ import numpy as np
 import pytest
 from browsing import chromium, expect
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from masking import masking_node
 from probing import probing
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Bool
@@ -34,6 +38,7 @@ GRASPER = Instrument(7, Box(0.25, 0.5, 0.2, 0.3), 0.9, (0.3, 0.6))
 ARM = {"robot": "ecm", "rate_hz": 20.0, "max_stamp_error_s": 5.0}
 ARM |= dict.fromkeys(("joints_timeout_s", "command_timeout_s", "pedal_timeout_s"), 5.0)
 PICTURE = 'document.getElementById("picture").toDataURL()'
+COUNT_PICTURES = 'pictures = 0; element("picture").addEventListener("picture", () => pictures++)'
 WEBSOCKET = {
     "Connection": "Upgrade",
     "Upgrade": "websocket",
@@ -45,6 +50,8 @@ WEBSOCKET = {
 class Room:
     def __init__(self, probe):
         self.probe, self.is_filming, self.is_pressed = probe, True, False
+        self.is_silent = False
+        """Towards the console."""
         probe.processes.start("planner", ARM | {"mode": "manual", "holder_timeout_s": 5.0})
         probe.processes.start("holder", ARM)
         self.address = start_view(probe.processes, {})
@@ -71,7 +78,9 @@ class Room:
             topics.INTENT: PrimaryIntention(label="dissect_fat", confidence=0.5),
             topics.DIAGNOSTICS: DiagnosticArray(status=[report]),
         }
-        if self.is_filming:
+        if self.is_silent:
+            del messages[topics.INTENT], messages[topics.DIAGNOSTICS]
+        elif self.is_filming:
             image = np.full((360, 640, 3), TISSUE, np.uint8)
             messages[topics.INSTRUMENTS] = to_instruments_message([GRASPER], 0, header)
             messages[topics.TARGET] = FovTarget(header=header, reason="no_instrument")
@@ -121,10 +130,14 @@ def page(browser, room):
     assert not errors
 
 
+def picture_on(page):
+    shot = np.frombuffer(base64.b64decode(page.evaluate(PICTURE).partition(",")[2]), np.uint8)
+    return cv2.imdecode(shot, cv2.IMREAD_COLOR).astype(int)
+
+
 def test_page_shows_the_overlay_and_the_state_and_marks_what_is_stale(page, room):
     def has_the_tip():
-        shot = np.frombuffer(base64.b64decode(page.evaluate(PICTURE).partition(",")[2]), np.uint8)
-        picture = cv2.imdecode(shot, cv2.IMREAD_COLOR).astype(int)
+        picture = picture_on(page)
         return np.allclose([picture[216, 192], picture[300, 500]], [YELLOW, TISSUE], atol=40)
 
     room.probe.until(has_the_tip)
@@ -186,16 +199,77 @@ def test_port_that_is_taken_is_named(room, tmp_path):
     assert f"port {port}: Address already in use. Set another" in str(raised.value)
 
 
-def test_page_says_when_the_console_is_frozen_and_then_recovers(page, room):
+def test_warning_of_a_lost_stop_lasts_until_the_arm_has_stopped(page, room):
+    room.press()
+    expect(page.locator("#state")).to_have_text("HOLD")
+    page.route("**/stop", lambda request: request.abort())
+    page.click("#stop")
+    expect(page.locator("#unsent")).to_contain_text("The stop may not have arrived.")
+    page.wait_for_timeout(500)  # Several panels say that the arm may still move.
+    expect(page.locator("#unsent")).to_be_visible()
+    room.is_pressed = False
+    expect(page.locator("#state")).to_have_text("DISABLED")
+    assert page.inner_text("#unsent") == ""
+
+
+def listening_ports(process):
+    """For each thread that listens to shared memory: its port's file, and that file's inodes."""
+    maps = Path(f"/proc/{process.pid}/maps").read_text()
+    found = {}
+    for thread in Path(f"/proc/{process.pid}/task").iterdir():
+        with suppress(OSError):
+            if port := re.fullmatch(r"dds.shm.(\d{5})\n", (thread / "comm").read_text()):
+                file = f"/dev/shm/fastrtps_port{port[1]}"
+                found[thread] = Path(file), set(re.findall(rf"(\d+) +{file}$", maps, re.M))
+    return found
+
+
+def test_picture_returns_after_a_freeze_even_if_a_sender_deletes_the_new_port(page, room):
+    """Fast DDS's senders do that after some thaws. Here it is done every time."""
+    room.press()
     expect(page.locator("#stale")).to_be_hidden()
     console = room.probe.processes.running["console"]
+    ((listener, (port, inodes)),) = room.probe.until(lambda: listening_ports(console)).items()
     console.send_signal(signal.SIGSTOP)
     try:
         expect(page.locator("#state")).to_have_text("NOT CONNECTED")
         expect(page.locator("#stale")).to_be_visible()
         page.keyboard.press("Escape")
         expect(page.locator("#unsent")).to_contain_text("The stop may not have arrived.")
+        room.probe.until(lambda: not listening_ports(console)[listener][1])  # Taken for dead.
+        room.is_silent = True
+        time.sleep(0.3)
     finally:
         console.send_signal(signal.SIGCONT)
-    expect(page.locator("#state")).not_to_have_text("NOT CONNECTED")
+    room.probe.until(lambda: listening_ports(console).get(listener, (port, inodes))[1])
+    if listener.exists():
+        port.unlink(missing_ok=True)
+    room.is_silent = False
+    page.evaluate(COUNT_PICTURES)  # One or two may be left from before the freeze.
+    room.probe.until(lambda: page.evaluate("pictures") >= 10)
+    expect(page.locator("#reason")).to_have_text(Reason.STOP_PRESSED.sentence)
     expect(page.locator("#stale")).to_be_hidden()
+    assert page.inner_text("#unsent") == ""
+    names = room.probe.node.get_node_names
+    room.probe.until(lambda: names().count("console") == 1)
+    room.is_pressed = False
+
+
+def test_page_hides_what_only_perception_was_told_to_mask_even_after_a_freeze(page, room):
+    def is_masked():
+        picture = picture_on(page)
+        return np.allclose([picture[340, 600], picture[250, 600]], [(0, 0, 0), TISSUE], atol=20)
+
+    with masking_node():
+        room.probe.until(is_masked)
+    processes = room.probe.processes
+    rejoined = processes.log("console").count("joined ROS again")
+    processes.running["console"].send_signal(signal.SIGSTOP)
+    try:
+        expect(page.locator("#state")).to_have_text("NOT CONNECTED")
+    finally:
+        processes.running["console"].send_signal(signal.SIGCONT)
+    room.probe.until(lambda: processes.log("console").count("joined ROS again") > rejoined)
+    page.wait_for_timeout(500)
+    expect(page.locator("#stale")).to_be_hidden()
+    assert is_masked()

@@ -1,8 +1,19 @@
-"""The console node. It publishes nothing but a stop, and reads nothing while no page is open."""
+"""The console node. It publishes nothing but a stop, and reads nothing while no page is open.
 
+After a freeze the process joins ROS anew, with a new node behind the same server. Fast DDS takes a
+frozen process's shared-memory port for dead, and from then on each sender makes and deletes a port
+of that name with every message. The thawed process opens its port again, but the lock that should
+keep the senders off is deleted along with each port. So now and then one deletes the port that is
+being listened to. No side notices, and whatever that sender sends is lost for good.
+"""
+
+import gc
 import os
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -16,6 +27,7 @@ from surgatt_ros.data.frames.encodings import nanoseconds
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus
 from surgatt_ros.nodes.common.base import RELIABLE, Health, keeping, run
+from surgatt_ros.nodes.common.hosting import Beat
 from surgatt_ros.nodes.common.images import keep_freed_memory
 from surgatt_ros.nodes.common.viewer import FEW, Input, ViewerNode
 from surgatt_ros.nodes.common.viz_settings import ConsoleSettings
@@ -25,28 +37,54 @@ from surgatt_ros.nodes.console.pictures import Pairing, Picture
 from surgatt_ros.nodes.console.server import Server
 
 _REPORTS = keeping(50)
+_BEAT_S = 0.1
+_FROZEN_S = 0.65  # Fast DDS looks each second for a sign of life that is due each third of one.
+_STOP_OWED_S = 5.0  # Time enough to find the planner again.
+
+
+class _FrozenError(Exception):
+    """It ends a node that may have gone deaf."""
 
 
 class ConsoleNode(ViewerNode):
-    def __init__(self) -> None:
+    def __init__(self, earlier: "ConsoleNode | None" = None) -> None:
+        """It takes over the server, and so the open pages, of an `earlier` node."""
         super().__init__("console")
         settings = self.read_settings(ConsoleSettings)
         self.configure("console", settings.model_dump())
         cv2.setNumThreads(1)
         keep_freed_memory()
-        self._stops = self.create_publisher(Empty, topics.STOP, RELIABLE)
+        self._stops: Any = self.create_publisher(Empty, topics.STOP, RELIABLE)
         self._panel = Panel(self.get_namespace())
         domain, namespace = os.environ.get("ROS_DOMAIN_ID") or 0, self.get_namespace()
         self._place = f"ROS domain {domain}, namespace {namespace}"
-        self._server = Server(self, settings.address, settings.port)
+        self._stopping, self._has_stopped = threading.Lock(), False
+        self._until_frozen = threading.Thread(target=_wait_for_freeze, daemon=True)
+        self._until_frozen.start()
+        self.beats.append(Beat(_BEAT_S, self._on_beat))
+        self._server: Server
+        self._closed_s: float
+        if earlier:
+            self._watch.continue_from(earlier._watch)
+            self._server, earlier._server.console = earlier._server, self
+            if self._server.stop_pressed_s > earlier._closed_s - _STOP_OWED_S:
+                self._server.stop_pressed_s = time.monotonic()  # However long joining has taken.
+            self.get_logger().warning("The console was frozen, and has joined ROS again.")
+        else:
+            self._server = Server(self, settings.address, settings.port)
+            self.get_logger().info(f"The live view is at {self._server.url}")
         self._pairing = Pairing(self._server.show)
-        self.get_logger().info(f"The live view is at {self._server.url}")
 
     def health(self) -> Health:
         return *super().health()[:2], {"url": self._server.url}
 
     def close(self) -> None:
-        self._server.close()
+        for number in (signal.SIGINT, signal.SIGTERM):  # `run` heeds them no longer.
+            signal.signal(number, signal.default_int_handler)
+        with self._stopping:
+            self._stops, self._closed_s = None, time.monotonic()
+        if self._until_frozen.is_alive():
+            self._server.close()
 
     def wanted(self) -> Iterator[Input]:
         if self._server.is_watched:
@@ -89,9 +127,21 @@ class ConsoleNode(ViewerNode):
         return jpeg
 
     def stop(self) -> bool:
-        self._stops.publish(Empty())
-        self.get_logger().warning("The stop button was pressed.")
-        return self._stops.get_subscription_count() > 0
+        with self._stopping:
+            if not self._stops:
+                return False
+            self._has_stopped = self._stops.get_subscription_count() > 0
+            self._stops.publish(Empty())
+            self.get_logger().warning("The stop button was pressed.")
+            return self._has_stopped
+
+    def _on_beat(self) -> None:
+        if not self._until_frozen.is_alive():
+            raise _FrozenError
+        # A stop that found nobody, or went out through the earlier node, is sent again.
+        is_recent = time.monotonic() - self._server.stop_pressed_s < _STOP_OWED_S
+        if is_recent and not self._has_stopped and self._stops.get_subscription_count():
+            self.stop()
 
     def _on_result(self, role: str, message: Any) -> None:
         if role == topics.TARGET:
@@ -107,6 +157,15 @@ class ConsoleNode(ViewerNode):
             self._panel.on_report(report, time.monotonic())
 
 
+def _wait_for_freeze() -> None:
+    """On a thread of its own, since a slow callback is no freeze."""
+    before_s = time.monotonic()
+    while (now_s := time.monotonic()) - before_s < _FROZEN_S:
+        before_s = now_s
+        time.sleep(_BEAT_S)
+    time.sleep(2 * _BEAT_S)  # A signal that came during the freeze is heeded first.
+
+
 def _stamps_reader(places: HolderCommand) -> Callable[[Numbers], tuple[float, float]]:
     """For a `wire.Reader`: a command's own stamp, and its image's."""
     own, source = places.header.stamp.sec, places.source_stamp.sec
@@ -114,4 +173,15 @@ def _stamps_reader(places: HolderCommand) -> Callable[[Numbers], tuple[float, fl
 
 
 def main() -> None:
-    run(ConsoleNode)
+    node: ConsoleNode | None = None
+
+    def next_node() -> ConsoleNode:
+        nonlocal node
+        return (node := ConsoleNode(node))
+
+    with suppress(KeyboardInterrupt):
+        while True:
+            with suppress(_FrozenError):
+                return run(next_node)
+            gc.unfreeze()  # Or the earlier node's executor would keep its place in DDS.
+            gc.collect()

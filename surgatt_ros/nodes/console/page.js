@@ -4,6 +4,7 @@
 const STALE_MS = 300; // As STALE_S in panel.py.
 const SILENT_MS = 1000;
 const RETRY_MS = 500;
+const STOPPED = ["FAULT", "DISABLED"]; // In these, nothing moves until the pedal is pressed anew.
 const CUT_OFF = {
   state: "NOT CONNECTED",
   reason: "The console does not answer, so the arm's state is unknown.",
@@ -34,6 +35,7 @@ function showPanel(panel) {
     nodesShown = JSON.stringify(panel.nodes);
     element("nodes").replaceChildren(...panel.nodes.map(nodeRow));
   }
+  if (STOPPED.includes(panel.state)) setText("unsent");
   warning = panel.warning ?? "";
   markStale();
 }
@@ -102,7 +104,7 @@ function connect() {
 }
 
 async function stop() {
-  let cause = "The console does not answer.";
+  let cause = "The console did not answer.";
   try {
     const answer = await fetch("stop", { method: "POST", signal: AbortSignal.timeout(SILENT_MS) });
     if (answer.ok) return setText("unsent");

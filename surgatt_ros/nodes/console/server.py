@@ -6,6 +6,7 @@ picture, so a slow page gets fewer pictures and never older ones. `POST /stop` i
 
 import asyncio
 import ipaddress
+import math
 import os
 import socket
 import threading
@@ -51,7 +52,9 @@ class Console(Protocol):
 
 class Server:
     def __init__(self, console: Console, address: str, port: int) -> None:
-        self._console = console
+        self.console = console
+        self.stop_pressed_s = -math.inf
+        """When the last stop came, on the steady clock."""
         try:
             family = socket.AF_INET6 if ":" in address else socket.AF_INET
             listener = socket.create_server((address, port), family=family)
@@ -118,8 +121,9 @@ class Server:
         return web.Response(text=text, content_type=kind, headers=_HEADERS)
 
     async def _stop(self, _: web.Request) -> web.Response:
-        if not self._console.stop():
-            raise web.HTTPServiceUnavailable(text="No planner or holder is listening.")
+        self.stop_pressed_s = time.monotonic()
+        if not self.console.stop():
+            raise web.HTTPServiceUnavailable(text="No planner or holder was listening.")
         return web.Response(status=204)
 
     async def _live(self, request: web.Request) -> web.WebSocketResponse:
@@ -132,7 +136,7 @@ class Server:
         self._pages[page], asked = (is_new := asyncio.Event()), asyncio.Event()
 
         async def send_panel() -> None:
-            await page.send_json(self._console.read_panel())
+            await page.send_json(self.console.read_panel())
             await asyncio.sleep(_PANEL_PERIOD_S)
 
         async def send_picture() -> None:
@@ -164,7 +168,7 @@ class Server:
         if picture is None or time.monotonic() - picture.ready_s > STALE_S:
             return None
         if self._drawn is None or self._drawn[0] is not picture:
-            drawn = self._loop.run_in_executor(self._drawing, self._console.draw, picture)
+            drawn = self._loop.run_in_executor(self._drawing, self.console.draw, picture)
             self._drawn = picture, drawn
         return await asyncio.shield(self._drawn[1])
 
