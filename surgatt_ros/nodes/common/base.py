@@ -15,7 +15,7 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
-from rclpy.experimental import EventsExecutor
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -23,7 +23,7 @@ from rclpy.signals import SignalHandlerOptions
 from surgatt_ros.control.status import Now
 from surgatt_ros.data import topics
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.nodes.common.hosting import Beat, spin_once
+from surgatt_ros.nodes.common.hosting import Beat, executor_for, spin_once
 from surgatt_ros.nodes.common.parameter_files import let_later_files_win
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE, local_dds_profile
 from surgatt_ros.settings import Settings, flatten, nest
@@ -70,7 +70,14 @@ class BaseNode(Node):
     def create_subscription(
         self, kind: Any, topic: str, callback: Callable[[Any], None], *rest: Any, **options: Any
     ) -> Any:
-        """As rclpy's, but no message can end the node."""
+        """As rclpy's, but no message can end the node.
+
+        It has none of rclpy's default warnings. One that is still queued when its subscription is
+        destroyed ends an `EventsExecutor` (rclpy issue 1644). The doctor reports such mismatches.
+        """
+        options.setdefault(
+            "event_callbacks", SubscriptionEventCallbacks(use_default_callbacks=False)
+        )
 
         def guarded(message: Any) -> None:
             try:
@@ -190,8 +197,7 @@ def run(make_node: Callable[[], BaseNode], priority: int = 0) -> None:
         signals: list[int] = []
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: signals.append(received))
-        executor = EventsExecutor()  # The default spends more on waiting than our callbacks take.
-        executor.add_node(node)
+        executor = executor_for(node)
         gc.freeze()  # Or each full collection would walk the libraries, and stall a control cycle.
         if priority:
             _go_real_time(node, priority)

@@ -29,6 +29,24 @@ class Beat:
         self.due_s = time.monotonic() + period_s
 
 
+class _Bystander:
+    """A node with nothing to do.
+
+    When a task raises, an `EventsExecutor` that has exactly one node segfaults as it looks for that
+    node's logger (rclpy issue 1641). With two, it logs the traceback and raises the error.
+    """
+
+    subscriptions = timers = clients = services = waitables = guards = ()
+
+
+def executor_for(node: Node) -> Any:
+    """rclpy's default executor spends more on waiting than our callbacks take."""
+    executor: Any = EventsExecutor()
+    executor.add_node(node)
+    executor.add_node(_Bystander())
+    return executor
+
+
 def spin_once(executor: Any, beats: Sequence[Beat]) -> None:
     """Wait for one message, or until a beat is due."""
     wait_s = min([beat.due_s for beat in beats], default=math.inf) - time.monotonic()
@@ -62,8 +80,8 @@ def spinning(
 ) -> Iterator[N]:
     rclpy.init(args=list(arguments), signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node, executor, done = make_node(), EventsExecutor(), threading.Event()
-        executor.add_node(node)
+        node, done = make_node(), threading.Event()
+        executor = executor_for(node)
 
         def spin() -> None:
             while not done.is_set():

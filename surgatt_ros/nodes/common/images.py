@@ -5,6 +5,7 @@ import ctypes
 import importlib
 import math
 import time
+import traceback
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -105,7 +106,8 @@ class ImageInput:
         self._poll.cancel()
         self._subscribed_s = time.monotonic()
         events = SubscriptionEventCallbacks(
-            message_lost=None if self._kind is Image else self._on_loss
+            message_lost=None if self._kind is Image else self._on_loss,
+            use_default_callbacks=False,  # As for every subscription of a BaseNode.
         )
         # rosbags leaves the pixels in the received bytes, where rclpy would copy them twice.
         self._subscription: Any = self._node.create_subscription(
@@ -138,7 +140,7 @@ class ImageInput:
             # The executor queues an event for every frame, even one that DDS drops. Work done in
             # this callback would let a fast camera pile them up in front of timers and services.
             # The executor also closes a paused subscription before it runs the task.
-            self._node.executor.create_task(self._hand_on)
+            self._node.executor.create_task(self._hand_on_or_drop)
 
     def _queue(self, message: Any) -> None:
         """Keep the messages that the newest frame needs."""
@@ -152,6 +154,17 @@ class ImageInput:
         if self._waiting and is_packet(self._waiting[-1]):
             self._waiting.clear()
         self._decoder.restart()
+
+    def _hand_on_or_drop(self) -> None:
+        """As with any other message, a frame whose work fails does not end the node."""
+        try:
+            self._hand_on()
+        except OSError:
+            raise
+        except Exception as error:
+            self._drop(repr(error))
+            trace = f"{self._problem}\n{traceback.format_exc()}"
+            self._node.get_logger().error(trace, throttle_duration_sec=5)
 
     def _hand_on(self) -> None:
         is_wanted = self._is_wanted()
@@ -177,7 +190,7 @@ class ImageInput:
         if time.monotonic() - self.taken_s > _MAX_PACKETS / _MAX_FPS:
             self._decoder.restart()  # DDS does not tell when its own queue has overflowed.
 
-    def _drop(self, error: Exception) -> None:
+    def _drop(self, error: Exception | str) -> None:
         self._unreadable += 1
         self._problem = f"Dropping frames from {self._topic}. {error}"
         self._problem_s = self.taken_s
