@@ -66,6 +66,8 @@ class Rehearsal:
             process = subprocess.Popen(
                 [word for word in words if word != "&"],
                 cwd=self.folder,
+                stdin=subprocess.PIPE,
+                bufsize=0,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -76,6 +78,9 @@ class Rehearsal:
         if words[-1] == "&" or "emulate" in words:
             return
         if words[1:3] == ["calibrate", "arm"]:
+            asked = re.compile(r"out \d{4}\n")
+            self.until(lambda: asked.search((self.folder / "log.txt").read_text()))
+            process.stdin.write(asked.search((self.folder / "log.txt").read_text())[0].encode())
             self.until(lambda: "Press the pedal" in (self.folder / "log.txt").read_text())
             self.button = 1
         if "rehearse" in words:
@@ -165,7 +170,7 @@ def is_ready(status):
 def stop(process):
     if process.poll() is None:
         os.killpg(process.pid, signal.SIGINT)
-    process.wait()
+    process.communicate()
 
 
 def main():

@@ -9,6 +9,7 @@
   ros__parameters:
     robot: lbr_med7
     # trocar_m: [0.0, 0.0, 0.0]   # Measure it, in the robot's base frame. It has no default.
+    # pivot_axis: [0.7, 0.0, -0.7]  # The cone's axis. `surgatt calibrate trocar` writes both.
     scope_angle_deg: 0.0
     camera_delay_s: 0.0
     # field_of_view_deg: 70.0     # Only if the camera publishes no calibrated camera_info.

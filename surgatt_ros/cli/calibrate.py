@@ -2,6 +2,7 @@
 
 import math
 import posixpath
+import secrets
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Generator, Mapping
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.lab import add_lab, read_lab
 from surgatt_ros.cli.common.options import DEFAULT
-from surgatt_ros.errors import InputError, SettingError
+from surgatt_ros.errors import InputError, SettingError, SurgattError
 
 if TYPE_CHECKING:
     from surgatt_ros.control.calibration.board import Board
@@ -22,7 +23,7 @@ _Messages = Generator[tuple[float, Any], None, None]
 _JOINT_STATE = "sensor_msgs/msg/JointState"
 _BOARD = ("square_mm", "marker_mm", "dictionary")
 _OUT = "the parameter file to write or add to; the rest of it stays"
-_EVEN_LAGS_S = 0.01
+_EVEN_LAGS_S = 0.015
 _PATIENCE_S = 4.5
 
 
@@ -89,11 +90,7 @@ def arm(arguments: Namespace) -> None:
     from surgatt_ros.control.calibration.lags import as_parameters
     from surgatt_ros.nodes.arm_calibration import measure_lags
 
-    print(
-        "Each joint in turn will wag by up to 2°, which moves the scope by up to 4 cm. "
-        "The scope must be outside the body, with room around it.",
-        file=sys.stderr,
-    )
+    _hear_that_the_scope_is_out()
     given = session.lab["planner"] | session.lab["holder"]
     lags = measure_lags(given, arguments.namespace, arguments.duration)
     options.print_table(
@@ -111,20 +108,43 @@ def arm(arguments: Namespace) -> None:
     spread_s = max(values["joint_lag_s"]) - min(values["joint_lag_s"])
     if spread_s > _EVEN_LAGS_S and session.joints.robot.mechanical_rcm is None:
         print(
-            f"warning: The lags differ by {spread_s * 1e3:.0f} ms. If the holder is killed at full "
-            "speed, the shaft may stop several millimetres off the trocar. To bound that at the "
-            "cost of speed, set the planner's max_stranded_error_m."
+            f"warning: The lags differ by {spread_s * 1e3:.0f} ms, so the scope may have to turn "
+            "more slowly in some directions. If the driver has gains, tune the joints to lag alike."
+        )
+
+
+def _hear_that_the_scope_is_out() -> None:
+    """No parameter can prove it, since trocar_m may be that of another day.
+
+    The answer is new each time, so that no script or shell history gives it by accident.
+    """
+    answer = f"out {1000 + secrets.randbelow(9000)}"
+    print(
+        "Each joint in turn will wag by up to 2°, which moves the scope by up to 4 cm. "
+        "The scope must be outside the body, with room around it.\n"
+        f"If it is, type: {answer}",
+        file=sys.stderr,
+        flush=True,
+    )
+    try:
+        typed = sys.stdin.readline(100) if sys.stdin else ""
+    except (OSError, UnicodeError):
+        typed = ""
+    if typed.lower().split() != answer.split():
+        raise SurgattError(
+            "Nothing has moved, since nobody said that the scope is out. "
+            "Take it out, run this again in a terminal, and type the words that it asks for."
         )
 
 
 def trocar(arguments: Namespace) -> None:
-    """Fit the pivot point, while the scope is guided by hand in the trocar."""
+    """Fit the pivot point and the cone's axis, while a hand guides the scope in the trocar."""
     from surgatt_ros.control.calibration.trocar import fit_trocar
 
     session = _Session(arguments, "trocar_m")
     if (fixed := session.joints.robot.mechanical_rcm) is not None:
         raise SettingError(f"This robot's mechanism fixes the trocar at {fixed}: it needs no fit.")
-    session.take("With the scope in the trocar, circle it widely and slowly, and roll it.")
+    session.take("With the scope in the trocar, circle the work widely and slowly, and roll it.")
     fit = fit_trocar(session.joints.tips())
     least, most = fit.insertion_m
     print(
@@ -135,7 +155,7 @@ def trocar(arguments: Namespace) -> None:
         f"{fit.residuals_m.max() * 1e3:.2f} mm at most. "
         f"The standard error of the point is {fit.uncertainty_m * 1e3:.2f} mm."
     )
-    point = {"trocar_m": fit.point.round(5).tolist()}
+    point = {"trocar_m": fit.point.round(5).tolist(), "pivot_axis": fit.axis.round(4).tolist()}
     session.write({"planner": point, "holder": point})
 
 

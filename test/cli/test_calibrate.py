@@ -1,5 +1,6 @@
 """`surgatt calibrate`, on bags of the simulated rig."""
 
+import io
 import math
 import re
 
@@ -21,6 +22,7 @@ from surgatt_ros.control.safety.holder import HolderSettings
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.frames.framing import Framing
 from surgatt_ros.errors import InputError
+from surgatt_ros.nodes.launch.domains import private_domain
 from surgatt_ros.sim.calibration_rig import CalibrationRig, CalibrationRigSettings
 
 ARM = ("--robot", "lbr_med7")
@@ -48,6 +50,8 @@ def test_trocar_and_scope_are_recovered_into_one_file(surgatt, refused, tmp_path
     assert planner["camera_distortion"][0] == pytest.approx(-0.39, abs=0.01)
     assert planner["camera_delay_s"] == pytest.approx(0.08, abs=0.011)
     assert PlannerSettings.parse(planner).trocar_m == HolderSettings.parse(holder).trocar_m
+    assert planner["pivot_axis"] == holder["pivot_axis"]
+    assert math.dist(planner["pivot_axis"], rig.robot.tip(rig.robot.home).shaft) < 0.05
     assert (planner["format_version"], planner["dwell_s"]) == (1, 0.5)
     before = lab.read_text()
     assert "--overwrite" in refused("calibrate", "trocar", pivoting, "--out", lab)
@@ -203,3 +207,16 @@ def test_board_prints_at_its_true_size(surgatt, refused, tmp_path):
     assert "too few markers" in refused("calibrate", "board", "--out", path, "--squares", 20, 20)
     page = np.dstack([np.pad(Board().draw(40), 20, constant_values=255)] * 3)
     assert len(Board().find(page).pixels) == 14 * 10
+
+
+@pytest.mark.parametrize("typed", ["", "y\n" * 9, "yes\n", "out\n", "out 0000\n"])
+@pytest.mark.parametrize("stored", ["", "trocar_m: [9.0, 9.0, 9.0]"], ids=["none", "stale"])
+def test_arm_is_not_shaken_until_someone_says_that_the_scope_is_out(
+    refused, monkeypatch, tmp_path, typed, stored
+):
+    pytest.importorskip("rclpy")
+    (lab := tmp_path / "lab.yaml").write_text(f"planner: {{ros__parameters: {{{stored}}}}}")
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    with private_domain():
+        said = refused("calibrate", "arm", *ARM, "--duration", 0.1, "--out", lab)
+    assert "nobody said that the scope is out" in said

@@ -42,7 +42,8 @@ class Reader:
         words = [word for word in words if word != "&"] + SHORTER.get(expected[-1], [])
         with (self.folder / f"printed{len(self.started)}.txt").open("w") as log:
             line = [sys.executable, "-u", "-m", PROGRAMS[program], *words]
-            self.started.append(subprocess.Popen(line, cwd=self.folder, stdout=log, stderr=log))
+            streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
+            self.started.append(subprocess.Popen(line, cwd=self.folder, bufsize=0, **streams))
         return self.started[-1]
 
     def finish(self, process, status=0):
@@ -84,12 +85,13 @@ def reader(tmp_path):
         yield (reader := Reader(probe, tmp_path))
         for process in reader.started:
             process.terminate()
-            process.wait()
+            process.communicate()
 
 
 def calibrate(reader):
     reader.finish(reader.start("doctor"), status=1)
     adapter, arm = reader.start("joy_adapter_node"), reader.start("calibrate", "arm")
+    arm.stdin.write(reader.wait_for(arm, r"out \d{4}\n").encode())
     reader.wait_for(arm, "Press the pedal, and hold it.")
     reader.probe.until(lambda: reader.probe.node.count_subscribers(topics.JOY))
     reader.act("press")

@@ -27,6 +27,8 @@ _MORE = "With the scope in the trocar, circle it widely, 15° or more to every s
 @dataclass(frozen=True)
 class TrocarFit:
     point: Array
+    axis: Array
+    """The middle of the directions in which the shaft pointed."""
     residuals_m: Array
     """From the point to the shaft, in each pose that was used."""
     strays: int
@@ -69,7 +71,7 @@ def fit_trocar(tips: Iterable[Tip]) -> TrocarFit:
     spread, directions = _check_spread(used)
     fit = least_squares(offsets, rough.x, args=[near])
     residuals = np.hypot(*fit.fun.reshape(-1, 2).T)
-    uncertainty = _rms(residuals) / math.sqrt(2 * directions) / math.sin(spread)
+    uncertainty = _rms(residuals) / math.sqrt(2 * len(directions)) / math.sin(spread)
     if uncertainty > _MAX_UNCERTAINTY_M:
         raise InputError(f"The trocar's depth is uncertain by {uncertainty * 1e3:.1f} mm. {_MORE}")
     depths = [tip.insertion(fit.x) for tip in used]
@@ -79,7 +81,9 @@ def fit_trocar(tips: Iterable[Tip]) -> TrocarFit:
             "trocar and not the tip, and check the scope's length in the robot file."
         )
     strays = len(poses) - len(used)
-    return TrocarFit(fit.x, residuals, strays, spread, uncertainty, (min(depths), max(depths)))
+    axis = directions.sum(0) / np.linalg.norm(directions.sum(0))
+    insertion = (min(depths), max(depths))
+    return TrocarFit(fit.x, axis, residuals, strays, spread, uncertainty, insertion)
 
 
 def _thinned(tips: Iterable[Tip]) -> list[Tip]:
@@ -90,8 +94,8 @@ def _thinned(tips: Iterable[Tip]) -> list[Tip]:
     return kept
 
 
-def _check_spread(poses: list[Tip]) -> tuple[float, int]:
-    """The RMS tilt, and the number of different directions."""
+def _check_spread(poses: list[Tip]) -> tuple[float, Array]:
+    """The RMS tilt, and the different directions."""
     shafts = np.array([tip.shaft for tip in poses]).reshape(-1, 3)
     apart = shafts[:0]
     for shaft in shafts:
@@ -109,7 +113,7 @@ def _check_spread(poses: list[Tip]) -> tuple[float, int]:
             f"The shaft tilted by {math.degrees(spread):.1f}° RMS, which leaves the trocar's depth "
             f"open. {_MORE}"
         )
-    return spread, len(apart)
+    return spread, apart
 
 
 def _rms(values: Array) -> float:
