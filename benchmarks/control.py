@@ -15,7 +15,15 @@ from surgatt_ros.cli.common.options import print_table
 from surgatt_ros.cli.doctor import describe_computer
 from surgatt_ros.control.robot import Tip
 from surgatt_ros.sim import measures
-from surgatt_ros.sim.episodes import ARMED, hard_arm, interrupt, run_episode, run_rogue, run_step
+from surgatt_ros.sim.episodes import (
+    ARMED,
+    hard_arm,
+    interrupt,
+    run_episode,
+    run_rogue,
+    run_step,
+    settle,
+)
 from surgatt_ros.sim.rig import Rig
 
 ROBOTS = ("lbr_med7", "ecm")
@@ -73,17 +81,20 @@ def hard_episode(robot, calibrated, seed):
     options, settling_s = hard_arm(robot, seed, calibrated), 0.0
     if seed % 6 == 5:
         rig, start = run_step(seed, 1.9 if calibrated else 3.4, **options)
+        settle(rig)
         settling_s = measures.step_response(rig, start)[0]
     else:
         rig = run_episode(seed, **options)
     first_mm = 1e3 * np.linalg.norm(rig.trace.tips[ARMED].position - rig.trace.tips[0].position)
     found = measures.violations(rig, ARMED), measures.faults(rig)
-    return measures.rcm_error_m(rig) * 1e3, settling_s, first_mm * (seed % 5 != 4), *found
+    errors_mm = measures.rcm_error_m(rig) * 1e3, measures.stranded_error_m(rig) * 1e3
+    return *errors_mm, settling_s, first_mm * (seed % 5 != 4), *found
 
 
 def rogue_episode(robot, seed):
     rig = run_rogue(seed, **hard_arm(robot, seed, calibrated=seed % 2 == 0))
-    return measures.rcm_error_m(rig) * 1e3, measures.overstep_m(rig) * 1e3
+    found = measures.rcm_error_m, measures.overstep_m, measures.stranded_error_m
+    return [measure(rig) * 1e3 for measure in found]
 
 
 def hard_episodes(robots, count):
@@ -92,13 +103,17 @@ def hard_episodes(robots, count):
     with ProcessPoolExecutor() as pool:
         for robot, calibrated in itertools.product(robots, (False, True)):
             results = pool.map(partial(hard_episode, robot, calibrated), seeds, chunksize=5)
-            errors, settling_s, first_mm, broken, faults = zip(*results, strict=True)
+            errors, stranded, settling_s, first_mm, broken, faults = zip(*results, strict=True)
+            steps_s = np.array([seconds for seconds in settling_s if seconds] or [0.0])
             row = {
                 "RCM max mm": round(max(errors), 2),
                 "worst seed": seeds[np.argmax(errors)],
                 "p99": round(np.percentile(errors, 99), 2),
                 "median": round(np.median(errors), 2),
-                "settling max s": round(max(settling_s), 2),
+                "setpoint max mm": round(max(stranded), 2),
+                "settling median s": round(np.median(steps_s), 2),
+                "max s": round(steps_s.max(), 2),
+                "within 2 s %": round(100 * np.mean(steps_s <= 2)),
                 "first setpoint max mm": round(max(first_mm), 2),
                 "limits violated": {seeds[n]: names for n, names in enumerate(broken) if names},
                 "faults": {seeds[n]: names for n, names in enumerate(faults) if names},
@@ -106,22 +121,12 @@ def hard_episodes(robots, count):
             print_table({f"{robot}, {'' if calibrated else 'un'}calibrated": row})
         for robot in robots:
             results = np.array(list(pool.map(partial(rogue_episode, robot), seeds[: count // 5])))
-            (off_mm, past_mm), worst = results.max(0), FIRST_SEED + results.argmax(0)
+            (off_mm, past_mm, setpoint_mm), worst = results.max(0), FIRST_SEED + results.argmax(0)
             print(
                 f"{robot}, {count // 5} runs of wrong commands: {off_mm:.2f} mm off the trocar, "
-                f"and {past_mm:.2f} mm past a limit, at most (seeds {worst})."
+                f"{past_mm:.2f} mm past a limit, and a setpoint {setpoint_mm:.2f} mm off, at most "
+                f"(seeds {worst})."
             )
-
-
-def holder_killed():
-    """The arm goes to its last setpoint, in which the quick joints were held back."""
-    errors = []
-    for seed in range(20):
-        rig, _ = run_step(seed, 0.7, **hard_arm("lbr_med7", seed, calibrated=True))
-        errors.append(rig.robot.tip(rig.arm.setpoint).rcm_error(rig.trocar) * 1e3)
-    print(
-        f"Holder killed at full speed: {np.median(errors):.1f} mm off, at most {max(errors):.1f}."
-    )
 
 
 def steps():
@@ -199,4 +204,3 @@ if __name__ == "__main__":
     steps()
     wandering()
     stops()
-    holder_killed()

@@ -13,6 +13,8 @@ from surgatt_ros.settings import Direction, Settings, Vector3
 
 COAST_CYCLES = 2  # A command counts as late once the one after the next is due.
 LONGEST_STEP_CYCLES = 1.6  # A later cycle loses its time. Making up for it would be a jump.
+MAX_SETPOINT_ERROR_M = 0.0015
+"""How far off the trocar, or past a limit, a setpoint may be. The arm ends there if we die."""
 _Lag = Annotated[float, Field(ge=0, le=0.2)]
 
 
@@ -93,11 +95,11 @@ class CheckedLimits(Settings):
     max_pivot_rad: float = Field(0.6, ge=0.05, le=1.4)
     """Half the opening of the cone that the shaft stays in."""
     pivot_axis: Direction | None = None
-    """That cone's axis, into the body. If unset, the shaft's direction at the first pedal press."""
+    """That cone's axis, into the body. If unset, the shaft as it was last placed before a start."""
     insertion_range_m: tuple[float, float] = (0.04, 0.14)
     """The least and the greatest distance from the trocar to the tip."""
     max_rcm_error_m: float = Field(0.005, gt=0, le=0.02)
-    """How far the shaft may be from the trocar. Motion takes out any smaller offset."""
+    """How far from trocar_m the shaft may be placed. Past 1 mm it pivots where it was placed."""
     pedal_timeout_s: float = Field(0.2, gt=0, le=5)
     """The longest silence of `planner/enable`."""
 
@@ -115,4 +117,4 @@ class MotionLimits(CheckedLimits):
     max_roll_speed_rad_s: float = Field(0.8, gt=0, le=2)
     """Of the shaft about itself."""
     max_stranded_error_m: float | None = Field(None, ge=0.0005, le=0.02)
-    """How far off the trocar unequal lags may leave the shaft if the holder dies. It slows them."""
+    """How far off the trocar a setpoint may be. It can only tighten the usual 1.5 mm."""

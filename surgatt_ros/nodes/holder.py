@@ -1,10 +1,11 @@
 """The holder node: commands in; setpoints out. It outlives the planner, to stop the arm."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from std_msgs.msg import Bool, Empty
+from std_msgs.msg import Bool, Empty, Float64MultiArray
 
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.settings import CheckedLimits
@@ -34,7 +35,8 @@ class HolderNode(ControlNode):
         super().__init__("holder")
         self._own = self.own_parameters()
         settings = self.read_settings(HolderNodeSettings)
-        self._holder = holder = Holder(settings, seeded=bool(settings.seed_topic))
+        is_seeded, writer = bool(settings.seed_topic), ThreadPoolExecutor(1)
+        self._holder = holder = Holder(settings, is_seeded, writer.submit)
         self._inputs = {
             Reason.JOINTS_SILENT: settings.joint_states_topic,
             Reason.SEED_SILENT: settings.seed_topic,
@@ -42,6 +44,7 @@ class HolderNode(ControlNode):
         }
         self._link = DriverLink(self, settings, holder)
         self._statuses = self.create_publisher(HolderStatus, topics.HOLDER_STATUS, RELIABLE)
+        self._lags = self.create_publisher(Float64MultiArray, topics.HOLDER_LAGS, RELIABLE)
         self.listen_to_joints(settings.joint_states_topic, holder.on_joints)
         pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
         self.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
@@ -102,6 +105,8 @@ class HolderNode(ControlNode):
                 following_error_m=holder.following_error_m,
             )
             self._statuses.publish(status)
+            if holder.has_arm:
+                self._lags.publish(Float64MultiArray(data=holder.lags_s.tolist()))
 
     def _on_command(self, data: bytes) -> None:
         self._holder.on_command(self._read(data), self.now())

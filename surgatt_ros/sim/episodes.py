@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from surgatt_ros.control.messages import Command
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.virtual_arm import Joints
+from surgatt_ros.sim.measures import SETTLED_WIDTHS
 from surgatt_ros.sim.rig import Rig, calibrate
 
 KINDS = ("ordinary", "joint limit", "singular", "stop", "jog")
@@ -36,6 +37,15 @@ def run_step(turn_rad: float, seconds: float, **options: Any) -> tuple[Rig, int]
     rig.put_tool(0.3 * np.cos(turn_rad), 0.3 * np.sin(turn_rad))
     rig.run(seconds)
     return rig, start
+
+
+def settle(rig: Rig, most_s: float = 10.0) -> None:
+    """Run on until the tool has been near the centre for a moment."""
+    end_s = rig.time_s + most_s
+    while (
+        np.linalg.norm(rig.trace.places[-20:], axis=1).max() > SETTLED_WIDTHS and rig.time_s < end_s
+    ):
+        rig.run(0.1)
 
 
 def run_episode(seed: int, /, mount_error_rad: float = 0.0, **options: Any) -> Rig:

@@ -26,6 +26,11 @@ def rcm_error_m(rig: Rig) -> float:
     return max(tip.rcm_error(rig.trocar) for tip in rig.trace.tips)
 
 
+def stranded_error_m(rig: Rig) -> float:
+    """Of the worst setpoint. The arm would have ended there, had the holder died."""
+    return max(rig.robot.tip(joints).rcm_error(rig.trocar) for joints in rig.trace.setpoints)
+
+
 def speeds(tips: Sequence[Tip]) -> Array:
     return _length(_rate(np.array([tip.position for tip in tips])))
 

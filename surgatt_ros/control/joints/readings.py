@@ -20,6 +20,8 @@ class Readings:
         """The last reading, or with noisy encoders the mean of the last few."""
         self.mean = self.recent
         """Over a few seconds, or since the resting arm was last moved."""
+        self.lasting = self.recent
+        """The same, but slow to take up what errors of the lags do while the arm moves."""
         self.variance = 0.0
         """Of one reading, summed over the joints."""
         self._last = self._change = self.recent
@@ -33,7 +35,7 @@ class Readings:
     def add(self, values: Array, resting: bool, in_doubt: bool) -> None:
         """While lags are `in_doubt`, the mean must not take up what they do for a moment."""
         if not self._seen:
-            self.recent = self.mean = self._last = values
+            self.recent = self.mean = self.lasting = self._last = values
         # A second difference sees noise and hardly any motion. One jolt must not count as noise.
         change = values - self._last
         bend = change - self._change
@@ -51,7 +53,8 @@ class Readings:
         if resting and (drift := self.recent - self.mean).dot(drift) > 5 * min(
             self.variance, _QUIET
         ):
-            self.mean, self._averaged = self.recent, 1 / share
+            self.mean = self.lasting = self.recent
+            self._averaged = 1 / share
             return
         if resting:
             self._averaged = min(self._averaged + 1, _SAMPLES_AT_REST)
@@ -59,7 +62,10 @@ class Readings:
         in_motion = _SAMPLES_IN_DOUBT if in_doubt else min(most, least / share)
         weight = 1 / (self._averaged if resting else in_motion)
         self.mean = self.mean + (values - self.mean) * weight
+        weight = 1 / (self._averaged if resting else _SAMPLES_AT_REST)
+        self.lasting = self.lasting + (values - self.lasting) * weight
 
     def shift(self, by: Array) -> None:
         """As if every reading so far had been greater by this."""
         self.recent, self.mean, self._last = self.recent + by, self.mean + by, self._last + by
+        self.lasting = self.lasting + by

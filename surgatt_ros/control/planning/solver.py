@@ -9,13 +9,12 @@ from scipy.linalg.lapack import dposv
 
 from surgatt_ros.control.planning.braking import BrakingPath
 from surgatt_ros.control.planning.servo import Task
+from surgatt_ros.control.planning.stranding import POLYGON, ROWS, Stranding
 from surgatt_ros.control.robot import Array, Robot, Tip
+from surgatt_ros.control.safety.port import Port
 from surgatt_ros.control.settings import MotionLimits
+from surgatt_ros.control.status import FINE, Cause
 
-# A bound on a vector's length becomes a 16-gon inside its circle: 8 two-sided rows.
-_ANGLES = np.arange(8) * np.pi / 8
-_POLYGON = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1) / np.cos(np.pi / 16)
-_OCTAGON = _POLYGON[::2] * np.cos(np.pi / 16) / np.cos(np.pi / 8)
 # Shares of the tip's limits. Their squares sum to under 1, with room for a cycle's turning.
 _LATERAL, _AXIAL = 0.91, 0.3
 # Shares of each acceleration limit. The rest is for the turning of the Jacobian and the path.
@@ -31,13 +30,15 @@ _MAX_RCM_CORRECTION_M_S = 0.002
 _INSERTION_WEIGHT = 300.0
 _CORRECTION_WEIGHT = 1000.0
 _DAMPING = 0.005
+_NO_TURNING = np.eye(6)[3:] * 300.0
 _BEND_DAMPING = np.diag([1e-5, 1e-5, 1e-6, 1e-8, 1e-8])  # The tip gives way before the trocar.
 _EQUALITY = 5  # DAQP's code.
 _MAX_CORNER_M = 0.0003  # Joints that lag cut the corner of a curved path, and so miss the trocar.
 # Rows over the tip's twist: the cone, insertion, speeds, then the trocar, then the wishes.
 _LATERAL_ROWS, _PIVOT_ROWS, _LIMIT_ROWS = slice(4, 12), slice(12, 20), 20
 _RCM_ROWS, _TASK_ROWS, _WISH_ROWS = slice(20, 22), slice(22, 25), slice(22, 26)
-_STRANDING_ROWS = slice(22, 26)  # In the program's own rows, which have no wishes.
+_STRANDING_ROWS = slice(22, None)  # In the program's own rows, which have no wishes.
+_STEADY_ROWS = slice(22, 22 + len(POLYGON))
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,17 @@ class Solver:
     """Accepts a velocity only together with a path that stops from it inside the limits."""
 
     def __init__(
-        self, robot: Robot, trocar: Array, limits: MotionLimits, coast_s: float, lags_s: Array
+        self,
+        robot: Robot,
+        port: Port,
+        limits: MotionLimits,
+        coast_s: float,
+        lags_s: tuple[Array, Array],
     ) -> None:
-        """`lags_s` are the joints' own, delay included."""
-        self._robot, self._trocar, self._limits, self._coast_s = robot, trocar, limits, coast_s
-        self.axis: Array | None = None
-        if limits.pivot_axis is not None:
-            self.axis = np.array(limits.pivot_axis) / np.linalg.norm(limits.pivot_axis)
+        """`lags_s` are the joints' own time constants and delays."""
+        self._robot, self._port, self._limits, self._coast_s = robot, port, limits, coast_s
+        self._trocar, self.axis = port.pivot, port.axis(limits)
+        self._is_withdrawn = False
         longest_stop_s = (
             max(
                 (robot.max_speed / robot.max_acceleration).max(),
@@ -81,11 +86,11 @@ class Solver:
         self.pace = 1.0
         """The share of every speed and acceleration limit to use."""
 
+        self.stranding = Stranding(*lags_s, limits.max_stranded_error_m)
+
         # The last variable is the share of the trocar's correction that is made, so that rest is
         # always feasible. Whatever does not change from cycle to cycle is filled in here.
-        self._spread_s = lags_s - lags_s.mean()
-        is_bounded = bool(limits.max_stranded_error_m and np.ptp(lags_s))
-        more = 0 if self._pivots_itself else 2 + len(_OCTAGON) * is_bounded
+        more = 0 if self._pivots_itself else 2 + ROWS
         count, kept = len(robot.home), _LIMIT_ROWS + more
         self._effort = np.diag(_DAMPING / robot.max_speed**2)
         self._hessian = np.eye(count + 1) * _CORRECTION_WEIGHT
@@ -98,9 +103,22 @@ class Solver:
         self._twist_rows = rows = np.zeros((_WISH_ROWS.stop, 6))
         self._twist_bottom, self._twist_top = self._bottom[count + 1 :], self._top[count + 1 :]
         rows[1:3, 2] = rows[3, 5] = rows[20, 0] = rows[21, 1] = 1
-        rows[_LATERAL_ROWS, :2] = rows[_PIVOT_ROWS, 3:5] = _POLYGON
+        rows[_LATERAL_ROWS, :2] = rows[_PIVOT_ROWS, 3:5] = POLYGON
         rows[-1, 2] = _INSERTION_WEIGHT
         self._twist_bottom[0] = -10.0
+
+    def press(self, tip: Tip) -> Cause:
+        """Take the scope as it lies at a press of the pedal, or say why it must not move."""
+        if problem := self._port.press(tip, self._limits):
+            return problem
+        self.axis, self._is_withdrawn = self._port.axis(self._limits), True
+        return FINE
+
+    def is_withdrawn(self, tip: Tip) -> bool:
+        """Whether the tip has been short of the insertion range ever since the press."""
+        least_m = self._limits.insertion_range_m[0]
+        self._is_withdrawn = self._is_withdrawn and tip.insertion(self._trocar) < least_m
+        return self._is_withdrawn
 
     def pivot_rad(self, tip: Tip) -> float:
         along = 1.0 if self.axis is None else float(tip.shaft.dot(self.axis))
@@ -125,7 +143,9 @@ class Solver:
         """
         robot, limits, count = self._robot, self._limits, len(joints)
         previous, window_s = last.velocity, (steps_s[0] + steps_s[1]) / 2
-        jacobian = robot.jacobian(joints)
+        jacobian, stranding = robot.jacobian(joints), self.stranding
+        if self.is_withdrawn(tip):  # In the cannula, or outside it, the scope may only slide.
+            task = Task(_NO_TURNING, np.zeros(3), task.insertion_rate_m_s)
         place = x, y, insertion = (tip.position - self._trocar).dot(tip.rotation).tolist()
         # Unequal lags show most when the joints change speed, so that is slowed further.
         share, gentle = self.pace, self.pace * max(self.pace**2, _GENTLEST)
@@ -152,18 +172,21 @@ class Solver:
         rows = twist_rows.dot(jacobian)
         shared = min(len(self._rows), _RCM_ROWS.stop)
         self._rows[:shared, :count] = rows[:shared]
-        if len(self._rows) > shared:
-            self._limit_stranding(rows[_RCM_ROWS], previous)
         if not self._pivots_itself:
+            (
+                self._rows[_STRANDING_ROWS, :count],
+                self._twist_bottom[_STRANDING_ROWS],
+                self._twist_top[_STRANDING_ROWS],
+            ) = stranding.inequalities(rows[_RCM_ROWS], [x, y], last, window_s)
+            x, y = x - stranding.lean[0], y - stranding.lean[1]
             gain = min(_RCM_GAIN_HZ, _MAX_RCM_CORRECTION_M_S / (math.hypot(x, y) + 1e-12))
             self._rows[_RCM_ROWS, count] = gain * x, gain * y
         axial, wishes = _AXIAL * limits.max_tip_speed_m_s, rows[_WISH_ROWS]
         advance = min(axial, max(-axial, task.insertion_rate_m_s))
         self._hessian[:count, :count] = wishes.T.dot(wishes) + self._effort
-        self._gradient[:count] = -np.dot(
-            [*task.rates.tolist(), advance * _INSERTION_WEIGHT], wishes
-        )
-        result, _, outcome, _ = daqp.solve(
+        rates = (task.rates * stranding.share).tolist()
+        self._gradient[:count] = -np.dot([*rates, advance * _INSERTION_WEIGHT], wishes)
+        result, _, outcome, found = daqp.solve(
             self._hessian,
             self._gradient,
             self._rows,
@@ -175,6 +198,8 @@ class Solver:
         velocity = np.array(result[:count])
         if outcome != 1 or not math.isfinite(velocity.dot(velocity)):
             return None
+        is_binding = found["lam"][count + 1 :][_STEADY_ROWS].any()
+        stranding.note(task.rates, rows[_TASK_ROWS].dot(velocity), is_binding)
         twist = jacobian.dot(velocity)
         path = self._braking_path(joints, tip, place, jacobian, velocity, twist, acceleration)
         if path is None:
@@ -221,17 +246,9 @@ class Solver:
         roll, pivot = limits.max_roll_speed_rad_s, limits.max_pivot_speed_rad_s * 0.98
         lower[3], upper[3] = -roll * self.pace, roll * self.pace
         lower[_PIVOT_ROWS], upper[_PIVOT_ROWS] = -pivot * self.pace, pivot * self.pace
-        before = _POLYGON.dot(previous[:2])
+        before = POLYGON.dot(previous[:2])
         lower[_LATERAL_ROWS] = np.maximum(-_LATERAL * speed, before - _LATERAL * change)
         upper[_LATERAL_ROWS] = np.minimum(_LATERAL * speed, before + _LATERAL * change)
-
-    def _limit_stranding(self, rcm: Array, previous: Array) -> None:
-        """Quick joints are sent less far ahead, so a moving setpoint is off the trocar."""
-        self._rows[_STRANDING_ROWS, :-1] = rows = _OCTAGON.dot(rcm) * self._spread_s
-        now_m = max(np.abs(rows.dot(previous)).tolist())
-        allowed_m = max(self._limits.max_stranded_error_m or 0.0, 0.98 * now_m)
-        self._twist_bottom[_STRANDING_ROWS] = -allowed_m
-        self._twist_top[_STRANDING_ROWS] = allowed_m
 
     def _braking_path(
         self,

@@ -14,6 +14,9 @@ from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.safety.arm_state import explains
 from surgatt_ros.control.safety.commands import Course, read_course
 from surgatt_ros.control.safety.guard import Guard
+from surgatt_ros.control.safety.memory import Run
+from surgatt_ros.control.safety.port import Port
+from surgatt_ros.control.safety.setpoints import SetpointBound
 from surgatt_ros.control.safety.stepper import Stepper
 from surgatt_ros.control.safety.watchdog import CycleClock, JointInput, Pedal, Watchdog, read_joints
 from surgatt_ros.control.settings import (
@@ -49,11 +52,17 @@ class Setpoint:
 class Holder:
     """Call the `on_` methods as messages come, and `step` after each command or once a cycle."""
 
-    def __init__(self, settings: HolderSettings, seeded: bool = False) -> None:
-        """A `seeded` holder starts from the arm's own setpoint, not from its measured joints."""
+    def __init__(
+        self, settings: HolderSettings, seeded: bool = False, run: Run | None = None
+    ) -> None:
+        """A `seeded` holder starts from the arm's own setpoint, not from its measured joints.
+
+        With `run`, which makes each write, it remembers the port on disk.
+        """
         self.settings = settings
         self.robot = robot = Robot(settings.robot)
-        self.guard = Guard(robot, settings.trocar(robot), settings)
+        self._port = Port(robot, settings.trocar(robot), "holder", run)
+        self.guard = Guard(robot, self._port, settings)
         self.clock = CycleClock(settings)
         self.state, self.cause = HolderState.IDLE, FINE
         self.rivals = FINE
@@ -80,7 +89,8 @@ class Holder:
         """It exists while the holder has the arm."""
         self._offered: Course | None = None
         self._course: Course | None = None
-        self._stepper = Stepper(robot, self.guard, self._model)
+        self._bound = SetpointBound(robot, self.guard, self._model, self._delays_s)
+        self._stepper = Stepper(robot, self.guard, self._model, self._bound)
         self._rest = self._stepper.rest
         self._sag = np.full_like(robot.home, np.inf)
         self._driven_s = -math.inf
@@ -89,7 +99,8 @@ class Holder:
         self._is_interrupted = False
 
     def set_limits(self, limits: CheckedLimits) -> None:
-        self.guard.limits, self._pedal.timeout_s = limits, limits.pedal_timeout_s
+        self.guard.set_limits(limits)
+        self._pedal.timeout_s = limits.pedal_timeout_s
 
     def command_age_s(self, now: Now) -> float:
         heard_s = self._commands.heard_s
@@ -143,7 +154,7 @@ class Holder:
         self._commands.feed(now)
         self.stream, self._was_released = stream, command.released
         if not same_planner:
-            self.guard.axis = None  # A new planner takes its cone from its own first press.
+            self._port.start_again()  # As the new planner's does.
         if command.released:
             self._wanted_s = None
             if self._following:
@@ -196,8 +207,11 @@ class Holder:
                 self._check_measured()
         step_s = min(elapsed_s, LONGEST_STEP_CYCLES * self._period_s)
         self._move(now, step_s)
+        self._port.follow(self._stepper.pose.shaft, self._stepper.velocity)
         before, position = model.setpoint, self._smoother.follow(self._stepper.position, step_s)
         setpoint = self._equaliser.setpoint(position, model.lags_s, elapsed_s)
+        if setpoint is not position:
+            setpoint = self._bound.limit(setpoint, position)
         model.send(setpoint, elapsed_s)
         if setpoint is not before:
             return Setpoint(setpoint, (setpoint - before) * (1 / elapsed_s))
@@ -209,12 +223,18 @@ class Holder:
             return None
         self._equaliser = self._course = self._offered = None
         self._stepper.stop()
+        self._port.follow(self._stepper.pose.shaft, self._rest)
         is_there = self._model.setpoint is self._stepper.position
         return Setpoint(self._stepper.position, self._rest, final=is_there)
 
     @property
     def has_arm(self) -> bool:
         return self._equaliser is not None
+
+    @property
+    def lags_s(self) -> Array:
+        """For the planner, which cannot learn them from joints that all arrive together."""
+        return self._bound.lags_s
 
     @property
     def _following(self) -> bool:
@@ -260,11 +280,11 @@ class Holder:
         joints = model.setpoint + residuals.mean
         moved = math.dist(joints, self._stepper.position + self._sag)
         slack_m = 1e-5 + 0.05 * math.sqrt(residuals.variance)
-        pose = self.guard.pose(joints)
-        if problem := self.guard.start(pose, slack_m if moved < _MOVED_BY_HAND_RAD else None):
+        tip = self.robot.tip(joints)
+        if problem := self.guard.start(tip, slack_m if moved < _MOVED_BY_HAND_RAD else None):
             return problem
-        self._stepper.position = joints if self._seed is None else self._seed
-        model.start_at(self._stepper.position)
+        model.start_at(joints if self._seed is None else self._seed)
+        self._stepper.start_at(model.setpoint, residuals.mean)
         self._smoother.start_at(self._stepper.position)
         self._sag, self._course = residuals.mean, None
         self._equaliser = Equaliser(
