@@ -129,6 +129,7 @@ def test_no_episode_on_unequal_joints_breaks_a_limit(seed, calibrated, error_m):
     ("robot", "calibrated", "seed"),
     [
         pytest.param("lbr_med7", True, 459, id="sudden change of acceleration"),
+        pytest.param("lbr_med7", True, 83, id="stop on joints with unequal delays"),
         pytest.param("lbr_med7", False, 775, id="jolt while lags are learned"),
         pytest.param("lbr_med7", False, 2024, id="braking path that ends too far out"),
         pytest.param("ecm", False, 109, id="sliding along the cone"),

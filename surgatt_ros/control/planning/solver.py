@@ -9,7 +9,7 @@ from scipy.linalg.lapack import dposv
 
 from surgatt_ros.control.planning.braking import BrakingPath
 from surgatt_ros.control.planning.servo import Task
-from surgatt_ros.control.planning.stranding import POLYGON, ROWS, Stranding
+from surgatt_ros.control.planning.stranding import POLYGON, ROWS, SPEED_ROWS, Stranding
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.safety.port import Port
 from surgatt_ros.control.settings import MotionLimits
@@ -38,7 +38,6 @@ _MAX_CORNER_M = 0.0003  # Joints that lag cut the corner of a curved path, and s
 _LATERAL_ROWS, _PIVOT_ROWS, _LIMIT_ROWS = slice(4, 12), slice(12, 20), 20
 _RCM_ROWS, _TASK_ROWS, _WISH_ROWS = slice(20, 22), slice(22, 25), slice(22, 26)
 _STRANDING_ROWS = slice(22, None)  # In the program's own rows, which have no wishes.
-_STEADY_ROWS = slice(22, 22 + len(POLYGON))
 
 
 @dataclass(frozen=True)
@@ -198,7 +197,7 @@ class Solver:
         velocity = np.array(result[:count])
         if outcome != 1 or not math.isfinite(velocity.dot(velocity)):
             return None
-        is_binding = found["lam"][count + 1 :][_STEADY_ROWS].any()
+        is_binding = found["lam"][count + 1 :][_STRANDING_ROWS][:SPEED_ROWS].any()
         stranding.note(task.rates, rows[_TASK_ROWS].dot(velocity), is_binding)
         twist = jacobian.dot(velocity)
         path = self._braking_path(joints, tip, place, jacobian, velocity, twist, acceleration)
