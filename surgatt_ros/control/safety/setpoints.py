@@ -50,7 +50,8 @@ class SetpointBound:
         """The least change of the joints that brings the shaft near enough to the trocar."""
         robot, error_m, room_m = self._robot, math.hypot(*pose.miss), _EASED_M - _KNEE_M
         eased_m = max(least_m, _KNEE_M + room_m * math.tanh((error_m - _KNEE_M) / room_m))
-        x, y = np.dot([pose.side, np.cross(pose.shaft, pose.side)], pose.miss) / error_m
+        away = np.array(pose.miss) / error_m
+        x, y = away.dot(pose.side), away.dot(np.cross(pose.shaft, pose.side))
         outwards = np.dot(
             [x, y, 0, y * pose.insertion_m, -x * pose.insertion_m, 0], robot.jacobian(setpoint)
         )
