@@ -1,5 +1,6 @@
 """Stepping the planner and the holder."""
 
+import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,7 +50,8 @@ class Controller:
         There is no `camera_info`, so give `field_of_view_deg` or a calibration.
         """
         settings = _Settings.parse(with_plain_paths(parameters))
-        self._planner, self._holder = Planner(settings), Holder(settings)
+        self._planner = Planner(settings, run=operator.call)
+        self._holder = Holder(settings, run=operator.call)
         self._now = Now(_ORIGIN_S, _ORIGIN_S)
 
     @property

@@ -203,8 +203,8 @@ def _report(robot: "Robot", found: "Placement") -> None:
     lead = "Put the trocar near" if robot.mechanical_rcm is None else "The mechanism pivots about"
     least, most = limits.insertion_range_m
     print(
-        f"{lead} {_rounded(found.trocar, 3)} m in {robot.base_frame}, with the shaft along "
-        f"{_rounded(shaft, 2)}.\nFrom there the arm reaches {found.reached:.0%} of a cone of "
+        f"{lead} {_rounded(found.trocar, 3)} m in {robot.base_frame}, with pivot_axis "
+        f"{_rounded(shaft, 3)}.\nFrom there the arm reaches {found.reached:.0%} of a cone of "
         f"±{math.degrees(limits.max_pivot_rad):.0f}°, inserted by {least * 1e3:.0f} to "
         f"{most * 1e3:.0f} mm. At its slowest it allows {min(found.pace, 1):.0%} of the full speed."
         "\nCollisions are not checked."

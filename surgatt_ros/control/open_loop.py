@@ -37,6 +37,7 @@ def control_parameters(
     """
     model = Robot(robot)
     shared: dict[str, Any] = {"robot": robot, "trocar_m": trocar_for(model, model.home).tolist()}
+    shared["pivot_axis"] = model.tip(model.home).shaft.tolist()
     shared |= Joints.of_kind(arm, model).parameters(model)
     fixed = {"max_pivot_speed_rad_s": PAN_RAD_S, "max_pivot_rad": 0.75}
     fixed |= {"check_background": False, "recorded_images": True}

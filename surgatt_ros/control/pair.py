@@ -13,6 +13,7 @@ def step_pair(
         part.on_joints(planner.robot.joint_names, positions, now.stamp_s, now)
         part.on_pedal(pedal, now)
     planner.on_holder(holder_fault(holder.state, str(holder.cause)), *holder.stream, now)
+    planner.solver.stranding.on_lags(holder.lags_s)
     plan = planner.step(now)
     holder.on_command(plan.command, now)
     return plan, holder.step(now)

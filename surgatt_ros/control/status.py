@@ -60,6 +60,10 @@ class Reason(IntEnum):
         17,
         "The arm is near a singularity, where it can hardly pivot: see `surgatt robot check`.",
     )
+    WITHDRAWN = (
+        18,
+        "The scope is drawn back, short of insertion_range_m: jog it inwards, or guide it in.",
+    )
     RECALL_BLOCKED = (
         19,
         "An instrument may be in the way, so the recall has stopped short. The view is held.",
@@ -97,6 +101,7 @@ class Reason(IntEnum):
     LEAVES_CONE = 46, "The holder refused a motion that leaves the pivot cone."
     LEAVES_INSERTION_RANGE = 47, "The holder refused a motion that leaves the insertion range."
     TIP_TOO_FAST = 48, "The holder refused a motion that exceeds the tip's speed limit."
+    TURNS_WITHDRAWN = 49, "The holder refused to turn a scope that is drawn back."
 
     EMERGENCY_STOP = 50, "The arm is in an emergency stop."
     PROTECTIVE_STOP = 51, "The arm's own safety functions have stopped it."
@@ -105,6 +110,7 @@ class Reason(IntEnum):
     CONTROLLER_INACTIVE = 54, "The arm's controller is not active."
     SPEED_SCALED = 55, "The arm's speed is scaled down: set it to 100 %."
     ARM_STATE_UNKNOWN = 56, "The arm's own state cannot be read."
+    CONE_NOT_KEPT = 57, "The cone cannot be remembered: set pivot_axis, or XDG_STATE_HOME."
 
     TARGET_ON_LENS = (
         60,

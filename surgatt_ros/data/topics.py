@@ -15,6 +15,7 @@ ORDER_SERVICES = {
     order: f"planner/{order}" for order in ("hold", "resume", "store_view", "recall_view")
 }
 COMMAND, HOLDER_STATUS, JOINTS = "holder/command", "holder/status", "joint_states"
+HOLDER_LAGS = "holder/joint_lags"
 SHADOW_COMMAND, SETPOINTS = "planner/shadow_command", "forward_position_controller/commands"
 VIRTUAL_SETPOINTS = "virtual_arm/commands"
 JOY, OVERLAY, MARKERS = "joy", "viz/overlay", "viz/markers"
@@ -84,6 +85,9 @@ GRAPH = {
     SHADOW_COMMAND: Topic("surgatt_ros/HolderCommand", "planner", "", "In `shadow` mode"),
     STATUS: Topic("surgatt_ros/PlannerStatus", "planner", ""),
     HOLDER_STATUS: Topic("surgatt_ros/HolderStatus", "holder", "planner"),
+    HOLDER_LAGS: Topic(
+        "std_msgs/Float64MultiArray", "holder", "planner", "In seconds, as given or as learned"
+    ),
     SETPOINTS: Topic("std_msgs/Float64MultiArray", "holder", "arm", "Or as `output` says"),
     OVERLAY: Topic("sensor_msgs/Image", "viz", "RViz"),
     MARKERS: Topic("visualization_msgs/MarkerArray", "viz", "RViz"),

@@ -1,5 +1,6 @@
 """The planner node: the target, the joints and the pedal in; joint velocities out."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from geometry_msgs.msg import TwistStamped, Vector3Stamped
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo
-from std_msgs.msg import Bool, Empty
+from std_msgs.msg import Bool, Empty, Float64MultiArray
 from std_srvs.srv import Trigger
 
 from surgatt_ros.control.messages import ORDERS, Order
@@ -74,7 +75,7 @@ class PlannerNode(ControlNode):
     def __init__(self) -> None:
         super().__init__("planner")
         settings = self.read_settings(PlannerNodeSettings, is_changeable)
-        self._planner = Planner(settings)
+        self._planner = Planner(settings, run=ThreadPoolExecutor(1).submit)
         self._source_stamp, self._aspect = Time(), 0.0
         self._state, self._cause = PlannerState.DISABLED, Cause()
         self._commands = self.create_publisher(HolderCommand, topics.COMMAND, RELIABLE)
@@ -101,6 +102,9 @@ class PlannerNode(ControlNode):
         self.create_subscription(TwistStamped, topics.JOG, self._on_jog, NEWEST)
         holder = self.create_subscription(
             HolderStatus, topics.HOLDER_STATUS, self._on_holder, NEWEST
+        )
+        self.poll(
+            self.create_subscription(Float64MultiArray, topics.HOLDER_LAGS, self._on_lags, NEWEST)
         )
         self._only_one = {
             self._commands.topic_name: Reason.SECOND_PLANNER,
@@ -202,6 +206,9 @@ class PlannerNode(ControlNode):
     def _on_holder(self, message: HolderStatus) -> None:
         fault = holder_fault(message.state, message.reason)
         self._planner.on_holder(fault, message.planner_id, message.activation, self.now())
+
+    def _on_lags(self, message: Float64MultiArray) -> None:
+        self._planner.solver.stranding.on_lags(np.array(message.data))
 
     def _on_parameters(self, changes: list[Parameter]) -> SetParametersResult:
         values = self.own_parameters() | {change.name: change.value for change in changes}

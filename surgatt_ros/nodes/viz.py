@@ -7,6 +7,7 @@ from typing import Any
 
 from geometry_msgs.msg import TransformStamped, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import deserialize_message
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Header
@@ -14,6 +15,7 @@ from visualization_msgs.msg import MarkerArray
 
 from surgatt_ros.control.camera import CameraSettings
 from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.safety.watchdog import is_another_device
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import nanoseconds
 from surgatt_ros.data.frames.streams import Shot
@@ -93,6 +95,10 @@ class VizNode(ViewerNode):
         return [self.listen_to_camera(source, on_shot), *(result.sub for result in results)]
 
     def keep(self, source: Input, data: bytes) -> None:
+        if source.role == topics.JOINTS and self._robot:
+            names = deserialize_message(data, JointState).name
+            if is_another_device(self._robot, names):
+                return
         super().keep(source, data)
         if source.role == topics.STATUS and self._markers.get_subscription_count():
             latest = {role: message for role, *_ in self.inputs if (message := self.latest(role))}

@@ -124,6 +124,7 @@ class Rig:
             if "holder" not in self.silent:
                 fault = holder_fault(holder.state, str(holder.cause))
                 planner.on_holder(fault, *holder.stream, now)
+                planner.solver.stranding.on_lags(holder.lags_s)
             self.trace.plans.append(planner.step(now))
             if "holder" not in self.silent:
                 holder.on_command(self.tamper(self.trace.plans[-1].command), now)

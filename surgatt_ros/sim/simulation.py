@@ -66,6 +66,7 @@ def arm_parameters(
     shared: dict[str, Any] = {
         "robot": robot,
         "trocar_m": trocar_for(scene.robot, scene.robot.home).tolist(),
+        "pivot_axis": scene.robot.tip(scene.robot.home).shaft.tolist(),
     }
     shared |= Joints.of_kind(arm, scene.robot).parameters(scene.robot)
     planner: dict[str, Any] = {}

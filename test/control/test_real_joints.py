@@ -1,6 +1,7 @@
 """Arms whose joints lag unequally and read noisily, and planners that send wrong commands."""
 
 import operator
+from functools import cache
 
 import numpy as np
 import pytest
@@ -75,6 +76,7 @@ def test_exercise_moves_only_under_the_pedal_and_outside_the_body(given, pedal, 
         now = Now(*[100 + cycle / 100] * 2)
         arm.advance(0.01)
         run.on_joints(LBR.joint_names, arm.joints.tolist(), now.stamp_s, now)
+        run.on_joints(["finger"], [0.0], 0.0, now)  # A gripper shares the topic.
         run.on_pedal(pedal(cycle), now)
         if setpoint := run.step(now):
             arm.setpoint = setpoint.positions
@@ -98,18 +100,38 @@ def least_time_s(rig, start, settled_s):
     return np.linalg.norm(area) / (STRANDED_M + 5e-4)
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(
-    ("calibrated", "error_m", "settling_s"), [(True, 5e-4, 1.5), (False, 1e-3, 3)]
-)
-def test_step_settles_on_unequal_joints(seed, calibrated, error_m, settling_s):
-    rig, start = run_step(seed, settling_s + 0.3, **hard_arm("lbr_med7", seed, calibrated))
-    settle(rig)
-    settled_s = measures.step_response(rig, start)[0]
-    # Seeds 1 and 2 step mostly up or down, where the arm's null space cannot help.
-    assert settled_s <= (
-        DWELL_S + 1.4 * least_time_s(rig, start, settled_s) if seed else settling_s
+@cache
+def settled_step(seed, calibrated):
+    rig, start = run_step(
+        seed, 1.8 if calibrated else 3.3, **hard_arm("lbr_med7", seed, calibrated)
     )
+    settle(rig)
+    return rig, start, measures.step_response(rig, start)[0]
+
+
+TOO_UNEQUAL = pytest.mark.xfail(
+    strict=True,
+    reason="With every setpoint within 1.5 mm, this arm cannot step up or down so fast.",
+)
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=TOO_UNEQUAL) for seed in (1, 2))])
+@pytest.mark.parametrize(("calibrated", "settling_s"), [(True, 1.5), (False, 3)])
+def test_step_settles_on_unequal_joints(seed, calibrated, settling_s):
+    assert settled_step(seed, calibrated)[2] <= settling_s
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("calibrated", [True, False])
+def test_step_that_the_setpoints_bound_slows_is_nearly_as_quick_as_it_can_be(seed, calibrated):
+    rig, start, settled_s = settled_step(seed, calibrated)
+    assert settled_s <= DWELL_S + 1.4 * least_time_s(rig, start, settled_s)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("calibrated", "error_m"), [(True, 5e-4), (False, 1e-3)])
+def test_step_on_unequal_joints_keeps_the_trocar(seed, calibrated, error_m):
+    rig, _, _ = settled_step(seed, calibrated)
     assert measures.stranded_error_m(rig) <= STRANDED_M
     assert measures.rcm_error_m(rig) <= error_m
     assert (measures.violations(rig, ARMED), measures.faults(rig)) == ([], set())

@@ -138,7 +138,10 @@ def target(time_s, x=0.9):
         (lambda r: r.planner.on_target(target(r.time_s, 640), r.now), Reason.NON_FINITE),
         (lambda r: r.planner.on_target(target(0), r.now), Reason.BAD_STAMP),
         (lambda r: r.planner.on_target(target(r.time_s + 9), r.now), Reason.BAD_STAMP),
-        (lambda r: r.planner.on_joints(["x"], [0], r.time_s, r.now), Reason.UNKNOWN_JOINT),
+        (
+            lambda r: r.planner.on_joints(r.robot.joint_names[:1], [0], r.time_s, r.now),
+            Reason.UNKNOWN_JOINT,
+        ),
         (
             lambda r: r.planner.on_joints(r.robot.joint_names, [np.inf] * 7, r.time_s, r.now),
             Reason.NON_FINITE,

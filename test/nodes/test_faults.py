@@ -103,7 +103,7 @@ def test_bad_camera_is_a_fault_that_diagnostics_explain(graph, camera, reason):
     ("topic", "message", "reason"),
     [
         (JOINTS, JointState(name=ROBOT.joint_names, position=[np.nan] * 7), Reason.NON_FINITE),
-        (JOINTS, JointState(name=["elbow"], position=[0.0]), Reason.UNKNOWN_JOINT),
+        (JOINTS, JointState(name=ROBOT.joint_names[:1], position=[0.0]), Reason.UNKNOWN_JOINT),
         ("planner/enable", Bool(data=True), Reason.SECOND_PEDAL),
         ("holder/command", HolderCommand(planner_id="other"), Reason.SECOND_PLANNER),
         (HOLDER, HolderStatus(), Reason.SECOND_HOLDER),

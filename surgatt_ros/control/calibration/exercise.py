@@ -4,7 +4,13 @@ from surgatt_ros.control.calibration.lags import Exercise
 from surgatt_ros.control.joints.model import JointModel
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.safety.holder import Setpoint
-from surgatt_ros.control.safety.watchdog import CycleClock, JointInput, Pedal, read_joints
+from surgatt_ros.control.safety.watchdog import (
+    CycleClock,
+    JointInput,
+    Pedal,
+    is_another_device,
+    read_joints,
+)
 from surgatt_ros.control.settings import LONGEST_STEP_CYCLES, ArmSettings, CheckedLimits
 from surgatt_ros.control.status import FINE, Cause, Now
 
@@ -50,7 +56,8 @@ class ExerciseRun:
         return "Press the pedal, and hold it." if self._pedal.is_up else "Release the pedal."
 
     def on_joints(self, names: list[str], positions: list[float], stamp_s: float, now: Now) -> None:
-        if not self._joints.hear(names, positions, stamp_s, now):
+        problem = self._joints.hear(names, positions, stamp_s, now)
+        if not (problem or is_another_device(self.robot, names)):
             self._measured = self.robot.in_order(names, positions)
             if self.exercise:
                 self.exercise.measure(self._measured, stamp_s)

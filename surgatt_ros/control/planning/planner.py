@@ -23,6 +23,8 @@ from surgatt_ros.control.planning.orders import Orders
 from surgatt_ros.control.planning.servo import Servo, Task
 from surgatt_ros.control.planning.solver import Solution, Solver
 from surgatt_ros.control.robot import Array, Robot, Tip
+from surgatt_ros.control.safety.memory import Run
+from surgatt_ros.control.safety.port import Port
 from surgatt_ros.control.safety.supervisor import Supervisor
 from surgatt_ros.control.safety.watchdog import CycleClock, JointInput
 from surgatt_ros.control.scene.depth import Depth
@@ -74,10 +76,15 @@ class Plan:
 class Planner:
     """Call the `on_` methods as messages come, and `step` once a cycle, or sooner for a target."""
 
-    def __init__(self, settings: PlannerSettings) -> None:
+    def __init__(
+        self, settings: PlannerSettings, run: Run | None = None, port: Port | None = None
+    ) -> None:
+        """With `run`, which makes each write, it remembers the port on disk."""
         self.settings = settings
         self.robot = Robot(settings.robot)
-        self.trocar = settings.trocar(self.robot)
+        self._port = port or Port(self.robot, settings.trocar(self.robot), "planner", run)
+        self.trocar = self._port.pivot
+        self._pressed = 0
         self.planner_id = uuid.uuid4().hex[:8]
         self._joints = JointInput(self.robot, settings)
         self.supervisor = Supervisor(settings, self._joints)
@@ -99,7 +106,7 @@ class Planner:
         self._period_s = self._last_step_s = 1 / settings.rate_hz
         self._coast_s = COAST_CYCLES * self._period_s
         own_s = settings.lags(self.robot)
-        self.solver = Solver(self.robot, self.trocar, settings, self._coast_s, np.add(*own_s))
+        self.solver = Solver(self.robot, self._port, settings, self._coast_s, own_s)
         self.camera: Camera | None = None
         """From `camera_info`."""
         self.clock = CycleClock(settings)
@@ -135,13 +142,11 @@ class Planner:
         """This planner's successor. Raises SettingError while it has the arm."""
         if self.engaged:
             raise SettingError("Parameters cannot change while the planner is enabled.")
-        planner = Planner(settings)
+        planner = Planner(settings, port=self._port)
         planner.planner_id, planner.camera = self.planner_id, self.camera
         planner.supervisor.activation = self.supervisor.activation
         planner._model, planner.supervisor.rivals = self._model, self.supervisor.rivals
         planner.orders = self.orders
-        if planner.solver.axis is None:
-            planner.solver.axis = self.solver.axis
         return planner
 
     def on_joints(self, names: list[str], positions: list[float], stamp_s: float, now: Now) -> None:
@@ -240,6 +245,9 @@ class Planner:
         tip = self.robot.tip(joints)
         state, cause = self._supervise(now, tip, elapsed_s)
         state, cause = self._follow_orders(state, cause, now)
+        if self.supervisor.armed and self.solver.is_withdrawn(tip):
+            state = PlannerState.JOG if self._stick else PlannerState.HOLD
+            cause = Cause(Reason.WITHDRAWN)
         task, solution = self._task(state, tip, now, elapsed_s), None
         if task:
             # The last velocity acted for its step, and this one will for its own.
@@ -258,6 +266,8 @@ class Planner:
                 solution.twist if solution else self.robot.jacobian(joints) @ self._path.velocity
             )
             twist = local.reshape(2, 3).dot(tip.rotation.T).ravel()
+        if self._path.duration_s or not self._model.resting:
+            self._port.follow(tip.shaft.tolist(), self._path.velocity)
         command = Command(
             now.stamp_s,
             self.planner_id,
@@ -300,12 +310,17 @@ class Planner:
             self.supervisor.fail(fault)
         state, cause = self.supervisor.step(now, moved_s, self._stick is not None)
         if self.supervisor.armed:
+            is_press, self._pressed = (
+                self._pressed != self.supervisor.activation,
+                self.supervisor.activation,
+            )
+            if is_press and (problem := self.solver.press(tip)):
+                self.supervisor.fail(problem)
+                return PlannerState.FAULT, problem
             if (error := tip.rcm_error(self.trocar)) > self.settings.max_rcm_error_m:
                 cause = Cause(Reason.OFF_TROCAR, f"It is {error * 1e3:.1f} mm off.")
                 self.supervisor.fail(cause)
                 return PlannerState.FAULT, cause
-            if self.solver.axis is None:
-                self.solver.axis = tip.shaft.copy()
         return state, cause
 
     def _follow_orders(

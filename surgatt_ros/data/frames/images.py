@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surgatt_ros.data.files.outputs import replacing
-from surgatt_ros.data.frames.names import Named, in_order
+from surgatt_ros.data.frames.names import Named, by_number, in_order
 from surgatt_ros.errors import InputError
 
 Pixels = NDArray[np.uint8]
-_FRAME_NS = 40_000_000
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
@@ -51,12 +50,8 @@ def frame_files(folder: Path) -> list[Named]:
 
 
 def numbered_files(folder: Path) -> dict[int, Path]:
-    """The same by frame number. A time in a name counts as 25 frames a second."""
-    files, last = {}, -1
-    for number, stamp_ns, path in frame_files(folder):
-        last = number if stamp_ns is None else max(round(stamp_ns / _FRAME_NS), last + 1)
-        files[last] = path
-    return files
+    """The same by frame number."""
+    return by_number(frame_files(folder))
 
 
 def to_grey_levels(fractions: NDArray[np.float32]) -> Pixels:

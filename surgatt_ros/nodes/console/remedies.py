@@ -35,6 +35,7 @@ _REMEDIES: dict[tuple[int, ...], str] = {
         Reason.LEAVES_CONE,
         Reason.LEAVES_INSERTION_RANGE,
         Reason.TIP_TOO_FAST,
+        Reason.TURNS_WITHDRAWN,
     ): "Give the planner and the holder the same robot, trocar and limits.",
     (Reason.EMERGENCY_STOP, Reason.PROTECTIVE_STOP): "Clear it on the arm's own controls.",
     (Reason.HAND_GUIDED,): "End the guiding.",
