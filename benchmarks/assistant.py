@@ -114,7 +114,7 @@ def simulate(name, robot, seed, model, is_assisted):
 
 
 def kept(out, name, robot, seed, model, is_assisted=True):
-    steering = ("truth" if model is None else "model") if is_assisted else "centring"
+    steering = ("truth" if model is None else "model") + ("" if is_assisted else "-centring")
     if not (path := out / f"{name}-{robot}-{seed}-{steering}.json").exists():
         write_json(path, simulate(name, robot, seed, model, is_assisted))
     return json.loads(path.read_text())

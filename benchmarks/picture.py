@@ -1,7 +1,7 @@
 """The check that the picture answers the arm: what it stops, and how often it stops good work.
 
 python benchmarks/picture.py flaws
-python benchmarks/picture.py scenarios [--ground-truth] [--seeds ...]
+python benchmarks/picture.py scenarios OUT [--ground-truth] [--seeds ...]
 python benchmarks/picture.py smears DATA
 python benchmarks/picture.py video FILE...
 
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from assistant import load_tracker, simulate
+from assistant import kept, load_tracker
 from scipy.ndimage import median_filter
 from tabulate import tabulate
 from tqdm import tqdm
@@ -78,12 +78,12 @@ def flaws(_):
 
 def scenarios(arguments):
     model, rows = None if arguments.ground_truth else "", []
+    arguments.out.mkdir(parents=True, exist_ok=True)
     for name, helped in itertools.product(arguments.scenarios, (False, True)):
-        runs = [simulate(name, "lbr_med7", seed, model, helped) for seed in arguments.seeds]
+        runs = [kept(arguments.out, name, "lbr_med7", seed, model, helped) for seed in arguments.seeds]
         faults = dict(Counter(fault[:40] for run in runs for fault in run["faults"]))
         in_view = min(run["target_in_view_fraction"] for run in runs)
         rows.append([name, helped, in_view, sum(run["doubted_s"] for run in runs), faults])
-        print(*rows[-1], flush=True)
     print(tabulate(rows, ["", "assistant", "in view", "doubted s", "faults"], floatfmt=".3f"))
 
 
@@ -216,6 +216,7 @@ def main():
     add = {job: commands.add_parser(job.__name__) for job in (flaws, scenarios, smears, video)}
     for job, command in add.items():
         command.set_defaults(run=job)
+    add[scenarios].add_argument("out", type=Path, help="a run that is here is kept")
     add[scenarios].add_argument("--ground-truth", action="store_true")
     add[scenarios].add_argument("--scenarios", nargs="+", default=bundled_configs("scenario"))
     add[scenarios].add_argument("--seeds", nargs="+", type=int, default=range(101, 106))

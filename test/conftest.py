@@ -55,6 +55,12 @@ def _fixture_scopes(item):
     return {fixtures[-1].scope for fixtures in item._fixtureinfo.name2fixturedefs.values()}
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_ports_at_home(tmp_path_factory):
+    """For the nodes that several tests share."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(autouse=True)
 def own_ports(tmp_path_factory, monkeypatch):
     """No test finds a port that another test, or the user, has left."""

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rendering import render
@@ -24,8 +25,11 @@ from surgatt_ros.nodes.common.images import to_image_message
 ROBOT = Robot("lbr_med7")
 TROCAR = trocar_for(ROBOT, ROBOT.home)
 _WIDTHS_A_RADIAN = 1.8
+# Without them, the model takes the smooth drawing for the inside of a trocar.
+_BLOTCHES = cv2.resize(np.random.default_rng(0).uniform(0.5, 1, (12, 20)), (320, 180))
 PLANNER, HOLDER, JOINTS = "planner/status", "holder/status", "joint_states"
 ARM = {"robot": "lbr_med7", "trocar_m": TROCAR.tolist()}
+ARM["pivot_axis"] = ROBOT.tip(ROBOT.home).shaft.tolist()
 ARM |= Joints.of_kind("realistic", ROBOT).parameters(ROBOT)
 # The image is drawn, so any best guess is made to count, and is never quite centred.
 PARAMETERS = {
@@ -58,7 +62,9 @@ def live(joints, time_s, seed):
     """The tissue answers the arm. The instrument circles, and always keeps ahead of the scope."""
     turned = ROBOT.tip(np.array(joints)).shaft @ ROBOT.tip(ROBOT.home).rotation[:, :2]
     tip = 0.7 + 0.05 * np.sin(3 * time_s), 0.4 + 0.09 * np.cos(3 * time_s)
-    return render(tip, seed=seed, shift=-turned * _WIDTHS_A_RADIAN)
+    shift = -turned * _WIDTHS_A_RADIAN
+    light = np.roll(_BLOTCHES, (shift * 320).round().astype(int), (1, 0))
+    return (render(tip, seed=seed, shift=shift) * light[..., None]).astype(np.uint8)
 
 
 CAMERAS = {
