@@ -1,17 +1,16 @@
 """Adapt the attention model to your own frames, and score it beside the old one."""
 
-import shutil
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
 from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.options import DEFAULT, positive
+from surgatt_ros.cli.common.resuming import add_resume, training
 from surgatt_ros.networks.devices import DEVICES
 from surgatt_ros.training.presets import FINE_TUNING
 
 _MODEL, _SCORES = ("manifest.json", "weights.safetensors"), ("results.json", "report.html")
-_UNFINISHED = "unfinished"
 _MIN_GAIN = 0.1  # A smaller one may be chance, and is not worth what the model forgets.
 _COLUMNS = ("error_px", "error_interval_px", "median_px", "inside")
 _VALIDITY = ("valid_with_box", "valid_when_empty")
@@ -28,12 +27,13 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=options.count, default=0)
     parser.add_argument("--device", choices=DEVICES, default="auto")
     options.add_fps(parser)
+    add_resume(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: Namespace) -> None:
     from surgatt_ros.attention.tracker import Tracker, TrackerSettings
-    from surgatt_ros.cli.train import TERMS, begin
+    from surgatt_ros.cli.train import TERMS
     from surgatt_ros.data.files.models import ModelFolder
     from surgatt_ros.data.files.resources import find_model
     from surgatt_ros.data.files.text import write_json
@@ -42,35 +42,35 @@ def run(arguments: Namespace) -> None:
     from surgatt_ros.evaluation.attention.report import write_report
     from surgatt_ros.evaluation.attention.scores import score_methods
     from surgatt_ros.training.attention.finetune import fine_tune, keep_back
+    from surgatt_ros.training.fingerprints import of_training_set
 
     data = keep_back(read_training_set(arguments.data, arguments.fps))
     start = ModelFolder.open(find_model("attention", arguments.start), "attention")
-    output = begin(arguments, _MODEL + _SCORES, [_UNFINISHED], start.path / _MODEL[0])
-    print(f"Training on {len(data.train)} frames. {len(data.val)} more are kept back to check it.")
     chosen = {name: getattr(arguments, name) for name in ("minutes", "seed", "device")}
     terms = arguments.terms or start.manifest.get("terms") or TERMS
-    work = output.path / _UNFINISHED
-    trained = fine_tune(data, start, work, replace(FINE_TUNING, **chosen), terms)
-
-    runs = {
-        name: track_frames(
-            Tracker(TrackerSettings(model=str(path), device=arguments.device)), data.val, data.fps
+    with training(arguments, _MODEL + _SCORES, of_training_set(data), start) as work:
+        print(
+            f"Training on {len(data.train)} frames. {len(data.val)} more are kept back to check it."
         )
-        for name, path in (("old", start.path), ("new", trained))
-    }
-    methods = {name: [result.prediction for result in run] for name, run in runs.items()}
-    results = {"split": "kept-back", **score_methods(data.val, methods, runs["new"], data.fps)}
-    old, new = (results["methods"][name]["error_px"] for name in runs)
-    results["written"] = "new" if new < (1 - _MIN_GAIN) * old else "old"
-    with output.writing() as folder:
-        for name in _MODEL:
-            shutil.copyfile(
-                (trained if results["written"] == "new" else start.path) / name, folder / name
+        trained = fine_tune(data, start, work.scratch, replace(FINE_TUNING, **chosen), terms)
+        runs = {
+            name: track_frames(
+                Tracker(TrackerSettings(model=str(path), device=arguments.device)),
+                data.val,
+                data.fps,
             )
-        write_json(folder / _SCORES[0], results)
-        write_report(folder / _SCORES[1], results, data.val, methods, "new")
-    shutil.rmtree(work)
+            for name, path in (("old", start.path), ("new", trained))
+        }
+        methods = {name: [result.prediction for result in run] for name, run in runs.items()}
+        results = {"split": "kept-back", **score_methods(data.val, methods, runs["new"], data.fps)}
+        old, new = (results["methods"][name]["error_px"] for name in runs)
+        results["written"] = "new" if new < (1 - _MIN_GAIN) * old else "old"
+        better = trained if results["written"] == "new" else start.path
+        for name in _MODEL:
+            (work.new / name).write_bytes((better / name).read_bytes())
+        write_json(work.new / _SCORES[0], results)
+        write_report(work.new / _SCORES[1], results, data.val, methods, "new")
     options.print_table(results["methods"], _COLUMNS + _VALIDITY)
     if results["written"] == "old":
         print(f"The new model does not err {_MIN_GAIN:.0%} less, so the old one is kept.")
-    print(f"The model and its {_SCORES[1]} are in {output.path}. Use it with --model.")
+    print(f"The model and its {_SCORES[1]} are in {arguments.out}. Use it with --model.")

@@ -9,6 +9,8 @@ from surgatt_ros.errors import InputError, SurgattError
 
 _ADIOS = {"eta": float, "alpha": float, "window": int, "bootstrap": float}
 _FORMATS = (".svg", ".png", ".pdf", ".dot", ".gv")
+_DRAWN = rb'fill(color)?="#(f8c8dc|c9b6e4)"'  # The nodes' colours, in SVG or DOT.
+_PARSED = rb"\Asecond,intention,grammatical"
 _SEGMENTS = "a CSV with video, intention, start_s, end_s"
 _GRAMMAR = "a file, or `cholecystectomy` or `cholecystectomy_whole`"
 
@@ -38,29 +40,18 @@ def configure(parser: ArgumentParser) -> None:
 
     command = add("draw", draw)
     command.add_argument("grammar", type=Path, nargs="?", help="(default: the bundled one)")
-    command.add_argument("--out", type=Path, required=True, help=f"a {', '.join(_FORMATS)} file")
+    options.add_out(command, f"a {', '.join(_FORMATS)} file")
 
     command = add("parse", parse)
     command.add_argument("grammar", type=Path, help=_GRAMMAR)
     command.add_argument(
         "probabilities", type=Path, help="a CSV with second, and each intention or triplet"
     )
-    command.add_argument("--out", type=Path, required=True, help="a CSV, with a row for each row")
+    options.add_out(command, "a CSV, with a row for each row")
     command.add_argument("--online", action="store_true", help="use only the rows so far")
     command.add_argument(
         "--exact", action="store_true", help="the paper's method, with no way off the grammar"
     )
-
-
-def _check_out(out: Path, *inputs: Path) -> None:
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is an input, and would be overwritten. Choose another --out.")
-
-
-def _check_new(arguments: Namespace, *inputs: Path) -> None:
-    _check_out(arguments.out, *inputs)
-    if arguments.out.is_file() and arguments.out.stat().st_size and not arguments.overwrite:
-        raise InputError(f"{arguments.out} exists. Choose another --out, or add --overwrite.")
 
 
 def segments(arguments: Namespace) -> None:
@@ -71,7 +62,7 @@ def segments(arguments: Namespace) -> None:
     paths = sorted(arguments.triplets.glob("*.csv"))
     if not paths:
         raise InputError(f"{arguments.triplets} is not a folder with a <video>.csv in it.")
-    _check_new(arguments, *paths)
+    options.check_output_file(arguments, *paths)
     surgeries = [read_true_triplets(path) for path in paths]
     with table_writer(arguments.out, ("video", "fold", "intention", "start_s", "end_s")) as write:
         for surgery in surgeries:
@@ -90,7 +81,7 @@ def learn(arguments: Namespace) -> None:
     given = {name: value for name in _ADIOS if (value := getattr(arguments, name)) is not None}
     settings = AdiosSettings.parse(given, "Option")
     surgeries = read_segments(arguments.segments, arguments.label_column)
-    _check_new(arguments, arguments.segments)
+    options.check_output_file(arguments, arguments.segments)
     chosen = sample_surgeries(surgeries, arguments.surgeries, arguments.seed)
     grammar = learn_grammar(chosen, settings).knowing(
         label for s in surgeries for label in s.sentence
@@ -109,7 +100,7 @@ def fit(arguments: Namespace) -> None:
     from surgatt_ros.intent.grammar.file import read_grammar, write_grammar
 
     grammar, surgeries = read_grammar(arguments.grammar), read_segments(arguments.segments)
-    _check_new(arguments, arguments.segments, *arguments.probabilities.glob("*.csv"))
+    options.check_output_file(arguments, arguments.segments, *arguments.probabilities.glob("*.csv"))
     outputs = read_outputs(arguments.probabilities, surgeries, grammar.labels)
     write_grammar(fit_decoder(grammar, outputs), arguments.out)
     print(f"Fitted on {len(outputs)} of {len(surgeries)} surgeries: {arguments.out}")
@@ -125,7 +116,7 @@ def draw(arguments: Namespace) -> None:
     grammar = read_grammar(path)
     if suffix not in _FORMATS:
         raise InputError(f"--out must end in one of {', '.join(_FORMATS)}.")
-    _check_out(arguments.out, path)
+    options.check_output_file(arguments, path, own=_DRAWN)
     graph = and_or_graph(
         {
             node.name: [
@@ -158,7 +149,7 @@ def parse(arguments: Namespace) -> None:
 
     grammar = read_grammar(arguments.grammar)
     table = read_probabilities(arguments.probabilities, grammar.labels)
-    _check_out(arguments.out, arguments.grammar, arguments.probabilities)
+    options.check_output_file(arguments, arguments.grammar, arguments.probabilities, own=_PARSED)
     columns = ["second", "intention", "grammatical"]
     rows: list[list[object]]
     if arguments.online:

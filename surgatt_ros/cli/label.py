@@ -5,7 +5,6 @@ import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Collection
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from surgatt_ros.cli.common import options
@@ -52,8 +51,8 @@ def _offer_page(arguments: Namespace, source: "Source", video: str) -> None:
     left = source.count - arguments.start * source.fps
     count = min(left, (arguments.duration or math.inf) * source.fps)
     every = arguments.every * max(1, int(count / arguments.every / PAGE_FRAMES))
-    with output.writing() as root, TemporaryDirectory() as scratch:
-        images = _extract(arguments, source, Path(scratch, video), every)
+    with output.writing() as root:
+        images = _extract(arguments, source, output.scratch / video, every)
         write_marking_page(root / page, video, images)
     print(
         f"Open {output.path / page} in a browser, mark the instruments, and save marks.csv.\n"

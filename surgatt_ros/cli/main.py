@@ -1,7 +1,6 @@
 """The entry point."""
 
 import argparse
-import errno
 import importlib
 import io
 import sys
@@ -9,6 +8,7 @@ from collections.abc import Sequence
 
 from surgatt_ros import __version__
 from surgatt_ros.cli.common.examples import Parser
+from surgatt_ros.data.files.outputs import FULL_DISK
 from surgatt_ros.errors import SurgattError
 
 COMMANDS = (
@@ -39,8 +39,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(f"error: {' '.join(str(error).splitlines())}")
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        remedy = " Free some space, or choose another --out." if is_full else ""
+        remedy = " Free some space, or choose another --out." if error.errno in FULL_DISK else ""
         sys.exit(f"error: {place}{error.strerror or error}.{remedy}")
     except ImportError as error:
         if "cannot open shared object file" not in str(error):

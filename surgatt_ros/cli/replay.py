@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from surgatt_ros.cli.common import options, playing
-from surgatt_ros.cli.track import RESULTS
+from surgatt_ros.cli.track import BAG_FILES, RESULTS
 
 _BUSY = "If this computer is too busy for the shipped timeouts, add --loose-timeouts.\n"
 
@@ -37,7 +37,8 @@ def run(arguments: Namespace) -> None:
     bits = parameters["perception"].get("significant_bits", 16)
     source = open_source(arguments.input, arguments.fps, arguments.topic, bits)
     next(playback.frames(source))
-    output = options.output_folder(arguments, RESULTS, arguments.input)
+    results = ("bag", "logs", "summary.json", "overlay.mp4")
+    output = options.output_folder(arguments, results, arguments.input, displaces=RESULTS)
     for path, kind in ((arguments.model, "attention"), (arguments.intent_model, "intent")):
         if path:
             ModelFolder.open(find_model(kind, path), kind)
@@ -48,17 +49,17 @@ def run(arguments: Namespace) -> None:
     given = {"input": str(arguments.input), "topic": arguments.topic or "", "fps": arguments.fps}
     settings = PlayerSettings.parse(chosen | given | {"loose_timeouts": arguments.loose_timeouts})
     with output.writing(keep_unfinished=True) as folder:
-        run = replay(
-            source, folder, settings, arguments.robot, parameters | playing.console(arguments)
-        )
-        bag, finished = BagReader(folder / "bag"), not run["interrupted"]
+        place = output.in_place(BAG_FILES) / "bag"
+        parameters |= playing.console(arguments)
+        run = replay(source, folder, settings, arguments.robot, parameters, bag=place)
+        bag = BagReader(place)
         summary = recording.summarise(bag) | run
         write_json(folder / "summary.json", summary)
-        if finished:
-            recording.write_overlay(bag, folder / "overlay.mp4", source.fps, PAN_RAD_S)
-    if not finished:
-        print(f"The bag of the first {summary['frames_in']} frames is in {output.path}.")
-        raise KeyboardInterrupt
+        # Ctrl-C is how a loop ends, but less than a lap is no replacement for earlier results.
+        if run["interrupted"] or (output.old and run.get("laps") == 0):
+            print(output.after_interruption(f"The bag of the first {summary['frames_in']} frames"))
+            raise KeyboardInterrupt
+        recording.write_overlay(bag, folder / "overlay.mp4", source.fps, PAN_RAD_S)
     latency = summary["setpoint_latency_ms"]
     print(
         f"{summary['frames_processed']} of {summary['frames_in']} frames processed on "

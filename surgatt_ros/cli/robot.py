@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.lab import add_parameter_files
 from surgatt_ros.cli.common.options import DEFAULT
-from surgatt_ros.errors import InputError, SettingError
+from surgatt_ros.errors import SettingError
 
 if TYPE_CHECKING:
     from surgatt_ros.control.placement import Placement
@@ -79,8 +79,7 @@ def new(arguments: Namespace) -> None:
     out, rpy = arguments.out, _AXES[arguments.axis]
     if out.suffix not in (".yaml", ".yml"):
         raise SettingError(f"--out is {out}: give a file whose name ends in .yaml.")
-    if out.exists() and not arguments.overwrite:
-        raise InputError(f"{out} exists. Choose another --out, or add --overwrite.")
+    options.check_output_file(arguments, arguments.urdf, arguments.ur_calibration)
     drivers = Description(arguments.urdf, dict(arguments.xacro)).chain(arguments.tip).drivers
     if len(drivers) < 4:
         raise SettingError(

@@ -1,11 +1,14 @@
 """Close the loop in a simulator: the model watches a rendered scope, and steers its arm."""
 
+import tempfile
 from argparse import ArgumentParser, Namespace, _ActionsContainer
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from surgatt_ros.cli.common import options, playing
 from surgatt_ros.cli.common.options import DEFAULT
-from surgatt_ros.cli.track import RESULTS
+from surgatt_ros.cli.track import BAG_FILES, RESULTS
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -61,13 +64,18 @@ def run(arguments: Namespace) -> None:
         arguments.arm,
     )
     limits = PlannerSettings.parse(nest(parameters["planner"]), "planner: Parameter")
-    output = options.output_folder(arguments, RESULTS, arguments.texture, *arguments.params)
+    results = ["bag", "summary.json", "plots.png", *["overlay.mp4"] * (not arguments.no_overlay)]
+    inputs = (arguments.texture, *arguments.params)
+    output = options.output_folder(arguments, results, *inputs, displaces=RESULTS)
     perception = "ground_truth" if arguments.ground_truth else "model"
     steered_by = "the true tip" if arguments.ground_truth else "the model"
     with output.writing(keep_unfinished=True) as folder:
         parameters |= playing.console(arguments)
-        states, depths_m = run_lockstep(parameters | {"simulator": simulator}, folder)
-        bag, outcome = BagReader(folder / "bag"), Outcome(scene, states, limits)
+        place = output.in_place(BAG_FILES)
+        # An engine loads its textures from temporary files, and this one is a patient's frame.
+        with _temporary_files_in(output.scratch) if arguments.texture else nullcontext():
+            states, depths_m = run_lockstep(parameters | {"simulator": simulator}, place)
+        bag, outcome = BagReader(place / "bag"), Outcome(scene, states, limits)
         summary = {**chosen, "loop": "closed", "perception": perception, **outcome.summary()}
         summary |= assistance.summarise(scene, states, depths_m)
         summary["interrupted"] = summary["duration_s"] < round(scene.scenario.duration_s, 2)
@@ -76,14 +84,13 @@ def run(arguments: Namespace) -> None:
             k: v for k, v in summarise(bag).items() if k not in summary and "_ms" not in k
         }
         write_json(folder / "summary.json", summary)
-        if not summary["interrupted"]:
-            outcome.plots().savefig(folder / "plots.png")
-        if not (summary["interrupted"] or arguments.no_overlay):
+        if summary["interrupted"]:
+            print(output.after_interruption(f"The bag of the first {summary['duration_s']} s"))
+            raise KeyboardInterrupt
+        outcome.plots().savefig(folder / "plots.png")
+        if not arguments.no_overlay:
             footer = f"Simulated in {arguments.engine}, and steered by {steered_by}."
             write_film(bag, folder / "overlay.mp4", limits.max_pivot_speed_rad_s / 2, footer)
-    if summary["interrupted"]:
-        print(f"The bag of the first {summary['duration_s']} s is in {output.path}.")
-        raise KeyboardInterrupt
     settling_s = summary["settling_time_s"]
     faults = ", ".join(f"{count} {reason}" for reason, count in summary["faults"].items())
     print(
@@ -97,3 +104,12 @@ def run(arguments: Namespace) -> None:
         f"Limit violations: {summary['limit_violations']}. Faults: {faults or 'none'}.\n"
         + (f"See {output.path}" if arguments.no_overlay else f"Watch {output.path / 'overlay.mp4'}")
     )
+
+
+@contextmanager
+def _temporary_files_in(folder: Path) -> Iterator[None]:
+    before, tempfile.tempdir = tempfile.tempdir, str(folder.absolute())
+    try:
+        yield
+    finally:
+        tempfile.tempdir = before

@@ -15,6 +15,7 @@ RESULTS = (
     *("summary.json", "bag", "logs", "plots.png"),
 )
 """Those of `track`, `replay` and `sim`, which must not mix in one folder."""
+BAG_FILES = ("bag/bag.mcap", "bag/metadata.yaml")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -44,7 +45,8 @@ def run(arguments: Namespace) -> None:
     tuned = playing.tune(arguments, perception=options.engine_settings(arguments, arguments.model))
     settings = PerceptionOptions.parse(nest(tuned["perception"]), "perception: Parameter")
     source = open_source(arguments.input, arguments.fps, arguments.topic, settings.significant_bits)
-    output = options.output_folder(arguments, RESULTS, arguments.input)
+    results = ["attention.csv", "instruments.csv", *["overlay.mp4"] * (not arguments.no_overlay)]
+    output = options.output_folder(arguments, results, arguments.input, displaces=RESULTS)
     tracker = Tracker(settings)
     reasons: Counter[str] = Counter()
     with output.writing() as folder, ExitStack() as stack:

@@ -1,17 +1,14 @@
 """Train or fine-tune a model. Repeat the command to resume a run that was killed."""
 
-import os
 import shlex
-import shutil
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.options import DEFAULT, positive
-from surgatt_ros.data.files.outputs import OutputFolder
+from surgatt_ros.cli.common.resuming import PROGRESS, add_resume, training
 from surgatt_ros.errors import SettingError
 from surgatt_ros.networks.devices import DEVICES
 from surgatt_ros.training.intent.recipe import (
@@ -26,9 +23,8 @@ from surgatt_ros.training.schedule import Schedule
 if TYPE_CHECKING:
     from surgatt_ros.data.files.models import ModelFolder
 
-_MODEL = ("manifest.json", "weights.safetensors")
-_RUN = ("checkpoint.*", "curves.*", "pairs_*.pt", "fold_[0-9]*")
-_TABLE, _UNFINISHED = ("results.json", "report.html", "probabilities"), "unfinished"
+_MODEL = ("manifest.json", "weights.safetensors", *PROGRESS)
+_TABLE = ("results.json", "report.html", "probabilities")
 TERMS = "AGPL-3.0, and the terms of its training data."
 
 
@@ -55,6 +51,7 @@ def configure(parser: ArgumentParser) -> None:
         )
         command.add_argument("--terms", help="of use, for the manifest (default: those of --from)")
     for command in (*commands, table):
+        add_resume(command)
         command.add_argument("--epochs", type=positive, help="stop after so many")
         command.add_argument("--minutes", type=positive, help="stop after so long")
         command.add_argument("--batch-size", type=options.positive_count, help="in each process")
@@ -104,18 +101,6 @@ def _schedule(arguments: Namespace, default: Schedule, fine_tuning: bool) -> Sch
     )
 
 
-def begin(
-    arguments: Namespace, results: Sequence[str], run: Sequence[str], source: Path | None
-) -> OutputFolder:
-    """With --overwrite, drop what an earlier run would resume from. Its results stay for now."""
-    if arguments.overwrite and "WORLD_SIZE" in os.environ:
-        raise SettingError("Under torchrun, give a new --out instead of --overwrite.")
-    output = options.output_folder(arguments, results, source)
-    with options.output_folder(arguments, run if arguments.overwrite else (), source).writing():
-        pass  # Nothing takes their place.
-    return output
-
-
 def _input_size(arguments: Namespace, default: tuple[int, int]) -> tuple[int, int]:
     from surgatt_ros.data.files.models import check_input_size
 
@@ -126,13 +111,11 @@ def _input_size(arguments: Namespace, default: tuple[int, int]) -> tuple[int, in
 
 
 def _prepare(arguments: Namespace, kind: str) -> "tuple[ModelFolder | None, str]":
-    """Check the output folder. Return the model to start from, and the new model's terms."""
+    """Return the model to start from, and the new model's terms."""
     from surgatt_ros.data.files.models import ModelFolder
     from surgatt_ros.data.files.resources import find_model
 
     start = ModelFolder.open(find_model(kind, arguments.start), kind) if arguments.start else None
-    # A checkpoint with no model beside it is a run to resume, and no result.
-    begin(arguments, _MODEL, _RUN, start.path / _MODEL[0] if start else None)
     return start, arguments.terms or (start.manifest.get("terms") if start else None) or TERMS
 
 
@@ -140,20 +123,22 @@ def _detector(arguments: Namespace) -> None:
     """Stage one: the proposal detector."""
     from surgatt_ros.data.labels.attention import read_training_set
     from surgatt_ros.training.attention.runs import train_detector
+    from surgatt_ros.training.fingerprints import of_training_set
 
     data, preset = read_training_set(arguments.data, arguments.fps), PRESETS[arguments.preset]
     start, terms = _prepare(arguments, "attention")
     schedule = _schedule(arguments, preset.detector_schedule, start is not None)
-    train_detector(
-        data,
-        arguments.out,
-        preset,
-        schedule,
-        start=start,
-        pretrained=arguments.pretrained,
-        terms=terms,
-        collage_share=arguments.collage,
-    )
+    with training(arguments, _MODEL, of_training_set(data), start) as work:
+        train_detector(
+            data,
+            work.new,
+            preset,
+            schedule,
+            start=start,
+            pretrained=arguments.pretrained,
+            terms=terms,
+            collage_share=arguments.collage,
+        )
     second = ("train", "tracker", arguments.data, "--from", arguments.out)
     same = ("--preset", arguments.preset, "--fps", f"{arguments.fps:g}")
     words = map(str, (*second, *same, "--out", f"{arguments.out}_tracker"))
@@ -164,6 +149,7 @@ def _tracker(arguments: Namespace) -> None:
     """Stage two: rerank and refinement, with the detector frozen."""
     from surgatt_ros.data.labels.attention import read_training_set
     from surgatt_ros.training.attention.runs import train_tracker
+    from surgatt_ros.training.fingerprints import of_training_set
 
     data, preset = read_training_set(arguments.data, arguments.fps), PRESETS[arguments.preset]
     start, terms = _prepare(arguments, "attention")
@@ -174,9 +160,10 @@ def _tracker(arguments: Namespace) -> None:
         losses=replace(preset.tracker.losses, top_m=arguments.top_m),
     )
     schedule = _schedule(arguments, preset.tracker_schedule, bool(start.manifest.get("tracker")))
-    train_tracker(
-        data, arguments.out, recipe, schedule, start=start, pairs=arguments.pairs, terms=terms
-    )
+    with training(arguments, _MODEL, of_training_set(data), start) as work:
+        train_tracker(
+            data, work.new, recipe, schedule, start=start, pairs=arguments.pairs, terms=terms
+        )
     print(f"The model is in {arguments.out}.")
 
 
@@ -184,6 +171,7 @@ def _intent(arguments: Namespace) -> None:
     """The frame classifier of intentions."""
     from surgatt_ros.data.labels.attention import read_tools
     from surgatt_ros.data.labels.intentions import read_intent_frames
+    from surgatt_ros.training.fingerprints import of_intent_frames
     from surgatt_ros.training.intent.runs import beats_guessing, train_intent
 
     frames = read_intent_frames(arguments.data)
@@ -197,9 +185,10 @@ def _intent(arguments: Namespace) -> None:
         architecture, size, arguments.weighted_loss, arguments.pretrained, names, start
     )
     schedule = _schedule(arguments, SCHEDULE, start is not None)
-    scores = train_intent(
-        frames, arguments.out, recipe, schedule, folds=arguments.folds, terms=terms
-    )
+    with training(arguments, _MODEL, of_intent_frames(frames, names), start) as work:
+        scores = train_intent(
+            frames, work.new, recipe, schedule, folds=arguments.folds, terms=terms
+        )
     options.print_table(scores)
     if arguments.folds and not beats_guessing(scores):
         print("It is no better than guessing on a new surgery, so the node will say unknown.")
@@ -208,9 +197,10 @@ def _intent(arguments: Namespace) -> None:
 
 def _table(arguments: Namespace) -> None:
     """Train Tripnet, RiT and Rendezvous on each fold, and score them as in the paper's Table II."""
-    from surgatt_ros.data.files.text import write_json
+    from surgatt_ros.data.files.text import read_text, write_json, write_text
     from surgatt_ros.evaluation.intent.decoders import decode_surgeries, summarise
     from surgatt_ros.evaluation.intent.report import table_two, write_report
+    from surgatt_ros.training.fingerprints import of_intent_frames
     from surgatt_ros.training.intent.table import CholecPi, predict_folds
     from surgatt_ros.training.loop import is_leader
 
@@ -221,20 +211,19 @@ def _table(arguments: Namespace) -> None:
         for name, size in sizes.items()
         for suffix in ("", "_weighted")
     }
-    output = begin(arguments, _TABLE, [_UNFINISHED], arguments.cholect50)
-    work = output.path / _UNFINISHED
-    predict_folds(data, recipes, _schedule(arguments, SCHEDULE, False), work)
-    if not is_leader():
-        return
-    decoded = {
-        name: decode_surgeries(data.surgeries, work / name, None, arguments.seed, fit=False)
-        for name in recipes
-    }
-    results = {name: summarise(rows) for name, rows in decoded.items()}
-    with output.writing() as folder:
-        write_json(folder / _TABLE[0], {"cross_validated": True, "probabilities": results})
-        write_report(folder / _TABLE[1], results, decoded)
-        shutil.copytree(work, folder / _TABLE[2])
-    shutil.rmtree(work)
+    with training(arguments, _TABLE, of_intent_frames(data.frames, data.tools)) as work:
+        predict_folds(data, recipes, _schedule(arguments, SCHEDULE, False), work.scratch)
+        if not is_leader():
+            return
+        seed = arguments.seed
+        decoded = {
+            name: decode_surgeries(data.surgeries, work.scratch / name, None, seed, fit=False)
+            for name in recipes
+        }
+        results = {name: summarise(rows) for name, rows in decoded.items()}
+        write_json(work.new / _TABLE[0], {"cross_validated": True, "probabilities": results})
+        write_report(work.new / _TABLE[1], results, decoded)
+        for path in (path for name in recipes for path in (work.scratch / name).glob("[!.]*")):
+            write_text(work.new / _TABLE[2] / path.parent.name / path.name, read_text(path))
     options.print_table(table_two(results))
-    print(f"The report is {output.path / _TABLE[1]}")
+    print(f"The report is {arguments.out / _TABLE[1]}")

@@ -211,10 +211,20 @@ def _follow(old: Tensor, new: Tensor, steps: Tensor | int) -> Tensor:
     return old.lerp(new, weight) if old.is_floating_point() else new
 
 
+def save_tensors(path: Path, state: object) -> None:
+    """As `torch.save`, but a full disk is an OSError, and leaves the earlier file."""
+    with replacing(path) as partial, partial.open("wb") as file:
+        try:
+            torch.save(state, file)
+        except RuntimeError as error:  # It goes on to end its archive, and that fails too.
+            if isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            raise
+
+
 def _save(out: Path, parts: list[Any], progress: Progress) -> None:
     state = {"parts": [part.state_dict() for part in parts], "progress": asdict(progress)}
-    with replacing(out / CHECKPOINT) as partial:
-        torch.save(state, partial)
+    save_tensors(out / CHECKPOINT, state)
     if progress.curve:
         with table_writer(out / "curves.csv", list(progress.curve[0])) as write:
             for point in progress.curve:
@@ -233,6 +243,5 @@ def _restore(path: Path, parts: list[Any]) -> Progress:
         return Progress(**state["progress"])
     except Exception as error:  # torch.load raises a different type for each kind of damage.
         raise ModelError(
-            f"{path} is damaged, or belongs to a run with other options. "
-            "Repeat that run's options, or start again with --overwrite."
+            f"{path} is damaged, or belongs to a run with other options. Delete it to start again."
         ) from error

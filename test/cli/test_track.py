@@ -9,7 +9,9 @@ import pytest
 from rendering import render
 
 from surgatt_ros.cli.common import playing
+from surgatt_ros.data.files.outputs import OutputFolder
 from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.data.files.text import write_text
 from surgatt_ros.data.frames.images import write_image
 from surgatt_ros.data.frames.sources import open_source
 
@@ -85,18 +87,22 @@ def test_broken_model_loses_no_earlier_result(refused, video, tmp_path, change, 
     model = shutil.copytree(bundled_model("attention"), tmp_path / "model")
     manifest = json.loads((model / "manifest.json").read_text())
     (model / "manifest.json").write_text(json.dumps(manifest | change))
-    (tmp_path / "attention.csv").write_text("old")
+    with OutputFolder(tmp_path, ["attention.csv"], False).writing() as folder:
+        (folder / "attention.csv").write_text("old")
     assert cause in refused("track", video, "--out", tmp_path, "--model", model, "--overwrite")
     assert (tmp_path / "attention.csv").read_text() == "old"
 
 
 def test_results_are_replaced_only_when_asked(surgatt, refused, video, tmp_path):
-    for name in ("attention.csv", "notes.txt"):
-        (tmp_path / name).write_text("old")
-    assert "--overwrite" in refused("track", video, "--out", tmp_path)
-    surgatt("track", video, "--out", tmp_path, "--overwrite", "--no-overlay")
+    own = ("bag/metadata.yaml", "logs/planner.log", "plots.png", "summary.json", "overlay.mp4")
+    for name in own:
+        write_text(tmp_path / name, "mine")
+    command = ("track", video, "--out", tmp_path, "--no-overlay")
+    surgatt(*command, "--overwrite")
+    assert "--overwrite" in refused(*command)
+    assert "overlay.mp4 is not on record" in refused(*command[:-1], "--overwrite")
     assert (tmp_path / "attention.csv").read_text().startswith("frame")
-    assert (tmp_path / "notes.txt").read_text() == "old"
+    assert [(tmp_path / name).read_text() for name in own] == ["mine"] * len(own)
 
 
 @pytest.mark.slow

@@ -95,7 +95,9 @@ def test_table_scores_each_classifier_and_goes_on_where_it_stopped(surgatt, refu
             if (name, video) != ("rit_weighted", "VID01"):
                 text = "second,aspirate_fluid,dissect_cystic_duct\n2,1,0\n3,1,0\n4,0,1\n5,0,1\n"
                 (out / f"unfinished/{name}/{video}.csv").write_text(text)
-    printed = surgatt("train", "table", root, "--out", out, "--epochs", 1, *SMALL)
+    command = ("train", "table", root, "--out", out, "--epochs", 1, *SMALL)
+    assert "does not say what it learnt from" in refused(*command)
+    printed = surgatt(*command, "--resume")
     assert "rendezvous_weighted: exact parser" in printed
     results = json.loads((out / "results.json").read_text())["probabilities"]
     accuracy = {name: r["methods"]["each frame's best"]["accuracy"] for name, r in results.items()}

@@ -2,6 +2,7 @@
 
 import importlib.util
 import math
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -118,9 +119,31 @@ def engine_settings(
 
 
 def output_folder(
-    arguments: Namespace, results: Iterable[str], *inputs: Path | None
+    arguments: Namespace,
+    results: Iterable[str],
+    *inputs: Path | None,
+    displaces: Iterable[str] = (),
 ) -> OutputFolder:
-    return OutputFolder(arguments.out, results, arguments.overwrite, filter(None, inputs))
+    sources = filter(None, inputs)
+    return OutputFolder(arguments.out, results, arguments.overwrite, sources, displaces)
+
+
+def check_output_file(arguments: Namespace, *inputs: Path | None, own: bytes | None = None) -> None:
+    """Where --out names a file: raise InputError unless that may be replaced.
+
+    One that matches the pattern `own` is the command's earlier result, and needs no --overwrite.
+    """
+    out = arguments.out
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. --out needs a file's name.")
+    if not out.is_file():
+        return
+    if any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is an input, and would be overwritten. Choose another --out.")
+    if arguments.overwrite or not out.stat().st_size:
+        return
+    if not (own and re.search(own, out.read_bytes())):
+        raise InputError(f"{out} exists. Choose another --out, or add --overwrite.")
 
 
 def require_ros(what: str) -> None:

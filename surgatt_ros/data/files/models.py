@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError
 
-from surgatt_ros.data.files.outputs import OutputFolder
+from surgatt_ros.data.files.outputs import replacing
 from surgatt_ros.data.files.text import read_json, write_json
 from surgatt_ros.errors import InputError, ModelError
 
@@ -89,6 +89,6 @@ def save_model(path: Path, manifest: dict[str, Any], weights: Mapping[str, "Tens
         .clone()
         for name, value in weights.items()
     }
-    with OutputFolder(path, (MANIFEST, WEIGHTS), overwrite=True).writing() as folder:
-        (folder / WEIGHTS).write_bytes(save(stored))
-        write_json(folder / MANIFEST, manifest)
+    with replacing(path / WEIGHTS) as partial:
+        partial.write_bytes(save(stored))
+        write_json(path / MANIFEST, manifest)

@@ -127,11 +127,11 @@ def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], folder: Path) -> R
                 turn()
             if exposure:
                 depths_m[len(states) - 1] = planner.depth_m
-            if recorder.problem:
-                raise SurgattError(recorder.problem)
-            if stop.is_set():
+            if recorder.problem or stop.is_set():
                 break
-        return run
+    if recorder.problem:
+        raise SurgattError(recorder.problem)
+    return run
 
 
 @contextmanager

@@ -83,8 +83,9 @@ def replay(
     robot: str,
     parameters: Mapping[str, Mapping[str, Any]],
     keep_frames: bool = True,
+    bag: Path | None = None,
 ) -> dict[str, Any]:
-    """Write `bag/` and `logs/`, which are whole even after Ctrl-C.
+    """Write `logs/`, and `bag/` there or at `bag`. Both are whole even after Ctrl-C.
 
     `parameters` are each node's. If the console is among them, the live view is served.
 
@@ -114,12 +115,12 @@ def replay(
 
         stack.callback(_keep_logs, logs, folder / "logs")
         node.record()  # Into nothing: it is from before the start.
-        recorder = stack.enter_context(node.recorder.open(folder / "bag"))
+        recorder = stack.enter_context(node.recorder.open(bag or folder / "bag"))
         stack.callback(node.record)
         is_whole = not (settings.start or settings.duration or settings.loop)
         total = source.count if is_whole else None
         played = tqdm(node.play(source, stop), "Playing", total, unit="frame", disable=None)
-        started_s, used_s = time.monotonic(), processes.cpu_s()
+        started_s, used_s, lap = time.monotonic(), processes.cpu_s(), 0
         for lap, frame, header in played:
             time_ref = Time(seconds=frame.time_s).to_msg()
             shown = TimeReference(header=header, time_ref=time_ref, source=str(frame.number))
@@ -133,8 +134,9 @@ def replay(
             if recorder.problem:
                 raise SurgattError(recorder.problem)
         per_cent = 100 / (time.monotonic() - started_s)
-        return {
+        summary = {
             "loop": "open",
+            **({"laps": lap} if settings.loop else {}),
             "interrupted": stop.is_set() and not settings.loop,  # Ctrl-C is how a loop ends.
             "rate_hz": arm["virtual_arm"]["rate_hz"],
             "timeouts": "loose" if "joints_timeout_s" in arm["holder"] else "default",
@@ -143,3 +145,6 @@ def replay(
                 for name, s in processes.cpu_s().items()
             },
         }
+    if recorder.problem:  # The disk may fill as the bag is closed.
+        raise SurgattError(recorder.problem)
+    return summary

@@ -13,7 +13,6 @@ from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.attention.network.ultralytics_import import yaml_model_load
 from surgatt_ros.attention.spec import AttentionSpec, trained_videos
 from surgatt_ros.data.files.models import ModelFolder, save_model
-from surgatt_ros.data.files.outputs import replacing
 from surgatt_ros.data.frames.images import read_image
 from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.labels.attention import TrainingSet
@@ -24,7 +23,14 @@ from surgatt_ros.training.attention.detector import DetectorTask, start_with_sma
 from surgatt_ros.training.attention.pairs import FramePairs, detect_pairs
 from surgatt_ros.training.attention.samples import PASSIVE, DetectorSamples, name_tools
 from surgatt_ros.training.attention.tracker import DetectedPairs, TrackerTask
-from surgatt_ros.training.loop import fit, is_leader, is_resuming, process_group, rank_and_world
+from surgatt_ros.training.loop import (
+    fit,
+    is_leader,
+    is_resuming,
+    process_group,
+    rank_and_world,
+    save_tensors,
+)
 from surgatt_ros.training.presets import Preset, TrackerRecipe
 from surgatt_ros.training.pretrained import load_imagenet
 from surgatt_ros.training.schedule import Schedule
@@ -115,8 +121,7 @@ def train_tracker(
         else:
             network.to(device)
             detected = detect_pairs(network, source, share, recipe.width, schedule.workers)
-            with replacing(cache) as partial:
-                torch.save(detected, partial)
+            save_tensors(cache, detected)
         samples = DetectedPairs(detected, pairs, schedule.seed)
         record = fit(TrackerTask(network.head, recipe), samples, schedule, device, out)
     record |= asdict(recipe) | {
