@@ -186,6 +186,12 @@ def test_an_interrupted_command_leaves_the_old_results(finished, tmp_path, keep_
     assert (tmp_path / "first").exists() == keep_unfinished
 
 
+def test_a_command_that_fails_at_once_leaves_no_folder(tmp_path):
+    with pytest.raises(InputError), OutputFolder(tmp_path / "out", RESULTS, True).writing(True):
+        raise InputError
+    assert not list(tmp_path.iterdir())
+
+
 def killed(folder, body):
     program = f"""
 import os, pathlib, sys

@@ -1,6 +1,7 @@
 """A killed run goes on only with the same data and settings."""
 
 import json
+import resource
 import shutil
 from pathlib import Path
 
@@ -81,6 +82,16 @@ def test_the_same_run_goes_on_and_the_finished_one_stays_until_then(
     forbid_training(monkeypatch)
     surgatt(*detector(data.rename(tmp_path / "moved"), out), "--overwrite", "--seed", 2)
     assert (seed(), [path.name for path in out.glob(".*")]) == (2, [".surgatt.json"])
+
+
+def test_a_full_disk_gives_one_line(refused, data, tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        line = refused(*detector(data, tmp_path / "out"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert line.startswith(f"error: {tmp_path / 'out'}: File too large. Free some space")
 
 
 def test_a_run_of_an_earlier_release_goes_on_when_the_user_vouches_for_it(

@@ -79,12 +79,12 @@ class OutputFolder:
                 stack.callback(self._close)
                 stack.enter_context(workspace.open(run, self._overwrite))
             try:
-                yield self._workspace.new
+                yield workspace.new
                 is_finished = True
             finally:
                 if is_finished:
                     self._commit()
-                elif keep_unfinished and not self.old:
+                elif keep_unfinished and not self.old and workspace.results():
                     with suppress(OSError, InputError):  # It must not hide why the block failed.
                         self._commit()
 
