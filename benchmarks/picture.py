@@ -80,7 +80,9 @@ def scenarios(arguments):
     model, rows = None if arguments.ground_truth else "", []
     arguments.out.mkdir(parents=True, exist_ok=True)
     for name, helped in itertools.product(arguments.scenarios, (False, True)):
-        runs = [kept(arguments.out, name, "lbr_med7", seed, model, helped) for seed in arguments.seeds]
+        runs = [
+            kept(arguments.out, name, "lbr_med7", seed, model, helped) for seed in arguments.seeds
+        ]
         faults = dict(Counter(fault[:40] for run in runs for fault in run["faults"]))
         in_view = min(run["target_in_view_fraction"] for run in runs)
         rows.append([name, helped, in_view, sum(run["doubted_s"] for run in runs), faults])

@@ -13,7 +13,7 @@ from surgatt_ros.api.arguments import finite_time, with_plain_paths
 from surgatt_ros.attention.background import BackgroundFollower
 from surgatt_ros.attention.tracker import PerceptionOptions, Tracker
 from surgatt_ros.data.background import Background
-from surgatt_ros.data.frames.framing import cut_picture
+from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.images import to_grey_levels
 from surgatt_ros.data.frames.sources import DEFAULT_FPS, open_source
 from surgatt_ros.data.instruments import Instrument
@@ -87,12 +87,19 @@ class AttentionTracker:
 
 
 def read_frames(
-    path: str | os.PathLike[str], *, fps: float = DEFAULT_FPS, topic: str | None = None
+    path: str | os.PathLike[str],
+    *,
+    fps: float = DEFAULT_FPS,
+    topic: str | None = None,
+    significant_bits: int = 16,
 ) -> Iterator[tuple[NDArray[np.uint8], float]]:
     """Each BGR frame of a video, frame folder or bag, with its time in seconds.
 
-    `fps` times a folder's frames, and `topic` picks a bag's camera.
+    `fps` times a folder's frames, and `topic` picks a bag's camera. `significant_bits` says how
+    many of a 16-bit pixel's bits the camera fills.
     """
     if not fps > 0:
         raise InputError(f"fps is {fps}: give a number greater than 0.")
-    return ((frame.image, frame.time_s) for frame in open_source(Path(path), fps, topic).frames())
+    bits = Framing.parse({"significant_bits": significant_bits}).significant_bits
+    source = open_source(Path(path), fps, topic, bits)
+    return ((frame.image, frame.time_s) for frame in source.frames())

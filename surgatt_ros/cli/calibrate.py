@@ -77,8 +77,7 @@ def board(arguments: Namespace) -> None:
     path, sheet = arguments.out, _board(arguments)
     if path.suffix.lower() != ".pdf":
         raise SettingError(f"--out is {path}: give a name that ends in .pdf.")
-    if path.exists() and not arguments.overwrite:
-        raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
+    options.check_output_file(arguments)
     sheet.write_pdf(path)
     print(f"Print {path} at 100 %, on matt paper, and glue it to something flat.")
 
@@ -266,6 +265,10 @@ class _Session:
         self.joints.check()
 
     def write(self, results: Mapping[str, Mapping[str, Any]]) -> None:
+        from surgatt_ros.data.files.parameters import ParameterFile
+
+        if self._arguments.out.exists():  # It may have been edited during the measurement.
+            self._file = ParameterFile(self._arguments.out)
         for node, values in results.items():
             robot = self.lab["planner"]["robot"]
             values = {"format_version": 1, "robot": robot, **values}

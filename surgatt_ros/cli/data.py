@@ -6,7 +6,7 @@ from bisect import bisect
 from itertools import groupby, islice
 from pathlib import Path
 
-from surgatt_ros.cli.common import options
+from surgatt_ros.cli.common import options, playing
 from surgatt_ros.cli.common.options import DEFAULT, positive
 from surgatt_ros.networks.devices import DEVICES
 
@@ -18,6 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     add = options.subcommands(parser)
     command = add("mine", mine)
     options.add_input(command)
+    playing.add_params(command, "perception's `masks` and `significant_bits`")
     options.add_out(command)
     command.add_argument("--min-speed", type=positive, default=0.02, help="in widths/s" + DEFAULT)
     command.add_argument("--min-seconds", type=positive, default=10.0, help="of a clip" + DEFAULT)
@@ -27,6 +28,7 @@ def configure(parser: ArgumentParser) -> None:
 
     command = add("extract", extract)
     options.add_input(command)
+    playing.add_params(command, "perception's `masks` and `significant_bits`")
     options.add_data_set(command, every=25)
     options.add_engine(command)
 
@@ -59,13 +61,13 @@ def mine(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from surgatt_ros.data.files.tables import table_writer
-    from surgatt_ros.data.frames.sources import open_source
     from surgatt_ros.data.frames.video import VideoWriter
     from surgatt_ros.networks.devices import choose_device
     from surgatt_ros.training import mining
 
-    source = open_source(arguments.input, arguments.fps, arguments.topic)
-    output = options.output_folder(arguments, ("clips.csv", "clip_*.mp4"), arguments.input)
+    source = playing.open_input(arguments)
+    results = ("clips.csv", "clip_[0-9][0-9][0-9].mp4")
+    output = options.output_folder(arguments, results, arguments.input, displaces=["clip_*.mp4"])
     weights = arguments.raft_weights
     flow = (
         mining.raft_flow(weights, choose_device(arguments.device)) if weights else mining.dis_flow()
@@ -96,11 +98,10 @@ def extract(arguments: Namespace) -> None:
 
     from surgatt_ros.attention.tracker import Tracker, TrackerSettings
     from surgatt_ros.data.frames.images import write_image
-    from surgatt_ros.data.frames.sources import open_source
     from surgatt_ros.data.labels.attention import check_new_video, record_patient, write_box
     from surgatt_ros.data.labels.cvat import write_cvat_archive
 
-    source = open_source(arguments.input, arguments.fps, arguments.topic)
+    source = playing.open_input(arguments)
     video, split = options.video_name(arguments), arguments.split
     check_new_video(arguments.out, split, video, arguments.patient)
     images, labels = f"images/{split}/{video}", f"labels/{split}/{video}"

@@ -32,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="skip NSS, CC, SIM, MSE and MAE, which take most of the time",
     )
+    eval_bag.add_all_pictures(command)
 
     command = add("intent", intent)
     command.add_argument(
@@ -84,8 +85,7 @@ def attention(arguments: Namespace) -> None:
     ]
     runs = [predictions.track_frames(tracker, frames, fps) for tracker in trackers]
     tuned = None
-    if (arguments.data / "images" / "val").is_dir():
-        val = read_split(arguments.data, "val")
+    if val := read_split(arguments.data, "val", required=False):
         tuned = predictions.tune_kalman(val, predictions.track_frames(trackers[0], val, fps), fps)
     methods = predictions.ablations(frames, runs[0], fps, tuned)
     names = [_FULL, *_names([*models[1:], *arguments.compare], [*methods, _FULL])]
@@ -111,7 +111,7 @@ def attention(arguments: Namespace) -> None:
         }
     with output.writing() as folder:
         write_json(folder / _RESULTS[0], results)
-        write_report(folder / _RESULTS[1], results, frames, methods, _FULL)
+        write_report(folder / _RESULTS[1], results, frames, methods, _FULL, arguments.all_pictures)
     for columns in (ACCURACY, OVER_TIME):
         options.print_table(results["methods"], columns)
         print()

@@ -60,7 +60,10 @@ def bag(arguments: Namespace) -> None:
 
     jobs = _jobs(arguments)
     inputs = (arguments.labels, arguments.segments, *(job.path for job in jobs))
-    output = options.output_folder(arguments, _RESULTS, *inputs)
+    own = ["trials"] if len(jobs) > 1 else ["timeline.json", "moments"]
+    own += ["attention.csv", "intent.csv"] * bool(len(jobs) == 1 and jobs[0].setup)
+    written = ("results.json", "report.html", "trials.csv", *own)
+    output = options.output_folder(arguments, written, *inputs, displaces=_RESULTS)
     if len(jobs) > 1:
         _study(jobs, output, arguments.jobs)
         return
@@ -85,7 +88,8 @@ def compare(arguments: Namespace) -> None:
         if name != run.results["name"]:
             run.results["name"] = f"{name} ({run.results['name']})"
     output = options.output_folder(arguments, ["report.html"])
-    write_report(output.path / "report.html", runs)
+    with output.writing() as folder:
+        write_report(folder / "report.html", runs)
     print(f"A: {runs[0].results['name']}\nB: {runs[1].results['name']}")
     for part in PARTS:
         if rows := side_by_side([run.results[part] for run in runs], "AB"):

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from surgatt_ros.cli.common import options
+from surgatt_ros.cli.common import options, playing
 from surgatt_ros.cli.common.options import DEFAULT
 from surgatt_ros.errors import InputError
 from surgatt_ros.networks.devices import DEVICES, choose_device
@@ -21,6 +21,7 @@ _DOUBTS_NAMED = 12
 
 def configure(parser: ArgumentParser) -> None:
     options.add_input(parser)
+    playing.add_params(parser, "perception's `masks` and `significant_bits`")
     options.add_data_set(parser, every=5)
     what = "a CSV of frame, x and y. Without it, a page is written on which to make one"
     parser.add_argument("--marks", type=Path, help=what)
@@ -34,10 +35,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from surgatt_ros.data.frames.sources import open_source
     from surgatt_ros.data.labels.attention import check_new_video
 
-    source = open_source(arguments.input, arguments.fps, arguments.topic)
+    source = playing.open_input(arguments)
     video = options.video_name(arguments)
     check_new_video(arguments.out, arguments.split, video, arguments.patient)
     (_label if arguments.marks else _offer_page)(arguments, source, video)

@@ -37,14 +37,13 @@ def run(arguments: Namespace) -> None:
     from surgatt_ros.data.files.tables import table_writer
     from surgatt_ros.data.frames.framing import cut_picture
     from surgatt_ros.data.frames.images import to_grey_levels
-    from surgatt_ros.data.frames.sources import open_source
     from surgatt_ros.data.frames.video import VideoWriter
     from surgatt_ros.drawing.overlay import TargetView, draw_overlay
     from surgatt_ros.settings import nest
 
     tuned = playing.tune(arguments, perception=options.engine_settings(arguments, arguments.model))
     settings = PerceptionOptions.parse(nest(tuned["perception"]), "perception: Parameter")
-    source = open_source(arguments.input, arguments.fps, arguments.topic, settings.significant_bits)
+    source = playing.open_input(arguments)
     results = ["attention.csv", "instruments.csv", *["overlay.mp4"] * (not arguments.no_overlay)]
     output = options.output_folder(arguments, results, arguments.input, displaces=RESULTS)
     tracker = Tracker(settings)

@@ -43,6 +43,16 @@ def test_a_labs_file_tunes_the_planner_but_wires_nothing_to_its_arm(job, tmp_pat
     assert not holder.output_topic.startswith("/")
 
 
+def test_the_player_reads_frames_with_perceptions_significant_bits(tmp_path):
+    (own := tmp_path / "own.yaml").write_text(
+        "perception: {ros__parameters: {significant_bits: 12}}\n"
+        "player: {ros__parameters: {start: 2.0}}"
+    )
+    stage(Namespace(namespace="", job="replay", folder=tmp_path, params=[own], robot="lbr_med7"))
+    given = read_parameters([tmp_path / "parameters/player.yaml"], "player")
+    assert given == {"significant_bits": 12, "start": 2.0}
+
+
 def test_the_bridge_takes_each_of_the_holders_topics_to_gazebo(tmp_path):
     _, holder = staged("ros_gz", tmp_path)
     bridges = yaml.safe_load((tmp_path / "bridge.yaml").read_text())

@@ -1,13 +1,16 @@
-"""The options that `replay`, `eval bag` and `sim` share."""
+"""The options of the commands that take the nodes' parameters."""
 
 import sys
 from argparse import ArgumentError, ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from surgatt_ros.cli.common import options
 from surgatt_ros.data.files.resources import find_parameters
+
+if TYPE_CHECKING:
+    from surgatt_ros.data.frames.sources import Source
 
 _OF_THE_WIRING = ("use_sim_time", "image_transport", "source", "start_type_description_service")
 
@@ -55,6 +58,20 @@ def add_params(parser: ArgumentParser, nodes: str) -> None:
         parser.add_argument(
             "--namespace", help="whose parameters to use, if the files have several"
         )
+
+
+def open_input(arguments: Namespace) -> "Source":
+    """The command's recording, with the `masks` and `significant_bits` of its `--params`."""
+    from surgatt_ros.data.files.parameters import read_parameters
+    from surgatt_ros.data.frames.framing import Framing
+    from surgatt_ros.data.frames.masks import masks_in_files
+    from surgatt_ros.data.frames.sources import open_source
+
+    given = read_parameters(arguments.params, "perception", arguments.namespace)
+    own = {name: value for name, value in given.items() if name in Framing.model_fields}
+    bits = Framing.parse(own, "perception: Parameter").significant_bits
+    source = open_source(arguments.input, arguments.fps, arguments.topic, bits)
+    return source.masked(masks_in_files(arguments.params, arguments.namespace))
 
 
 def tuning(arguments: Namespace) -> dict[str, dict[str, Any]]:

@@ -1,7 +1,7 @@
 """A video, a folder of frames or a bag, as one stream of frames."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
@@ -9,7 +9,9 @@ from typing import NamedTuple, Protocol
 
 from surgatt_ros.data.bags.reader import BagReader, is_bag
 from surgatt_ros.data.frames.folders import videos_to_play
+from surgatt_ros.data.frames.framing import Masks, masked
 from surgatt_ros.data.frames.images import Pixels, frame_files, read_image
+from surgatt_ros.data.frames.masks import recorded_masks
 from surgatt_ros.data.frames.streams import FrameDecoder, Shot
 from surgatt_ros.data.frames.video import VideoReader
 from surgatt_ros.errors import InputError
@@ -39,6 +41,14 @@ class Source:
     fps: float
     frames: Frames
 
+    def masked(self, masks: Masks) -> "Source":
+        """The same frames, black wherever a mask is."""
+
+        def frames(start_s: float = 0.0) -> Iterator[Frame]:
+            return (one._replace(image=masked(one.image, masks)) for one in self.frames(start_s))
+
+        return replace(self, frames=frames)
+
 
 def open_source(
     path: Path, fps: float = DEFAULT_FPS, topic: str | None = None, significant_bits: int = 16
@@ -48,7 +58,8 @@ def open_source(
         raise InputError(f"{path} does not exist.")
     if is_bag(path):
         bag = BagReader(path)
-        return bag_source(bag, bag.image_topic(topic), significant_bits)
+        camera = bag.image_topic(topic)
+        return bag_source(bag, camera, significant_bits).masked(recorded_masks(bag, camera))
     if parts := videos_to_play(path) if path.is_dir() else [path]:
         return _video([VideoReader(part, fps, significant_bits) for part in parts])
     return _folder(path, fps, significant_bits)

@@ -61,7 +61,9 @@ class Evaluation:
         if job.setup and (camera or not bag):
             bits = job.setup.parameters["perception"].get("significant_bits", 16)
             source = (
-                bag_source(bag, camera, bits) if bag and camera else open_source(job.path, job.fps)
+                bag_source(bag, camera, bits)
+                if bag and camera
+                else open_source(job.path, job.fps, None, bits)
             )
             next(job.part.frames(source))
             self._offline = (OfflineRun(job.setup), source)

@@ -9,6 +9,7 @@ from typing import Any
 
 from pebble import ProcessExpired, ProcessPool
 
+from surgatt_ros.data.files.outputs import FULL_DISK
 from surgatt_ros.data.files.tables import table_writer
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.evaluation.runs.bag import Evaluation, Job
@@ -38,6 +39,8 @@ def _evaluate(job: Job, folder: Path) -> dict[str, Any]:
     try:
         return Evaluation(job).write(folder, show_progress=False)
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in FULL_DISK:
+            raise  # No fault of this bag's, and the study must not replace a whole one.
         is_known = isinstance(error, SurgattError | OSError)
         return {"error": str(error) if is_known else f"{type(error).__name__}: {error}"}
 

@@ -25,7 +25,9 @@ def _read(given: Namespace, node: str) -> dict[str, Any]:
 def _for_replay(given: Namespace) -> Parameters:
     player = _read(given, "player")
     rate, loose = player.get("rate", 1.0), player.get("loose_timeouts", False)
-    return replay.arm_parameters(given.robot, rate, _read(given, "planner"), loose)
+    arm = replay.arm_parameters(given.robot, rate, _read(given, "planner"), loose)
+    bits = _read(given, "perception").get("significant_bits", 16)  # It gets 8-bit frames.
+    return {**arm, "player": {"significant_bits": bits} | player}
 
 
 def _for_simulation(given: Namespace) -> Parameters:

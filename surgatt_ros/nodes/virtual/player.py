@@ -40,6 +40,8 @@ class PlayerSettings(Playback):
     """The bag's camera, if it has several."""
     fps: float = Field(DEFAULT_FPS, gt=0)
     """Of numbered frames."""
+    significant_bits: int = Field(16, ge=8, le=16)
+    """How many of a 16-bit pixel's bits are filled. The launch file takes perception's."""
     pedal: bool = True
     """Whether to work the pedal. It is pressed only while the virtual arm is running."""
     loose_timeouts: bool = False
@@ -143,7 +145,8 @@ def main() -> None:
         choose_dds_profile()
         with interruptible() as stop, spinning(PlayerNode, sys.argv) as node:
             settings = node.settings
-            source = open_source(Path(settings.input).expanduser(), settings.fps, settings.topic)
+            path = Path(settings.input).expanduser()
+            source = open_source(path, settings.fps, settings.topic, settings.significant_bits)
             next(settings.frames(source))
             node.wait_until(lambda: "perception" in node.watchers(), stop)
             frames = sum(1 for _ in node.play(source, stop))
