@@ -40,7 +40,7 @@ def control_parameters(
     shared["pivot_axis"] = model.tip(model.home).shaft.tolist()
     shared |= Joints.of_kind(arm, model).parameters(model)
     fixed = {"max_pivot_speed_rad_s": PAN_RAD_S, "max_pivot_rad": 0.75}
-    fixed |= {"check_background": False, "recorded_images": True}
+    fixed |= {"recorded_images": True}
     if loose_s:
         own, both = loose_timing(loose_s)
         fixed, shared = fixed | own, shared | both

@@ -1,9 +1,7 @@
 """The planner: targets, joints and the pedal go in; a command and a status come out."""
 
-import bisect
 import math
 import uuid
-from collections import deque
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -36,8 +34,6 @@ from surgatt_ros.errors import SettingError
 
 AT_REST_M_S = 0.0005
 _AXIAL_SHARE = 0.3  # Of the tip's speed, which the solver allows along the shaft.
-_CENTROID_LAG_S = 0.14  # The mean age of the boxes in the heatmap.
-_HISTORY = 4000
 _INTENT_TIMEOUT_S = 3.0
 _JOG_TIMEOUT_S = 0.2
 _WATCH_PERIOD_S = 0.025
@@ -84,11 +80,12 @@ class Planner:
         self.robot = Robot(settings.robot)
         self._port = port or Port(self.robot, settings.trocar(self.robot), "planner", run)
         self.trocar = self._port.pivot
-        self._pressed = 0
+        self._is_new_press = False
         self.planner_id = uuid.uuid4().hex[:8]
         self._joints = JointInput(self.robot, settings)
         self.supervisor = Supervisor(settings, self._joints)
         self.scene = Scene(
+            self.robot,
             self.trocar,
             settings.mount,
             settings.shaft_diameter_m,
@@ -110,7 +107,6 @@ class Planner:
         self.camera: Camera | None = None
         """From `camera_info`."""
         self.clock = CycleClock(settings)
-        self._history: deque[tuple[float, Array]] = deque(maxlen=_HISTORY)
         self._path = BrakingPath.at_rest(len(self.robot.home))
         # The holder makes every joint answer as the slowest does.
         lags_s, delays_s = (np.full_like(v, v.max()) for v in own_s)
@@ -131,7 +127,7 @@ class Planner:
 
     @property
     def measured_tip(self) -> Tip | None:
-        return self.robot.tip(self._history[-1][1]) if self._history else None
+        return self.scene.poses.latest()
 
     @property
     def depth(self) -> Depth | None:
@@ -157,6 +153,7 @@ class Planner:
         activation = self.supervisor.activation
         self.supervisor.on_pedal(pressed, now)
         if self.supervisor.activation != activation:
+            self._is_new_press = True
             self.scene.picture.restart()
 
     def on_target(self, target: Target, now: Now) -> None:
@@ -168,32 +165,28 @@ class Planner:
         if problem:
             self.supervisor.reject_target(problem, now)
             return
-        camera, hold = settings.camera(self.camera, target.aspect), FINE
+        camera, scene = settings.camera(self.camera, target.aspect), self.scene
         target = replace(target, stamp_s=stamp_s - settings.camera_delay_s).within(settings.crop)
-        if camera and self._is_checked:
-            self.scene.picture.on_background(target, camera)
-        if camera is None:
-            hold = Cause(Reason.NO_CAMERA_MODEL)
-        elif not target.valid:
-            hold = Cause(Reason.TARGET_INVALID, f"Perception says {target.reason or 'nothing'}.")
-        elif target.confidence < settings.min_confidence:
-            hold = Cause(Reason.TARGET_UNCONFIDENT)
-        elif self._is_checked:
-            hold = self.scene.picture.on_target(target, camera)
-        if camera and self._history and (not hold or self.orders.recall):
-            self._observe(replace(target, valid=not hold), camera)
-        if hold:
+        if hold := self._why_not_to_steer(target, camera):
             self.servo.forget()
+        # A recall must see every instrument, even while none has the attention.
+        if camera and scene.poses and (not hold or self.orders.recall):
+            scene.observe(replace(target, valid=not hold), camera)
+            if not hold:
+                self.servo.observe(target, camera)
         self.supervisor.on_target(hold, target.frame_repeated, now)
 
-    def _observe(self, target: Target, camera: Camera) -> None:
-        """Place the frame's instruments and target by the scope's pose when it was exposed."""
-        taken_s = target.stamp_s - max(self.scene.picture.delay_s, 0.0)
-        self.scene.observe(target, camera, tip := self._tip_at(taken_s))
-        if self.settings.target_source == "centroid" and not self.assistant:
-            tip = self._tip_at(taken_s - _CENTROID_LAG_S)
-        if target.valid:
-            self.servo.observe(target, camera, tip)
+    def _why_not_to_steer(self, target: Target, camera: Camera | None) -> Cause:
+        """Also shows the frame to the picture check."""
+        if camera is None:
+            return Cause(Reason.NO_CAMERA_MODEL)
+        if self._is_checked:
+            self.scene.picture.on_background(target, camera)
+        if not target.valid:
+            return Cause(Reason.TARGET_INVALID, f"Perception says {target.reason or 'nothing'}.")
+        if target.confidence < self.settings.min_confidence:
+            return Cause(Reason.TARGET_UNCONFIDENT)
+        return self.scene.picture.on_target(target, camera) if self._is_checked else FINE
 
     def on_intention(self, label: str, now: Now) -> None:
         self._intention = (label, now.steady_s)
@@ -296,7 +289,7 @@ class Planner:
             elapsed_s = min(elapsed_s, self._coast_s)
         model.advance(elapsed_s)
         if self._joints.inform(model, now):
-            self._history.append((now.stamp_s, model.measured))
+            self.scene.poses.add(model.measured, now.stamp_s)
         return elapsed_s
 
     def _moved_on(self, setpoint: Array, step_s: float) -> Array:
@@ -310,13 +303,11 @@ class Planner:
             self.supervisor.fail(fault)
         state, cause = self.supervisor.step(now, moved_s, self._stick is not None)
         if self.supervisor.armed:
-            is_press, self._pressed = (
-                self._pressed != self.supervisor.activation,
-                self.supervisor.activation,
-            )
-            if is_press and (problem := self.solver.press(tip)):
-                self.supervisor.fail(problem)
-                return PlannerState.FAULT, problem
+            if self._is_new_press:
+                self._is_new_press = False
+                if problem := self.solver.press(tip):
+                    self.supervisor.fail(problem)
+                    return PlannerState.FAULT, problem
             if (error := tip.rcm_error(self.trocar)) > self.settings.max_rcm_error_m:
                 cause = Cause(Reason.OFF_TROCAR, f"It is {error * 1e3:.1f} mm off.")
                 self.supervisor.fail(cause)
@@ -345,7 +336,7 @@ class Planner:
         steering: Steering = "recall" if self.orders.recall else "tracking"
         if self._stick or not self.supervisor.armed:
             steering = "hand"
-        if self._history:
+        if self.scene.poses:
             self.scene.picture.on_scope(tip, now.stamp_s, steering)
             self.orders.on_scope(tip)
         if model.resting:
@@ -393,18 +384,9 @@ class Planner:
         label = label if now.steady_s - heard_s < _INTENT_TIMEOUT_S else ""
         return self.servo.track(tip, insertion, (pivot, axial), label, elapsed_s)
 
-    def _tip_at(self, stamp_s: float) -> Tip:
-        history = self._history
-        index = bisect.bisect(history, stamp_s, key=lambda entry: entry[0])
-        if index in (0, len(history)):
-            return self.robot.tip(history[min(index, len(history) - 1)][1])
-        (start_s, before), (end_s, after) = history[index - 1], history[index]
-        return self.robot.tip(before + (after - before) * (stamp_s - start_s) / (end_s - start_s))
-
     def _forget_time(self) -> None:
         self.supervisor.forget_time()
         self.servo.forget()
-        self._history.clear()
         self._joints.stamp_s = 0.0
-        self.scene.picture.forget_time()
+        self.scene.forget_time()
         self._intention, self._stick = ("", -math.inf), None

@@ -17,6 +17,7 @@ from surgatt_ros.settings import Direction, Settings, Vector3
 
 MAX_CAMERA_OFFSET_M = 0.05
 _FILTER_S = 0.03
+_CENTROID_LAG_S = 0.14  # The mean age of the boxes in the heatmap.
 _MIN_DEPTH_M = 0.005
 _INSERTION_GAIN_HZ = 3.0
 _HORIZON_GAIN_HZ = 6.0
@@ -147,9 +148,12 @@ class Servo:
     def camera_position(self, tip: Tip) -> Array:
         return tip.position + tip.rotation @ self._offset
 
-    def observe(self, target: Target, camera: Camera, tip: Tip) -> None:
-        """Take a target, with the tip as it was when the image was exposed."""
-        place = target.box[:2] if self._settings.target_source == "box" else target.centroid
+    def observe(self, target: Target, camera: Camera) -> None:
+        """Take a valid target, which the scene has just observed."""
+        place, taken_s = target.box[:2], target.stamp_s
+        if self._settings.target_source == "centroid":
+            place, taken_s = target.centroid, taken_s - _CENTROID_LAG_S
+        tip = self._scene.exposed_from(taken_s)
         depth = self._scene.apparent_depth_m(tip)
         ray = np.append(camera.ray(*place), 1.0)
         point = self.camera_position(tip) + tip.rotation @ (self.optical @ ray) * depth

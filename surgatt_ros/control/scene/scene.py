@@ -4,17 +4,19 @@ import pinocchio as pin
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Target
-from surgatt_ros.control.robot import Array, Tip
+from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.scene.picture_check import PictureCheck
+from surgatt_ros.control.scene.poses import Poses
 from surgatt_ros.control.scene.tracks import Tracks
 from surgatt_ros.control.scene.view import Eye, Field
 
 
 class Scene:
-    """The instruments, and whether the picture answers the scope's motion."""
+    """The scope's poses, the instruments, and whether the picture answers the scope's motion."""
 
     def __init__(
         self,
+        robot: Robot,
         trocar: Array,
         mount: pin.SE3,
         shaft_diameter_m: float,
@@ -26,6 +28,7 @@ class Scene:
         self._trocar, self._is_recorded = trocar, is_recorded
         self._tissue_distance_m = tissue_distance_m
         self._first: Tip | None = None
+        self.poses = Poses(robot)
         self.picture = PictureCheck(self._optical, tissue_distance_m)
         self.tracks = Tracks(trocar, shaft_diameter_m, tissue_distance_m)
         self.eye: Eye | None = None
@@ -37,8 +40,18 @@ class Scene:
         nearer = (self.picture.gain - 1) * (insertion_m + depth_m) / (insertion_m + 1e-3)
         return depth_m / (1 + nearer)
 
-    def observe(self, target: Target, camera: Camera, tip: Tip) -> None:
-        """Take a frame's instruments, with the tip as it was when the frame was exposed."""
+    def forget_time(self) -> None:
+        """The clock has jumped."""
+        self.poses.clear()
+        self.picture.forget_time()
+
+    def exposed_from(self, stamp_s: float) -> Tip:
+        """The tip when the frame with this stamp was truly exposed, as far as that is known."""
+        return self.poses.at(stamp_s - max(self.picture.delay_s, 0.0))
+
+    def observe(self, target: Target, camera: Camera) -> None:
+        """Take a frame's instruments."""
+        tip = self.exposed_from(target.stamp_s)
         self._first = self._first or tip
         tip = self._first if self._is_recorded else tip
         position = tip.position + tip.rotation @ self._offset

@@ -8,6 +8,7 @@ from surgatt_ros.control.robot import Array, Tip
 
 _STEP_RAD = 0.006  # Under a millimetre, at the deepest insertion.
 _GAP_RAD = 0.05
+_OUT_OF_PORT_M = 0.01
 
 
 class Trail:
@@ -25,6 +26,9 @@ class Trail:
         """Take the scope's present pose."""
         insertion_m = tip.insertion(self._trocar)
         self._least_m = min(self._least_m, insertion_m)
+        if insertion_m < 0 or tip.rcm_error(self._trocar) > _OUT_OF_PORT_M:
+            self._least_m = 0.0
+            return
         apart = np.linalg.norm(self.shafts - tip.shaft, axis=1)
         if (met := np.flatnonzero(apart < _STEP_RAD)).size:
             self.shafts = self.shafts[: met[0] + 1]

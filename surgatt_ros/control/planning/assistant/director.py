@@ -60,7 +60,7 @@ class Assistant(Servo):
         work = self._work
         return work.depth if work and self.point is not None and work.depth.is_known else None
 
-    def observe(self, target: Target, camera: Camera, tip: Tip) -> None:
+    def observe(self, target: Target, camera: Camera) -> None:
         tracks, eye = self._scene.tracks, self._scene.eye
         assert eye
         assert tracks.work
@@ -71,7 +71,7 @@ class Assistant(Servo):
         self._work, self.point, self._is_news = work, work.point, True
         self._seen_s, self._focal = target.stamp_s, self._field.focal
         self._centre = [self._field.centre.real, self._field.centre.imag]
-        self._take_correction(tip)
+        self._take_correction()
 
     def pause(self) -> None:
         self._pan.stop()
@@ -89,7 +89,7 @@ class Assistant(Servo):
         self._home, self._roomy, self._tilt_rad = 0j, ROOMY, 0.0
         self._zoom.chosen_m = self._correction = None
 
-    def _take_correction(self, tip: Tip) -> None:
+    def _take_correction(self) -> None:
         """Where a jog has left the work is where the surgeon wants it."""
         correction, work = self._correction, self._work
         if not (correction and work):
@@ -97,6 +97,7 @@ class Assistant(Servo):
         since_s = self._seen_s - correction.ended_s  # Under zero, for a frame that was on its way.
         if -_CORRECTION_S < since_s < _SETTLE_S:
             return
+        tip = self._scene.exposed_from(self._seen_s)
         self._correction, eye = None, self._eye(tip)
         if correction.has_rolled:
             self._tilt_rad += self.horizon_error(tip)
