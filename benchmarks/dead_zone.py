@@ -17,13 +17,8 @@ FPS, CYCLES_A_FRAME = 25, 4
 ASPECT = 16 / 9  # Of the labelled frames, before some were squeezed to a square.
 STILL_WIDTHS_S, EVERY = 0.03, 5  # The background is compared on every fifth frame.
 STEERING = {
-    "centring": {"check_background": False},
-    "assistant": {
-        "check_background": False,
-        "assistant": True,
-        "auto_zoom": True,
-        "recorded_images": True,
-    },
+    "centring": {"recorded_images": True},
+    "assistant": {"assistant": True, "auto_zoom": True, "recorded_images": True},
 }
 
 

@@ -10,7 +10,7 @@ import tempfile
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from surgatt_ros.cli import train
+from surgatt_ros.cli import calibrate, train
 from surgatt_ros.cli.main import main
 
 _FORKS = multiprocessing.get_context("forkserver")  # It imports the libraries once.
@@ -114,3 +114,4 @@ def without_the_exercise():
 
     lags = {f"A{joint}": Lag(0.01, 0.01, 0.0) for joint in range(1, 8)}
     arm_calibration.measure_lags = lambda *_: lags
+    calibrate._hear_that_the_scope_is_out = lambda: None

@@ -115,6 +115,7 @@ class Planner:
         self._model = JointModel(self.robot, lags_s, delays_s, is_known, together=True)
         self._governor = Governor()
         self._watched, self._unwatched_s = self.robot.tip(self.robot.home), 0.0
+        self._shown_s = -math.inf
         self._singular = (False, -math.inf)
         self._intention = ("", -math.inf)
         self._stick: Stick | None = None
@@ -298,7 +299,8 @@ class Planner:
     def _supervise(self, now: Now, tip: Tip, elapsed_s: float) -> tuple[PlannerState, Cause]:
         if self._stick and now.steady_s - self._stick.heard_s > _JOG_TIMEOUT_S:
             self._stick = None
-        moved_s = self._watch_motion(tip, now, elapsed_s)
+        self._show_scope(tip, now)
+        moved_s = self._watch_motion(tip, elapsed_s)
         if fault := self.scene.picture.fault:
             self.supervisor.fail(fault)
         state, cause = self.supervisor.step(now, moved_s, self._stick is not None)
@@ -325,23 +327,30 @@ class Planner:
             return PlannerState.HOLD, Cause(self.orders.held_for)
         return state, cause
 
-    def _watch_motion(self, goal: Tip, now: Now, elapsed_s: float) -> float:
-        """Tell the scene where the scope is. Returns for how long it has moved since last time."""
+    def _show_scope(self, goal: Tip, now: Now) -> None:
+        """Tell the scene where the scope is, and what has moved it."""
+        if not self.scene.poses or 0 <= now.stamp_s - self._shown_s < _WATCH_PERIOD_S:
+            return
+        self._shown_s = now.stamp_s
+        tip = goal if self._model.resting else self.robot.tip(self._model.measured)
+        steering: Steering = "recall" if self.orders.recall else "tracking"
+        if self._stick or not self.supervisor.armed:
+            steering = "hand"
+        self.scene.picture.on_scope(tip, now.stamp_s, steering)
+        self.orders.on_scope(tip)
+
+    def _watch_motion(self, goal: Tip, elapsed_s: float) -> float:
+        """For how long the scope has moved since the last look."""
+        if self._model.resting:
+            self._watched, self._unwatched_s = goal, 0.0
+            return 0.0
         self._unwatched_s += elapsed_s
         if self._unwatched_s < _WATCH_PERIOD_S:
             return 0.0
         model, before, elapsed_s = self._model, self._watched, self._unwatched_s
-        tip = goal if model.resting else self.robot.tip(model.measured)
+        tip = self.robot.tip(model.expected + model.residuals.mean)
         self._watched, self._unwatched_s = tip, 0.0
-        steering: Steering = "recall" if self.orders.recall else "tracking"
-        if self._stick or not self.supervisor.armed:
-            steering = "hand"
-        if self.scene.poses:
-            self.scene.picture.on_scope(tip, now.stamp_s, steering)
-            self.orders.on_scope(tip)
-        if model.resting:
-            return 0.0
-        stray = tip.offset(self.trocar) - goal.offset(self.trocar)
+        stray = self.robot.tip(model.measured).offset(self.trocar) - goal.offset(self.trocar)
         self._governor.measure(math.hypot(*stray.tolist()), model, elapsed_s)
         self.solver.lag_s = float(model.lags_s[0])
         moved_m = math.dist(tip.position.tolist(), before.position.tolist())

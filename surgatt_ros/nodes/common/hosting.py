@@ -37,6 +37,8 @@ class _Bystander:
     """
 
     subscriptions = timers = clients = services = waitables = guards = ()
+    # Python cannot collect a cycle through the executor, which would then keep its node in DDS.
+    executor = property(lambda _: None, lambda _, __: None)
 
 
 def executor_for(node: Node) -> Any:
