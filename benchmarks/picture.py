@@ -52,6 +52,7 @@ def flawed_run(seed, flaws, has_pictures, assistant):
     options = {"joints": JOINTS, "seed": seed, "assistant": assistant, **JOINTS.parameters(ROBOT)}
     rig, turn = WrongCameraRig("lbr_med7", flaws, has_pictures, 0.005, **options), seed * 2.4
     rig.show_tool(complex(0.35 * np.cos(turn), 0.21 * np.sin(turn)))
+    rig.run(flaws.delay_s)
     rig.press(0.5)
     while len(rig.trace.tips) < 750 and rig.trace.plans[-1].state is not PlannerState.FAULT:
         rig.run(0.25)
@@ -60,7 +61,7 @@ def flawed_run(seed, flaws, has_pictures, assistant):
         "lost": (np.abs(shown.real) > 0.5).any() or (np.abs(shown.imag) > 9 / 32).any(),
         "path mm": speeds.sum() * PERIOD_S * 1e3,
         "turn °": max(degrees(tip, rig.trace.tips[0]) for tip in rig.trace.tips),
-        "at rest s": np.flatnonzero(speeds > 5e-4).max(initial=50) * PERIOD_S - 0.5,
+        "at rest s": np.flatnonzero(speeds > 5e-4).max(initial=50) * PERIOD_S - 0.5 - flaws.delay_s,
         "end": rig.trace.plans[-1].cause.reason.name,
     }
 

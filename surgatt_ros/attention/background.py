@@ -82,7 +82,7 @@ def _shift(before: Any, now: Any, places: Any, aspect: float) -> tuple[float, fl
     earlier, found, errors = cv2.calcOpticalFlowPyrLK(now, before, points, None, **_FLOW)
     columns, rows = points.astype(int).T
     contrasts = cv2.blur(cv2.convertScaleAbs(now, beta=-128), _FLOW["winSize"])[rows, columns]
-    is_found = (found[:, 0] > 0) & (errors[:, 0] < _ALIKE * contrasts)
+    is_found = np.where(found, errors, np.float32(np.inf))[:, 0] < _ALIKE * contrasts
     if is_found.sum() < _MIN_POINTS:
         return None
     to_square = np.array([1, _SIZE[0] / _SIZE[1] / aspect], np.float32)

@@ -70,8 +70,16 @@ def test_head_that_is_turned_while_the_pedal_is_down_is_noticed_and_its_angle_na
     assert until_a_fault(rig, 1.6).reason is Reason.CENTRED
     rig.flaws = Flaws(turn_deg=120)
     rig.show_tool(-0.25 + 0j)
-    detail = until_a_fault(rig, 3).detail
+    detail = until_a_fault(rig, 4).detail
     assert int(detail.split("by ")[1].split("°")[0]) == pytest.approx(120, abs=8)
+
+
+def test_picture_that_goes_the_wrong_way_only_once_is_no_fault():
+    rig = started(Flaws(turn_deg=120), has_pictures=True, shown=0.25)
+    assert until_a_fault(rig, 1.0).reason is Reason.CHECKING_PICTURE
+    rig.flaws, shown = Flaws(), rig.shown[-1]
+    rig.show_tool(shown)
+    assert until_a_fault(rig, 3).reason is Reason.CENTRED
 
 
 def test_slightly_turned_head_still_centres():

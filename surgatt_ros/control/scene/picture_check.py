@@ -6,6 +6,7 @@ up, and an instrument that kept pace with the scope moves on. A doubt that outla
 
 import math
 from collections import deque
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Array, Tip
-from surgatt_ros.control.scene.response import Response, jitter, surprise
+from surgatt_ros.control.scene.response import Evidence, Response, jitter
 from surgatt_ros.control.scene.scope_motion import ScopeMotion
 from surgatt_ros.control.status import FINE, Cause, Reason
 
@@ -27,11 +28,14 @@ _FRAME_S = 0.025  # Of a quicker camera, not every frame is needed.
 _VERDICT_S = 0.8  # The scope has braked by then, and the latest picture has shown it.
 _NOISE = 0.005  # In image widths. Less is the sway of tissue, or the jitter of a box.
 _SAME_PLACE = 0.04  # In image widths.
+_SMEARS_GAIN = 0.45  # The box on a smear may slide a little with the tissue, or against it.
 _SMEAR_MEMORY_S = 5.0  # Wiping the lens takes longer.
 _REACTION_S = 0.3  # From a motion until it has been seen, and the scope has stopped.
 _TRIAL_RAD = 0.015
 """A turn that shows whether the picture goes the right way."""
 _MIN_TRIAL_RAD_S = 0.07
+_ROOM_TO_RETRY = 0.14  # In tangents: twice what a slow trial moves the picture.
+_RETRY_MEMORY_S = 10.0
 _MAX_UNANSWERED_RAD = math.radians(15)
 """The furthest that the scope turns while its target keeps one place in the picture."""
 _SPENT_RAD = 0.002
@@ -63,19 +67,24 @@ class _Point:
         frames.append((time_s, place))
         return True
 
+    def time_near(self, place: complex, distance: float) -> float:
+        """For how long its latest frames have been this near to a place."""
+        near = [*takewhile(lambda frame: abs(frame[1] - place) < distance, reversed(self._frames))]
+        return near[0][0] - near[-1][0] if near else 0.0
+
     def jitter(self) -> float:
         return jitter(np.array([place for _, place in self._frames]))
 
-    def surprise(
+    def evidence(
         self, motion: ScopeMotion, delays_s: Array, expected: int, gain: float, focal: float
-    ) -> Response | None:
-        """How it has answered the scope, if not with this gain and the `expected` delay."""
+    ) -> Evidence | None:
+        """How it has answered the scope, against this gain. None if the scope has rested."""
         if motion.moved_s < self._frames[0][0]:
             return None
         times, places = np.array(self._frames).T
         # The background's places are the way that it has gone past the picture's centre.
         paths = motion.path(times.real - delays_s[:, None], places * self._is_instrument) * gain
-        return surprise(times.real, places, paths, expected, _NOISE / focal, self._is_instrument)
+        return Evidence(times.real, places, paths, expected, _NOISE / focal, self._is_instrument)
 
     def judge(self, doubt: Cause, time_s: float) -> None:
         """Take what the frame of this time leaves in doubt."""
@@ -104,7 +113,7 @@ class PictureCheck:
         """Whether the picture has seen the scope move by itself in this press,"""
         self._tried_from: list[float] | None = None
         """and the shaft's direction before that."""
-        self._room = 0.0
+        self._room, self._retried_s = 0.0, -math.inf
 
     @property
     def delay_s(self) -> float:
@@ -126,7 +135,7 @@ class PictureCheck:
         self._motion.clear()
         self._background.clear()
         self._excuse_target()
-        self._smeared_s = -math.inf
+        self._smeared_s = self._retried_s = -math.inf
 
     def restart(self) -> None:
         """The pedal is pressed anew. The camera head may have been turned since the last press."""
@@ -159,7 +168,7 @@ class PictureCheck:
             return
         self._run, (across, down) = seen.run, camera.focal
         if point.add(target.stamp_s, complex(seen.x / across, seen.y / down)):
-            point.judge(self._learn_from(point, across, Reason.FROZEN_IMAGE), target.stamp_s)
+            point.judge(self._doubt_about_background(across), target.stamp_s)
 
     def on_target(self, target: Target, camera: Camera) -> Cause:
         """Take a valid target. Returns why it must not steer, if it is where a smear was found."""
@@ -170,7 +179,8 @@ class PictureCheck:
             return Cause(Reason.TARGET_ON_LENS)
         shown_s = time_s - max(self.delay_s, 0)
         if self._kept is None or abs(place - self._kept) > same:
-            self._kept, self._kept_from = place, self._motion.shaft(shown_s) or self._motion.shaft()
+            came_s = shown_s - point.time_near(place, same / 2)
+            self._kept, self._kept_from = place, self._motion.shaft(came_s) or self._motion.shaft()
         if not self._is_tried:
             needed_rad = _TRIAL_RAD + (0 if self._background else 2 * point.jitter())
             self._is_tried = self._motion.turned_rad(self._tried_from, shown_s) > needed_rad
@@ -180,11 +190,9 @@ class PictureCheck:
             self._room = math.inf
             point.judge(point.doubt, time_s)
         elif point.add(time_s, place):
-            # Only a target that moves on, now that the scope has braked, is cleared.
-            is_suspect = point.doubt.reason is Reason.TARGET_ON_LENS
-            is_suspect &= abs(place - self._suspect) < same
-            point.judge(point.doubt if is_suspect else self._doubt_about_target(focal), time_s)
-            self._suspect = self._suspect if is_suspect else place
+            point.judge(self._doubt_about_target(place, focal), time_s)
+        if self.fault.reason is Reason.PICTURE_TURNED:
+            self._try_again(time_s)
         if self.fault.reason is Reason.TARGET_ON_LENS:
             self._smear, self._smeared_s = place, time_s
         return FINE
@@ -202,20 +210,29 @@ class PictureCheck:
     def _left_rad(self) -> float:
         return _MAX_UNANSWERED_RAD - self._motion.turned_rad(self._kept_from)
 
-    def _doubt_about_target(self, focal: float) -> Cause:
-        """The background does not move by itself. So if there is one, it speaks for the camera."""
-        if not self._background:
-            return self._learn_from(self._target, focal, Reason.TARGET_ON_LENS)
-        found = self._target.surprise(self._motion, _DELAYS_S[[self._delay]], 0, self.gain, focal)
-        return Cause(Reason.TARGET_ON_LENS) if found and found.is_still else FINE
-
-    def _learn_from(self, point: _Point, focal: float, still: Reason) -> Cause:
-        """Take up a delay or a gain, and return any doubt. `still` is for a point at rest."""
-        if not (found := point.surprise(self._motion, _DELAYS_S, self._delay, self.gain, focal)):
+    def _doubt_about_background(self, focal: float) -> Cause:
+        evidence = self._background.evidence(self._motion, _DELAYS_S, self._delay, self.gain, focal)
+        if not (found := evidence and evidence.surprise()):
             return FINE
-        if found.is_still or found.delay is None:
-            return Cause(still)
-        self._delay = found.delay
+        return Cause(Reason.FROZEN_IMAGE) if found.is_still else self._learn(found)
+
+    def _doubt_about_target(self, place: complex, focal: float) -> Cause:
+        """The background does not move by itself. So if there is one, it speaks for the camera."""
+        delays = (_DELAYS_S[[self._delay]], 0) if self._background else (_DELAYS_S, self._delay)
+        evidence = self._target.evidence(self._motion, *delays, self.gain, focal)
+        found = evidence and not self._background and evidence.surprise()
+        if found and abs(found.gain) > _SMEARS_GAIN:
+            return self._learn(found)
+        # Only a target that moves on, now that the scope has braked, is cleared.
+        is_suspect = self._target.doubt.reason is Reason.TARGET_ON_LENS
+        if is_suspect and abs(place - self._suspect) < _SAME_PLACE / focal:
+            return self._target.doubt
+        self._suspect = place
+        return Cause(Reason.TARGET_ON_LENS) if evidence and evidence.keeps_its_place() else FINE
+
+    def _learn(self, found: Response) -> Cause:
+        """Take up the delay and the gain of a point that moves, and return any doubt."""
+        self._delay = self._delay if found.delay is None else found.delay
         if found.is_mirrored:
             return Cause(Reason.PICTURE_TURNED, "It is mirrored.")
         if found.is_turned:
@@ -223,6 +240,12 @@ class PictureCheck:
             return Cause(Reason.PICTURE_TURNED, how)
         self.gain = min(max(self.gain * abs(found.gain), 1.0), _MAX_GAIN)
         return FINE
+
+    def _try_again(self, time_s: float) -> None:
+        """Tissue that is pulled just as the scope turns looks like a turned head, but not twice."""
+        if time_s - self._retried_s > _RETRY_MEMORY_S and self._room > _ROOM_TO_RETRY:
+            self.restart()
+            self._retried_s = time_s
 
     def _excuse_target(self) -> None:
         self._target.clear()

@@ -58,59 +58,93 @@ class Response(NamedTuple):
 STILL = Response(0j, None, is_mirrored=False)
 
 
-def surprise(
-    times_s: Array, seen: Places, paths: Places, expected: int, noise: float, is_instrument: bool
-) -> Response | None:
-    """The response that explains the latest frames clearly better than a usual one, if any does.
+class Evidence:
+    """The latest frames of one point, beside the paths that it should have followed.
 
-    `paths` has a row for each delay, and `expected` is the row of the delay that is believed. The
-    picture may have gone wrong at any time, so each window that ends now is tried. An error of
-    `noise` means nothing.
+    The picture may have gone wrong at any time, so each window that ends now is tried.
 
     An instrument has the benefit of the doubt. Its usual response may add a steady motion of its
     own. Since a good follower matches its speed, a window must begin before it was followed. And
     what its strokes could have done counts for nothing.
     """
-    windows = _Windows(len(times_s))
-    times_s, seen, paths = times_s - times_s[-1], seen - seen[-1], paths - paths[:, -1:]
-    has_jumped = np.abs(np.diff(seen, prepend=seen[0])) > _JUMP
-    seen = _without_hops(seen) if is_instrument else seen
-    spread, shaking = windows.covariance(seen, seen).real, jitter(seen) ** 2
-    usual = _usual_error(windows, seen, paths[expected], times_s if is_instrument else None)
-    is_open = (windows.frames >= _MIN_FRAMES) & (times_s <= -_MIN_WINDOW_S) & (usual > noise**2)
-    is_resting = _is_resting(times_s, paths, noise) | (not is_instrument)
-    if not (is_open := is_open & (is_resting[expected] | has_jumped)).any():
-        return None
-    luck = _LUCK * shaking / windows.frames + noise**2
-    # The box on a smear wanders as the tissue slides by, so it need not be clearly still.
-    is_still = (spread < (_WANDER * noise) ** 2) & (usual > 2 * spread - shaking + luck)
-    if is_instrument and (is_open & is_still).any():
-        return STILL
 
-    errors, gains, is_mirrored = _fit(windows, seen, paths)
-    spreads = windows.covariance(paths, paths).real
-    # Another delay needs a plain motion, which the window holds under the believed delay too.
-    is_plain = (spreads > (_PLAIN * noise) ** 2) & (spreads < 2 * spreads[expected]) & is_resting
-    is_plain[expected] = True
-    errors[~is_plain] = np.inf
-    least = errors.min(0)
-    needed = _CLEARLY * np.maximum(least - shaking, 0) + luck
-    odds = is_open * (usual - least) / needed
-    if odds[window := int(odds.argmax())] <= 1:
-        return None
+    def __init__(
+        self,
+        times_s: Array,
+        seen: Places,
+        paths: Places,
+        expected: int,
+        noise: float,
+        is_instrument: bool,
+    ) -> None:
+        """`paths` has a row for each delay, and `expected` is the row of the one that is believed.
 
-    # Of explanations that are about as good, the simplest counts: no motion, or the believed delay.
-    enough = least[window] + needed[window] / 2
-    if spread[window] < enough:
-        return STILL
-    delay = expected if errors[expected, window] < enough else int(errors[:, window].argmin())
-    found = Response(complex(gains[delay, window]), delay, bool(is_mirrored[delay, window]))
-    if is_instrument:
-        answered = found.gain * (paths[delay].conj() if found.is_mirrored else paths[delay])
-        strokes = min(_restlessness(times_s, seen - path) for path in (answered, paths[expected]))
-        if usual[window] - least[window] < needed[window] + strokes**2:
+        An error of `noise` means nothing.
+        """
+        self._expected, self._noise, self._is_instrument = expected, noise, is_instrument
+        self._windows = windows = _Windows(len(times_s))
+        self._times_s = times_s = times_s - times_s[-1]
+        self._paths = paths = paths - paths[:, -1:]
+        has_jumped = np.abs(np.diff(seen, prepend=seen[0])) > _JUMP
+        self._seen = seen = _without_hops(seen) if is_instrument else seen - seen[-1]
+        self._spread, self._shaking = windows.covariance(seen, seen).real, jitter(seen) ** 2
+        self._luck = _LUCK * self._shaking / windows.frames + noise**2
+        self._usual = _usual_error(
+            windows, seen, paths[expected], times_s if is_instrument else None
+        )
+        self._is_resting = _is_resting(times_s, paths, noise) | (not is_instrument)
+        self._is_open = (windows.frames >= _MIN_FRAMES) & (times_s <= -_MIN_WINDOW_S)
+        self._is_open &= (self._usual > noise**2) & (self._is_resting[expected] | has_jumped)
+
+    def keeps_its_place(self) -> bool:
+        """Whether the point has hardly moved, when it should have.
+
+        The box on a smear wanders as the tissue slides by, so this need not be a clear surprise.
+        """
+        path = self._paths[self._expected]
+        due = self._windows.covariance(path, path).real
+        own = np.maximum(self._spread - self._shaking, self._noise**2)
+        is_near = (self._spread < (_WANDER * self._noise) ** 2) & (own < due / 4)
+        is_due = self._usual > 2 * self._spread - self._shaking + self._luck
+        return bool((self._is_open & is_near & is_due).any())
+
+    def surprise(self) -> Response | None:
+        """The response that explains the frames clearly better than a usual one, if any does."""
+        if not self._is_open.any():
             return None
-    return found
+        paths, expected = self._paths, self._expected
+        errors, gains, is_mirrored = _fit(self._windows, self._seen, paths)
+        # Another delay needs a plain motion, which the window holds under the believed delay too.
+        spreads = self._windows.covariance(paths, paths).real
+        is_plain = (spreads > (_PLAIN * self._noise) ** 2) & (spreads < 2 * spreads[expected])
+        is_plain &= self._is_resting
+        is_plain[expected] = True
+        errors[~is_plain] = np.inf
+        least = errors.min(0)
+        needed = _CLEARLY * np.maximum(least - self._shaking, 0) + self._luck
+        explained = self._is_open * (self._usual - least)
+        window = int((explained / needed).argmax())
+        if (spare := explained[window] - needed[window]) <= 0:
+            return None
+
+        # Of explanations that are about as good, the simplest counts: no motion, or no new delay.
+        enough = least[window] + needed[window] / 2
+        if self._spread[window] < enough:
+            return STILL
+        delay = expected if errors[expected, window] < enough else int(errors[:, window].argmin())
+        found = Response(complex(gains[delay, window]), delay, bool(is_mirrored[delay, window]))
+        answered = found.gain * (paths[delay].conj() if found.is_mirrored else paths[delay])
+        if (
+            self._is_instrument
+            and spare < min(map(self._strokes, (answered, paths[expected]))) ** 2
+        ):
+            return None
+        return found
+
+    def _strokes(self, response: Places) -> float:
+        """How far the instrument's own strokes, which are what this leaves, could pass for one."""
+        own, frames = self._seen - response, max(int((self._times_s > -_LEAD_S).sum()), 1)
+        return _STROKES * max(jitter(own, frames) - 1.5 * jitter(own), 0.0)
 
 
 def _fit(windows: "_Windows", seen: Places, paths: Places) -> tuple[Array, Places, Flags]:
@@ -139,12 +173,6 @@ def _without_hops(places: Places) -> Places:
     usual = median_filter(steps.real, 5) + 1j * median_filter(steps.imag, 5)
     is_hop = np.abs(steps - usual) > max(_HOP, 4 * jitter(places))
     return np.cumsum(np.where(is_hop, usual, steps))
-
-
-def _restlessness(times_s: Array, own: Places) -> float:
-    """How far an instrument's own strokes could pass for a response."""
-    frames = max(int((times_s > -_LEAD_S).sum()), 1)
-    return _STROKES * max(jitter(own, frames) - 1.5 * jitter(own), 0.0)
 
 
 def _is_resting(times_s: Array, paths: Places, noise: float) -> Flags:
