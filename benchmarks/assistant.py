@@ -17,7 +17,7 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from surgatt_ros.api import Attention, AttentionTracker, Controller
-from surgatt_ros.control.planning.planner import PlannerSettings
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.files.parameters import read_parameters

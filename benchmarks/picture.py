@@ -96,6 +96,7 @@ class WindowedScope:
     def __init__(self, assistant):
         trocar = tuple(trocar_for(ROBOT, ROBOT.home))
         camera = {"field_of_view_deg": FIELD_OF_VIEW_DEG, "assistant": assistant}
+        camera["pivot_axis"] = ROBOT.tip(ROBOT.home).shaft.tolist()
         self.controller = Controller(
             robot="lbr_med7", trocar_m=trocar, **JOINTS.parameters(ROBOT), **camera
         )

@@ -11,7 +11,8 @@ from surgatt_ros.api.arguments import finite_time, with_plain_paths
 from surgatt_ros.api.attention import Attention
 from surgatt_ros.control.messages import Answer, Target
 from surgatt_ros.control.pair import step_pair
-from surgatt_ros.control.planning.planner import Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Planner
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.status import Now
 from surgatt_ros.errors import InputError

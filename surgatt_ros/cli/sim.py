@@ -37,7 +37,7 @@ def add_scene(parser: _ActionsContainer) -> None:
 
 def run(arguments: Namespace) -> None:
     options.require_ros("The simulator")
-    from surgatt_ros.control.planning.planner import PlannerSettings
+    from surgatt_ros.control.planning.settings import PlannerSettings
     from surgatt_ros.data.bags.reader import BagReader
     from surgatt_ros.data.files.text import write_json
     from surgatt_ros.evaluation.runs.recording import summarise

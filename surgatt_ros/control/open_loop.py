@@ -7,7 +7,8 @@ from typing import Any
 
 from surgatt_ros.control.messages import Target
 from surgatt_ros.control.pair import step_pair
-from surgatt_ros.control.planning.planner import Plan, Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Plan, Planner
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.settings import CheckedLimits

@@ -15,7 +15,8 @@ from std_msgs.msg import Bool, Empty, Float64MultiArray
 from std_srvs.srv import Trigger
 
 from surgatt_ros.control.messages import ORDERS, Order
-from surgatt_ros.control.planning.planner import Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Planner
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.settings import ArmSettings
 from surgatt_ros.control.status import Cause, Now, PlannerState, Reason, holder_fault
 from surgatt_ros.data import topics

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from surgatt_ros.control.planning.planner import PlannerSettings
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Tip
 from surgatt_ros.sim import measures
 from surgatt_ros.sim.rig import PERIOD_S

@@ -11,7 +11,8 @@ from surgatt_ros.attention.heatmap import HeatmapSettings
 from surgatt_ros.control.calibration.lags import Exercise, as_parameters
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Command, Target
-from surgatt_ros.control.planning.planner import Plan, Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Plan, Planner
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.status import Now, holder_fault

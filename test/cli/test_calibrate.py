@@ -16,7 +16,7 @@ from surgatt_ros.control.calibration.capture import Capture, JointLog
 from surgatt_ros.control.calibration.intrinsics import read_intrinsics
 from surgatt_ros.control.calibration.scope import fit_scope
 from surgatt_ros.control.calibration.trocar import fit_trocar
-from surgatt_ros.control.planning.planner import PlannerSettings
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Tip
 from surgatt_ros.control.safety.holder import HolderSettings
 from surgatt_ros.data.files.parameters import read_parameters

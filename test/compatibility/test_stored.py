@@ -17,7 +17,7 @@ from rendering import render
 from surgatt_ros.api import AttentionTracker, Controller, IntentDecoder, SurgattError, read_frames
 from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.attention.spec import AttentionSpec
-from surgatt_ros.control.planning.planner import PlannerSettings
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.labels.frame_labels import read_frame_labels

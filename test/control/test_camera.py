@@ -7,7 +7,8 @@ import pytest
 
 from surgatt_ros.control.camera import Camera, CameraSettings
 from surgatt_ros.control.messages import Target
-from surgatt_ros.control.planning.planner import Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Planner
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.status import Now
 from surgatt_ros.data.frames.framing import WHOLE
 from surgatt_ros.errors import SettingError

@@ -7,7 +7,8 @@ import pytest
 
 from surgatt_ros.control.messages import Command, Target
 from surgatt_ros.control.pair import step_pair
-from surgatt_ros.control.planning.planner import Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Planner
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.settings import CheckedLimits
 from surgatt_ros.control.status import Cause, HolderState, Now, PlannerState, Reason

@@ -10,7 +10,8 @@ from sensor_msgs.msg import JointState
 from surgatt_ros.msg import FovTarget, PrimaryIntention
 from visualization_msgs.msg import Marker
 
-from surgatt_ros.control.planning.planner import Planner, PlannerSettings
+from surgatt_ros.control.planning.planner import Planner
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.status import Now
 from surgatt_ros.data import topics
 from surgatt_ros.data.files.resources import share

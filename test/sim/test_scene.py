@@ -10,7 +10,7 @@ import yaml
 from rendering import render
 from simulating import ENGINES, changed_scenario, require
 
-from surgatt_ros.control.planning.planner import PlannerSettings
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data.files.resources import bundled_configs
 from surgatt_ros.data.labels.attention import read_split, read_tools

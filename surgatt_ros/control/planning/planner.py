@@ -3,23 +3,22 @@
 import math
 import uuid
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
-from pydantic import Field, model_validator
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.joints.model import JointModel
 from surgatt_ros.control.joints.smoother import smoothing_s
 from surgatt_ros.control.messages import Answer, Command, Order, Target
 from surgatt_ros.control.planning.assistant.director import Assistant
-from surgatt_ros.control.planning.assistant.settings import AssistantSettings
 from surgatt_ros.control.planning.braking import BrakingPath
 from surgatt_ros.control.planning.governor import Governor
+from surgatt_ros.control.planning.hindrances import Hindrances
 from surgatt_ros.control.planning.jog import Jog, Stick
 from surgatt_ros.control.planning.orders import Orders
 from surgatt_ros.control.planning.servo import Servo, Task
-from surgatt_ros.control.planning.solver import Solution, Solver
+from surgatt_ros.control.planning.settings import PlannerSettings
+from surgatt_ros.control.planning.solver import Solver
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.safety.memory import Run
 from surgatt_ros.control.safety.port import Port
@@ -37,25 +36,7 @@ _AXIAL_SHARE = 0.3  # Of the tip's speed, which the solver allows along the shaf
 _INTENT_TIMEOUT_S = 3.0
 _JOG_TIMEOUT_S = 0.2
 _WATCH_PERIOD_S = 0.025
-_SLOW = 0.9
-_SINGULAR = 0.15  # Of the full speed, in the slowest direction.
-_SINGULARITY_PERIOD_S = 0.2
 _STILL = np.zeros(6)
-
-
-class PlannerSettings(AssistantSettings):
-    camera_delay_s: float = Field(0.0, ge=0, le=1)
-    """From the exposure of an image to its stamp."""
-    stamp_on_receipt: bool = False
-    """For a camera with a bad clock. Then camera_delay_s runs until the target arrives."""
-    min_confidence: float = Field(0.25, ge=0, le=1)
-    """A less confident target holds the arm, valid or not."""
-
-    @model_validator(mode="after")
-    def _has_hysteresis(self) -> Self:
-        if self.stop_error >= self.start_error:
-            raise ValueError("stop_error must be less than start_error")
-        return self
 
 
 @dataclass(frozen=True)
@@ -116,7 +97,7 @@ class Planner:
         self._governor = Governor()
         self._watched, self._unwatched_s = self.robot.tip(self.robot.home), 0.0
         self._shown_s = -math.inf
-        self._singular = (False, -math.inf)
+        self._hindrances = Hindrances(self.robot, self.solver, self.trocar)
         self._intention = ("", -math.inf)
         self._stick: Stick | None = None
         self._state = PlannerState.DISABLED
@@ -248,7 +229,7 @@ class Planner:
             steps_s = (min(self._last_step_s, self._period_s), min(step_s, self._period_s))
             trust, self.solver.pace = self._model.trust(), self._governor.pace(step_s)
             solution = self.solver.solve(task, joints, tip, self._path, steps_s, trust)
-            cause = self._explain(solution, joints, tip, now) or cause
+            cause = self._hindrances.explain(solution, joints, tip, now.steady_s) or cause
         elif state is PlannerState.TRACKING:
             cause = Cause(
                 Reason.CHECKING_PICTURE if self.scene.picture.is_doubted else self.servo.waiting
@@ -355,19 +336,6 @@ class Planner:
         self.solver.lag_s = float(model.lags_s[0])
         moved_m = math.dist(tip.position.tolist(), before.position.tolist())
         return elapsed_s * (moved_m > AT_REST_M_S * elapsed_s)
-
-    def _explain(self, solution: Solution | None, joints: Array, tip: Tip, now: Now) -> Cause:
-        if not 0 <= now.steady_s - self._singular[1] < _SINGULARITY_PERIOD_S:
-            insertion = tip.insertion(self.trocar)
-            least = _SINGULAR * self.solver.max_pivot_speed(insertion)
-            self._singular = self.robot.pivot_speed(joints, insertion) < least, now.steady_s
-        if self._singular[0] and not (solution and solution.at_limit):
-            return Cause(Reason.NEAR_SINGULARITY)
-        if solution is None:
-            return Cause(Reason.INFEASIBLE)
-        if solution.at_limit:
-            return Cause(Reason.AT_LIMIT)
-        return Cause(Reason.SLOWED) if solution.is_held_back or self.solver.pace < _SLOW else FINE
 
     def _task(self, state: PlannerState, tip: Tip, now: Now, elapsed_s: float) -> Task | None:
         picture = self.scene.picture
