@@ -176,7 +176,8 @@ class PlannerNode(ControlNode):
 
     def _on_target(self, message: FovTarget) -> None:
         target = conversions.from_target(message)
-        if found := self._instruments.of_frame(message.header.stamp):
+        is_wanted = self._planner.uses_instruments
+        if found := is_wanted and self._instruments.of_frame(message.header.stamp):
             instruments = from_instruments(found)
             target = replace(target, instruments=instruments, attended_id=found.attended_id)
         if gone := self._backgrounds.of_frame(message.header.stamp):

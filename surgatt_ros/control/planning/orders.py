@@ -22,6 +22,11 @@ class Orders:
         """Why the view is held."""
         self.recall: Recall | None = None
 
+    @property
+    def has_view(self) -> bool:
+        """Whether a view is stored."""
+        return self._stored is not None
+
     def on_scope(self, tip: Tip) -> None:
         """Take the scope's pose, whoever has moved it."""
         if self._stored:

@@ -108,6 +108,11 @@ class Planner:
         return self.supervisor.armed or self._path.duration_s > 0
 
     @property
+    def uses_instruments(self) -> bool:
+        """The assistant steers by them, and a recall keeps clear of them."""
+        return self.assistant is not None or self.orders.has_view
+
+    @property
     def measured_tip(self) -> Tip | None:
         return self.scene.poses.latest()
 
@@ -152,10 +157,10 @@ class Planner:
         if hold := self._why_not_to_steer(target, camera):
             self.servo.forget()
         # A recall must see every instrument, even while none has the attention.
-        if camera and scene.poses and (not hold or self.orders.recall):
+        if camera and scene.poses and self.uses_instruments and (not hold or self.orders.recall):
             scene.observe(replace(target, valid=not hold), camera)
-            if not hold:
-                self.servo.observe(target, camera)
+        if camera and scene.poses and not hold:
+            self.servo.observe(target, camera)
         self.supervisor.on_target(hold, target.frame_repeated, now)
 
     def _why_not_to_steer(self, target: Target, camera: Camera | None) -> Cause:

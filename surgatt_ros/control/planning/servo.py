@@ -149,7 +149,7 @@ class Servo:
         return tip.position + tip.rotation @ self._offset
 
     def observe(self, target: Target, camera: Camera) -> None:
-        """Take a valid target, which the scene has just observed."""
+        """Take a valid target, after the scene has."""
         place, taken_s = target.box[:2], target.stamp_s
         if self._settings.target_source == "centroid":
             place, taken_s = target.centroid, taken_s - _CENTROID_LAG_S
