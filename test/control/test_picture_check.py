@@ -153,6 +153,15 @@ def test_still_background_is_a_fault_only_while_the_scope_turns():
     assert turn_deg(rig) < np.degrees(0.15)
 
 
+def test_jog_inside_the_trocar_is_not_judged_after_the_stick_is_let_go():
+    rig = started(Flaws(), has_pictures=True, shown=0)
+    rig.flaws = Flaws(is_frozen=True)  # The trocar's wall turns with the scope.
+    for rate in [0.25] * 10 + [0]:
+        rig.planner.on_jog(np.array([0, rate, 0]), 0.0, rig.time_s, rig.now)
+        rig.run(0.05)
+    assert until_a_fault(rig, 2).reason is Reason.CENTRED
+
+
 @pytest.mark.parametrize(
     ("parameters", "last"), [({}, "FAULT"), ({"recorded_images": True}, "TRACKING")]
 )

@@ -100,7 +100,7 @@ class PictureCheck:
         """`optical` has the camera's axes in the tip's frame. The scene is about `depth_m` away."""
         self._depth_m, self._motion = depth_m, ScopeMotion(optical, depth_m)
         self._background, self._target = _Point(is_instrument=False), _Point(is_instrument=True)
-        self._run = 0.0
+        self._run, self._by_hand_s = 0.0, -math.inf
         self._delay = len(_DELAYS_S) // 2
         self.gain = 1.0
         """How many times further than expected the picture moves, under a zoom or near tissue."""
@@ -135,7 +135,7 @@ class PictureCheck:
         self._motion.clear()
         self._background.clear()
         self._excuse_target()
-        self._smeared_s = self._retried_s = -math.inf
+        self._smeared_s = self._retried_s = self._by_hand_s = -math.inf
 
     def restart(self) -> None:
         """The pedal is pressed anew. The camera head may have been turned since the last press."""
@@ -154,6 +154,7 @@ class PictureCheck:
         is_by_hand = steering == "hand" and self._motion.moved_s == time_s
         if is_by_hand:
             self._background.clear()
+            self._by_hand_s = time_s
         if is_by_hand or steering == "recall":
             self._excuse_target()
             self._tried_from = None
@@ -162,6 +163,8 @@ class PictureCheck:
     def on_background(self, target: Target, camera: Camera) -> None:
         """Take the background of a frame, whether its target is valid or not."""
         seen, point = target.background, self._background
+        if target.stamp_s - max(self.delay_s, 0) < self._by_hand_s + _REACTION_S:
+            return  # The frame still shows a jog, or the braking that ends it.
         if seen is None or seen.run != self._run:
             point.clear()
         if seen is None:
