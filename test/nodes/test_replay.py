@@ -183,6 +183,12 @@ def test_nodes_follow_a_bag_that_is_played_as_it_is_in_a_loop(slow_replay, tmp_p
         publishers = {t: probe.node.create_publisher(kind, t, 10) for t, kind in kinds.items()}
         clock = probe.node.create_publisher(Clock, "/clock", 10)
         probe.until(lambda: all(p.get_subscription_count() for p in publishers.values()))
+        # A clock that stood still would bring one status, which may come before discovery ends.
+        earlier_ns = iter(range(records[0][1].log_time - 10**12, records[0][1].log_time, 5 * 10**7))
+        probe.until(
+            lambda: statuses,
+            lambda: clock.publish(Clock(clock=Time(nanoseconds=next(earlier_ns)).to_msg())),
+        )
 
         def set_clock(time_ns):
             """It waits for the planner, to which a clock that ran far ahead would be a stall."""
