@@ -70,10 +70,10 @@ def by_the_truth(simulation):
     for cycle in itertools.count(1):
         simulation.step(expose=False)
         if cycle % round(FRAME_S / PERIOD_S) == 0:
-            box, instruments, attended_id = truth.see(simulation.state, simulation.time_s)
-            found = {"valid": box is not None, "box": (box := box or (0.5, 0.5, 0, 0))}
-            found |= {"x": box[0], "y": box[1], "confidence": 1.0, "content": (0.5, 0.5, *RADII)}
-            found |= {"instruments": tuple(instruments), "attended_id": attended_id}
+            seen = truth.observe(simulation.state, simulation.time_s)
+            found = {"valid": seen.valid, "box": seen.box, "confidence": 1.0}
+            found |= {"x": seen.box[0], "y": seen.box[1], "content": (0.5, 0.5, *RADII)}
+            found |= {"instruments": seen.instruments, "attended_id": seen.attended_id}
             on_their_way.append(
                 Attention(time_s=simulation.time_s, image_size=optics.SIZE, **found)
             )

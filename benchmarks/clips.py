@@ -21,7 +21,7 @@ def track(tracker, images):
     """The tracker's centres, the top proposal's, and which frames are valid."""
     tracker.reset()
     seen = [tracker.update(image, number / FPS) for number, image in enumerate(images)]
-    boxes = [(s.box[:2], s.observation.proposals[0][:2]) for s in seen]
+    boxes = [(s.box[:2], s.detections.proposals[0][:2]) for s in seen]
     ours, top = np.swapaxes(boxes, 0, 1) * PAPER_SIZE
     return ours, top, np.array([s.valid for s in seen])
 

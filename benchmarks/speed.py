@@ -18,6 +18,7 @@ import psutil
 from tabulate import tabulate
 
 from surgatt_ros.attention import tracker as tracking
+from surgatt_ros.attention.perception import Perception
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import find_model
 from surgatt_ros.data.frames.framing import Framing, read_picture
@@ -77,7 +78,8 @@ class Ours:
     """What the perception node does with a message, with a clock on each stage."""
 
     def __init__(self, **settings):
-        self.tracker, self._frames = tracking.Tracker(tracking.TrackerSettings(**settings)), 0
+        self.perception = Perception(tracking.TrackerSettings(**settings))
+        self.tracker, self._frames = self.perception.tracker, 0
         self.stages = defaultdict(float)
         engine = self.tracker.observer.engine
         self.label = f"{engine.name}, {engine.precision}"
@@ -102,9 +104,9 @@ class Ours:
             data=image.data, encoding="bgr8", height=height, width=width, step=3 * width
         )
         picture = self._clocked("decode", read_picture)(message, _FRAMING)
-        attention = self.tracker.update(picture.pixels, self._frames * FRAME_S)
+        seen, _ = self.perception.update(picture, self._frames * FRAME_S)
         if HAS_ROS:
-            self._clocked("serialise", _serialise)(attention, picture)
+            self._clocked("serialise", _serialise)(seen, picture)
 
     def _clocked(self, stage, function):
         def clocked(*arguments):
@@ -119,13 +121,13 @@ class Ours:
 _FRAMING = Framing()
 
 
-def _serialise(attention, picture):
+def _serialise(seen, picture):
     from rclpy.serialization import serialize_message
     from std_msgs.msg import Header
 
-    from surgatt_ros.nodes.perception import to_target_message
+    from surgatt_ros.nodes.common.observations import to_target
 
-    return serialize_message(to_target_message(attention.in_whole(picture), Header(), picture))
+    return serialize_message(to_target(seen, Header(), picture.size))
 
 
 def make(name, device, model):

@@ -4,11 +4,13 @@ That one declaration validates files and ROS parameters, and writes the manual's
 """
 
 import difflib
+import logging
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from surgatt_ros.errors import SettingError
 
@@ -24,10 +26,29 @@ def _has_length(vector: Vector3) -> Vector3:
 Direction = Annotated[Vector3, AfterValidator(_has_length)]
 
 
+@cache
+def _warn_once(text: str) -> None:
+    logging.getLogger(__name__).warning(text)
+
+
 class Settings(BaseModel):
+    """The base of every group of parameters. It is frozen, and refuses a name that is unknown."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
+    retired: ClassVar[tuple[str, ...]] = ()
+    """Names that an earlier release took. A stored file may still set them, to no effect."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_retired(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        retired = {name for base in cls.__mro__ for name in vars(base).get("retired", ())}
+        if given := sorted(retired & values.keys()):
+            _warn_once(f"warning: retired, and no longer used: {', '.join(given)}.")
+        return {name: value for name, value in values.items() if name not in retired}
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], place: str = "Parameter") -> Self:

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.messages import Target
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.sim.rig import FIELD_OF_VIEW_DEG, PERIOD_S, Rig
 
 ASPECT, RADIUS = 16 / 9, 0.42
@@ -81,7 +81,7 @@ class Eyes:
         self._box = work.box if work else getattr(self, "_box", Box(0.5, 0.5, 0.1, 0.1))
         known = {"radii": (RADIUS, RADIUS * ASPECT), "instruments": tuple(found)}
         attended = self.attended if work else 0
-        return Target(
+        return Observation(
             stamp_s, is_valid, 0.9, self._box[:2], self._box, attended_id=attended, **known
         )
 

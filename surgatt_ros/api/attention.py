@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surgatt_ros.api.arguments import finite_time, with_plain_paths
-from surgatt_ros.attention.background import BackgroundFollower
-from surgatt_ros.attention.tracker import PerceptionOptions, Tracker
-from surgatt_ros.data.background import Background
+from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention.tracker import PerceptionOptions
 from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.images import to_grey_levels
 from surgatt_ros.data.frames.sources import DEFAULT_FPS, open_source
 from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.observation import Background
 from surgatt_ros.errors import InputError
 
 
@@ -51,7 +51,7 @@ class AttentionTracker:
     def __init__(self, **parameters: Any) -> None:
         """Takes the perception node's parameters, except `image_transport`."""
         self._settings = PerceptionOptions.parse(with_plain_paths(parameters))
-        self._tracker, self._background = Tracker(self._settings), BackgroundFollower()
+        self._perception = Perception(self._settings)
 
     def update(self, image: NDArray[np.uint8], time_s: float) -> Attention:
         """Track the next frame: 8-bit BGR, of any size. Time that goes back starts afresh."""
@@ -61,8 +61,7 @@ class AttentionTracker:
                 f"The image is {image.dtype}, {image.shape}: give uint8, (rows, columns, 3)."
             )
         picture = cut_picture(image, self._settings)
-        in_crop = self._tracker.update(picture.pixels, finite_time(time_s))
-        seen = in_crop.in_whole(picture)
+        observation, seen = self._perception.update(picture, finite_time(time_s))
         return Attention(
             time_s=time_s,
             valid=seen.valid,
@@ -75,15 +74,14 @@ class AttentionTracker:
             frame_repeated=seen.frame_repeated,
             content=seen.content[:],
             heatmap=picture.spread(to_grey_levels(seen.heatmap)),
-            background=self._background.update(in_crop.small, picture, in_crop.instruments),
+            background=observation.background,
             instruments=seen.instruments,
             attended_id=seen.attended_id,
         )
 
     def reset(self) -> None:
         """Forget the earlier frames, as for a new video."""
-        self._tracker.reset()
-        self._background.reset()
+        self._perception.reset()
 
 
 def read_frames(

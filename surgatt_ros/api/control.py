@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from surgatt_ros.api.arguments import finite_time, with_plain_paths
 from surgatt_ros.api.attention import Attention
-from surgatt_ros.control.messages import Answer, Target
+from surgatt_ros.control.messages import Answer
 from surgatt_ros.control.pair import step_pair
 from surgatt_ros.control.planning.planner import Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.status import Now
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import InputError
 from surgatt_ros.intent.decoding.online import Intention
 
@@ -93,7 +94,7 @@ class Controller:
             label = intention if isinstance(intention, str) else intention.label
             self._planner.on_intention(label, now)
         if attention:
-            self._planner.on_target(_target(attention), now)
+            self._planner.on_observation(_target(attention), now)
         plan, setpoint = step_pair(self._planner, self._holder, positions.tolist(), enable, now)
         depth = self._planner.depth
         return Motion(
@@ -123,9 +124,9 @@ class Controller:
         return self._planner.obey("recall_view", self._now)
 
 
-def _target(seen: Attention) -> Target:
+def _target(seen: Attention) -> Observation:
     width, height = seen.image_size
-    return Target(
+    return Observation(
         _ORIGIN_S + seen.time_s,
         seen.valid,
         seen.confidence,

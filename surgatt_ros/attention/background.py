@@ -7,10 +7,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from surgatt_ros.data.background import Background
 from surgatt_ros.data.frames.framing import Picture
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.observation import Background
 
 _SIZE = (160, 96)
 _GRID = np.mgrid[0.1:0.9:10j, 0.12:0.88:6j].reshape(2, -1).T

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _LIT, _MIN_LIT_SHARE = 35, 0.05
 
 
-class Observation(NamedTuple):
+class Detections(NamedTuple):
     proposals: list[Box]
     """The detector's, best first."""
     scores: list[float]
@@ -67,7 +67,7 @@ class Observer:
 
     def observe(
         self, frame: Pixels, memory: Memory | None, time_s: float
-    ) -> tuple[Pixels, Observation]:
+    ) -> tuple[Pixels, Detections]:
         """The frame as the model saw it, and what it saw."""
         reference = self._nothing
         if memory is not None:
@@ -76,7 +76,7 @@ class Observer:
         pixels, outputs = self.engine(frame, *reference)
         boxes, scores, logits, box, embedding, anchors, *view = outputs
         count = max(1, int((scores[0] >= MIN_SCORE).sum()))
-        return pixels, Observation(
+        return pixels, Detections(
             [Box(*row).inside() for row in boxes[0, :count].tolist()],
             scores[0, :count].tolist(),
             int(logits[0, :count].argmax()),

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from surgatt_ros.attention.heatmap import Heatmap, HeatmapSettings, Map, centroid
 from surgatt_ros.attention.motion import LONGEST_S, Motion
-from surgatt_ros.attention.observer import Memory, Observation, Observer
+from surgatt_ros.attention.observer import Detections, Memory, Observer
 from surgatt_ros.attention.scope_circle import Content, ContentFinder
 from surgatt_ros.attention.spec import BLACK_FRAME, INSIDE_TROCAR, NO_INSTRUMENT, SMOKE
 from surgatt_ros.attention.tracks import STAY, Track, Tracks, widths_apart
@@ -64,7 +64,7 @@ class Attention:
     confidence: float
     content: Content
     heatmap: Map
-    observation: Observation
+    detections: Detections
     had_reference: bool
     small: Pixels
     """The frame at the model's size."""
@@ -94,7 +94,7 @@ def log_odds(probability: float) -> float:
     return math.log((probability + 1e-3) / (1.001 - probability))
 
 
-def _likeliest(seen: Observation) -> str:
+def _likeliest(seen: Detections) -> str:
     """The reason for a frame that has no target."""
     return max(seen.view, key=seen.view.__getitem__, default=NO_INSTRUMENT)
 
@@ -178,7 +178,7 @@ class Tracker:
             confidence=confidence,
             content=self._content.update(image, time_s),
             heatmap=heatmap,
-            observation=seen,
+            detections=seen,
             had_reference=had_reference,
             small=small,
             instruments=tuple(track.instrument() for track in shown),
@@ -192,7 +192,7 @@ class Tracker:
         self._away_s = self._outscored_s = 0.0
         self._tracks.all, self._turns = [], Turns()
 
-    def _view_problem(self, seen: Observation) -> str:
+    def _view_problem(self, seen: Detections) -> str:
         """Why nothing in this frame may steer, or an empty string."""
         problem = max(_CLEAR_FOR_S, key=lambda name: seen.view.get(name, 0))
         is_plain = any(one.score > _PLAIN_SCORE for one in seen.sightings)
@@ -222,7 +222,7 @@ class Tracker:
             tracks = list(filter(None, [self._tracks.at(box)]))
         return self._turns.choose_in_still(tracks, lead, self._time_s)
 
-    def _follow(self, seen: Observation, aspect: float, time_s: float, elapsed_s: float) -> Box:
+    def _follow(self, seen: Detections, aspect: float, time_s: float, elapsed_s: float) -> Box:
         """The network's box, unless that is a jump which has not yet lasted."""
         patience_s, memory = self._settings.switch_after_s - 1e-6, self._memory
         score = seen.score_of(seen.box)

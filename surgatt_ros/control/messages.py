@@ -1,16 +1,11 @@
 """What goes into and comes out of the planner, free of ROS."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.data.background import Background
-from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.frames.framing import WHOLE, Rectangle
-from surgatt_ros.data.instruments import Instrument
 
 Order = Literal["hold", "resume", "store_view", "recall_view"]
 ORDERS: tuple[Order, ...] = get_args(Order)
@@ -21,75 +16,6 @@ class Answer(NamedTuple):
 
     success: bool
     message: str
-
-
-@dataclass(frozen=True)
-class Target:
-    """The fields of FovTarget that steer. Positions are fractions of the image."""
-
-    stamp_s: float
-    valid: bool
-    confidence: float
-    centroid: tuple[float, float]
-    box: tuple[float, float, float, float]
-    centre: tuple[float, float] = (0.5, 0.5)
-    """Of the scope's circle."""
-    aspect: float = 16 / 9
-    frame_repeated: bool = False
-    reason: str = ""
-    radii: tuple[float, float] = (0.5, 0.5)
-    """Of the scope's circle."""
-    instruments: tuple[Instrument, ...] = ()
-    """Those of the same frame."""
-    attended_id: int = 0
-    background: Background | None = None
-    """None if there is no picture, or it is too blank to tell."""
-
-    @property
-    def is_well_formed(self) -> bool:
-        values = [*self.centroid, *self.box, *self.centre, self.confidence]
-        for one in self.instruments:
-            values += [*one.box, *one.tip, *(abs(part) for part in one.shaft), one.shaft_width]
-        in_range = all(-0.5 <= value <= 2 for value in values) and min(self.box[2:]) >= 0
-        values += self.background or ()
-        return all(map(math.isfinite, values)) and (in_range or not self.valid)
-
-    @property
-    def room(self) -> float:
-        """From the box's centre to the nearest edge of the picture, in image widths."""
-        x, y = self.box[:2]
-        off_centre = math.hypot(x - self.centre[0], (y - self.centre[1]) / self.aspect)
-        return min(x, 1 - x, min(y, 1 - y) / self.aspect, self.radii[0] - off_centre)
-
-    def within(self, crop: Rectangle) -> "Target":
-        """The same target, in fractions of a part of the image."""
-        if crop == WHOLE:
-            return self
-        left, top, width, height = crop
-
-        def moved(x: float, y: float) -> tuple[float, float]:
-            return (x - left) / width, (y - top) / height
-
-        def cut(x: float, y: float, across: float, down: float) -> Box:
-            return Box(*moved(x, y), across / width, down / height)
-
-        background = self.background
-        return replace(
-            self,
-            background=background
-            and Background(background.x / width, background.y / height, background.run),
-            centroid=moved(*self.centroid),
-            box=cut(*self.box),
-            radii=(self.radii[0] / width, self.radii[1] / height),
-            instruments=tuple(
-                one._replace(
-                    box=cut(*one.box), tip=moved(*one.tip), shaft_width=one.shaft_width / width
-                )
-                for one in self.instruments
-            ),
-            centre=moved(*self.centre),
-            aspect=self.aspect * width / height,
-        )
 
 
 @dataclass(frozen=True)

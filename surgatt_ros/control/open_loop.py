@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.pair import step_pair
 from surgatt_ros.control.planning.planner import Plan, Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
@@ -14,6 +13,7 @@ from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.settings import CheckedLimits
 from surgatt_ros.control.status import Now, PlannerState, Reason
 from surgatt_ros.control.virtual_arm import ArmKind, Joints, VirtualArm, trocar_for
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.settings import nest
 
 PAN_RAD_S = 0.05
@@ -104,10 +104,10 @@ class OpenLoopArm:
         self._cycles, self._skipped_s = 0, 0.0
         self._start()
 
-    def on_target(self, target: Target) -> None:
+    def on_observation(self, target: Observation) -> None:
         now = self._now()
         self._pedal.target_s = now.steady_s
-        self._planner.on_target(replace(target, stamp_s=now.stamp_s), now)
+        self._planner.on_observation(replace(target, stamp_s=now.stamp_s), now)
 
     def on_intention(self, label: str) -> None:
         self._planner.on_intention(label, self._now())

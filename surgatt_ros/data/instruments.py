@@ -24,6 +24,8 @@ class Instrument(NamedTuple):
     """A grasper or a bag."""
     moving: bool = False
     """It has lately moved against the background."""
+    type: str = ""
+    """One of the model's classes, such as hook. Empty if it is not known."""
 
 
 class Tool(NamedTuple):

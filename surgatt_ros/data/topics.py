@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 IMAGE, RAW_IMAGE, CAMERA_INFO = "image/compressed", "image", "camera_info"
 TARGET, HEATMAP = "attention/target", "attention/heatmap"
-INSTRUMENTS = "attention/instruments"
-BACKGROUND, BACKGROUND_STILL = "attention/background", "attention/background_still"
+OBSERVATION, INSTRUMENTS = "attention/observation", "attention/instruments"
+BACKGROUND_STILL = "attention/background_still"
 INTENT, PROBABILITIES = "intent/primary", "intent/probabilities"
 EXTERNAL_PROBABILITIES, RESET_SERVICE = "intent/external_probabilities", "intent/reset"
 TRIPLETS = "intent/triplets"
@@ -46,17 +46,16 @@ GRAPH = {
     ),
     CAMERA_INFO: Topic("sensor_msgs/CameraInfo", "camera", "planner"),
     JOINTS: Topic("sensor_msgs/JointState", "arm", "planner, holder"),
-    TARGET: Topic("surgatt_ros/FovTarget", "perception", "planner", "One for each processed frame"),
-    INSTRUMENTS: Topic(
-        "surgatt_ros/Instruments", "perception", "planner", "Just before each target"
+    OBSERVATION: Topic(
+        "surgatt_ros/Observation", "perception", "planner", "One for each processed frame"
     ),
-    BACKGROUND: Topic(
-        "geometry_msgs/Vector3Stamped",
+    TARGET: Topic(
+        "surgatt_ros/FovTarget",
         "perception",
         "planner",
-        "Just before a target whose background could be followed. x and y are how far it has "
-        "gone, in fractions of the image, over the unbroken run of frames that z numbers.",
+        "The observation's target. The planner reads it only if nothing publishes observations.",
     ),
+    INSTRUMENTS: Topic("surgatt_ros/Instruments", "perception", "", "Just before each target"),
     BACKGROUND_STILL: Topic(
         "std_msgs/Bool",
         "perception",

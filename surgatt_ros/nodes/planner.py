@@ -1,40 +1,39 @@
 """The planner node: the target, the joints and the pedal in; joint velocities out."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import TwistStamped, Vector3Stamped
+from geometry_msgs.msg import TwistStamped
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Bool, Empty, Float64MultiArray
 from std_srvs.srv import Trigger
 
+from surgatt_ros import msg
 from surgatt_ros.control.messages import ORDERS, Order
 from surgatt_ros.control.planning.planner import Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.settings import ArmSettings
 from surgatt_ros.control.status import Cause, Now, PlannerState, Reason, holder_fault
 from surgatt_ros.data import topics
-from surgatt_ros.data.background import Background
 from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import (
     FovTarget,
     HolderCommand,
     HolderStatus,
-    Instruments,
     PlannerStatus,
     PrimaryIntention,
 )
 from surgatt_ros.nodes.common import conversions
-from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run, take
+from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
 from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
-from surgatt_ros.nodes.common.instruments import from_instruments
+from surgatt_ros.nodes.common.observations import from_observation, from_target
 from surgatt_ros.settings import nest
 
 _PRIORITY = 40
@@ -52,24 +51,6 @@ class PlannerNodeSettings(PlannerSettings, JointSettings):
 def is_changeable(name: str) -> bool:
     """What the holder must agree on stays as it was at the start, and so does a study's mode."""
     return name not in (*ArmSettings.model_fields, *JointSettings.model_fields, "mode")
-
-
-class _Companion:
-    """A topic whose message comes just before its frame's target, which fetches it."""
-
-    def __init__(self, node: ControlNode, kind: Any, topic: str) -> None:
-        self._subscription = node.create_subscription(kind, topic, self._keep, NEWEST)
-        node.stop_waking_for(self._subscription)
-        self._newest = kind()
-
-    def of_frame(self, stamp: Time) -> Any:
-        """The message with this stamp, or None."""
-        if waiting := take(self._subscription):
-            self._keep(waiting[0])
-        return self._newest if self._newest.header.stamp == stamp else None
-
-    def _keep(self, message: Any) -> None:
-        self._newest = message
 
 
 class PlannerNode(ControlNode):
@@ -93,9 +74,12 @@ class PlannerNode(ControlNode):
         )
         pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
         self.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
-        targets = self.create_subscription(FovTarget, topics.TARGET, self._on_target, NEWEST)
-        self._instruments = _Companion(self, Instruments, topics.INSTRUMENTS)
-        self._backgrounds = _Companion(self, Vector3Stamped, topics.BACKGROUND)
+        self._observations = self.create_subscription(
+            msg.Observation, topics.OBSERVATION, self._on_observation, NEWEST
+        )
+        self._targets = self.create_subscription(
+            FovTarget, topics.TARGET, self._on_target, NEWEST, raw=True
+        )
         for order in ORDERS:
             self.create_service(Trigger, topics.ORDER_SERVICES[order], partial(self._obey, order))
         self.create_subscription(CameraInfo, topics.CAMERA_INFO, self._on_camera_info, NEWEST)
@@ -113,7 +97,8 @@ class PlannerNode(ControlNode):
             holder.topic_name: Reason.SECOND_HOLDER,
         }
         if settings.mode != "manual":
-            self._only_one[targets.topic_name] = Reason.SECOND_PERCEPTION
+            for one in (self._observations, self._targets):
+                self._only_one[one.topic_name] = Reason.SECOND_PERCEPTION
         self._write = conversions.CommandWriter(self._planner.robot.base_frame)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.start_cycling(1 / settings.rate_hz)
@@ -174,18 +159,18 @@ class PlannerNode(ControlNode):
         self._planner.supervisor.stop()
         self.wake()
 
-    def _on_target(self, message: FovTarget) -> None:
-        target = conversions.from_target(message)
-        is_wanted = self._planner.uses_instruments
-        if found := is_wanted and self._instruments.of_frame(message.header.stamp):
-            instruments = from_instruments(found)
-            target = replace(target, instruments=instruments, attended_id=found.attended_id)
-        if gone := self._backgrounds.of_frame(message.header.stamp):
-            vector = gone.vector
-            target = replace(target, background=Background(vector.x, vector.y, vector.z))
-        self._planner.on_target(target, self.now())
-        self._aspect = target.aspect
-        self._source_stamp = message.header.stamp
+    def _on_observation(self, message: msg.Observation) -> None:
+        self._observe(from_observation(message), message.header.stamp)
+
+    def _on_target(self, data: bytes) -> None:
+        """A lab's own perception may give targets alone. Ours repeats its observations here."""
+        if not self._observations.get_publisher_count():
+            message = deserialize_message(data, FovTarget)
+            self._observe(from_target(message), message.header.stamp)
+
+    def _observe(self, observation: Observation, stamp: Time) -> None:
+        self._planner.on_observation(observation, self.now())
+        self._aspect, self._source_stamp = observation.aspect, stamp
         if self._planner.engaged:
             self.wake()
 

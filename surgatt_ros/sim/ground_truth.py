@@ -2,26 +2,21 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 
 from surgatt_ros.control.robot import Array
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.sim.scene import optics, truth
 from surgatt_ros.sim.scene.instruments import WORKING_END_M
 from surgatt_ros.sim.scene.world import FRAME_S, Scene, State
 
 _LATELY_S, _MOVED_M = 1.0, 0.001
-
-
-class Report(NamedTuple):
-    box: Box | None
-    """About the working instrument's end, if that is in view."""
-    instruments: list[Instrument]
-    attended_id: int
+_RADII = optics.CIRCLE_RADIUS, optics.CIRCLE_RADIUS * optics.WIDTH / optics.HEIGHT
 
 
 class GroundTruth:
@@ -32,7 +27,8 @@ class GroundTruth:
         self._ids: dict[int, int] = {}
         self._lately: deque[Array] = deque(maxlen=round(_LATELY_S / FRAME_S))
 
-    def see(self, state: State, time_s: float) -> Report:
+    def observe(self, state: State, time_s: float) -> Observation:
+        """Its box is about the working instrument's end, and is valid while that is in view."""
         scene = self._scene
         self._lately.append(state.tips)
         moved_m = np.linalg.norm(np.ptp(self._lately, axis=0), axis=1)
@@ -58,9 +54,28 @@ class GroundTruth:
             for index, tool in seen.items()
         ]
         working = scene.scenario.working_at(scene.scenario.wrapped(time_s))
+        nothing = Observation(
+            stamp_s=time_s,
+            valid=False,
+            confidence=0.0,
+            centroid=(0.5, 0.5),
+            box=(0.5, 0.5, 0.0, 0.0),
+            aspect=optics.WIDTH / optics.HEIGHT,
+            reason="no_instrument",
+            radii=_RADII,
+            instruments=tuple(instruments),
+        )
         if not optics.is_in_view(places[working]):
-            return Report(None, instruments, 0)
+            return nothing
         side = WORKING_END_M / math.dist(state.tips[working], state.camera.translation)
         width, height = (side * optics.FOCAL_PX / pixels for pixels in optics.SIZE)
         x, y = truth.fractions(places[working]).tolist()
-        return Report(Box(x, y, width, height), instruments, self._ids.get(working, 0))
+        return replace(
+            nothing,
+            valid=True,
+            confidence=1.0,
+            centroid=(x, y),
+            box=Box(x, y, width, height),
+            reason="",
+            attended_id=self._ids.get(working, 0),
+        )

@@ -10,13 +10,14 @@ import numpy as np
 from surgatt_ros.attention.heatmap import HeatmapSettings
 from surgatt_ros.control.calibration.lags import Exercise, as_parameters
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.messages import Command, Target
+from surgatt_ros.control.messages import Command
 from surgatt_ros.control.planning.planner import Plan, Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.status import Now, holder_fault
 from surgatt_ros.control.virtual_arm import REFERENCE_INSERTION_M, Joints, VirtualArm, trocar_for
+from surgatt_ros.data.observation import Observation
 
 PERIOD_S = 0.01
 FIELD_OF_VIEW_DEG = 70.0
@@ -75,7 +76,7 @@ class Rig:
         """Any of camera, pedal, joints, planner and holder."""
         self.trace = Trace()
         self._camera = Camera.from_field_of_view(FIELD_OF_VIEW_DEG, 16 / 9)
-        self._frames: deque[tuple[float, Target]] = deque()
+        self._frames: deque[tuple[float, Observation]] = deque()
         self._centroid: Array = np.full(2, 0.5)
         self.tool: Array = np.zeros(3)
         self.put_tool(0.0, 0.0)
@@ -119,7 +120,7 @@ class Rig:
             if "joints" not in self.silent:
                 planner.on_joints(*joints)
             if target and "camera" not in self.silent:
-                planner.on_target(target, now)
+                planner.on_observation(target, now)
             if "pedal" not in self.silent:
                 planner.on_pedal(self.pedal, now)
             if "holder" not in self.silent:
@@ -136,7 +137,7 @@ class Rig:
         self.trace.tips.append(tip)
         self.trace.places.append(self.project(self.tool, tip)[0])
 
-    def expose(self, tip: Tip) -> Target:
+    def expose(self, tip: Tip) -> Observation:
         """What perception will say of the frame that is taken now. Its stamp is set later."""
         place, depth_m = self.project(self.tool, tip)
         x, y = np.clip(0.5 + place * (1, 16 / 9), 0, 1).tolist()
@@ -144,14 +145,14 @@ class Rig:
         self._centroid += ((x, y) - self._centroid) * HeatmapSettings.decay
         side = _TOOL_SIZE_M / max(depth_m, 0.01) * self._camera.focal[0]
         box, centroid = (x, y, side, side * 16 / 9), (self._centroid[0], self._centroid[1])
-        return Target(self.time_s, True, 0.9, centroid, box)
+        return Observation(self.time_s, True, 0.9, centroid, box)
 
     def project(self, point: Array, tip: Tip) -> tuple[Array, float]:
         """Where a point truly is in the image, in widths from the centre, and its depth."""
         seen = (point - tip.position) @ tip.rotation @ self.optical
         return seen[:2] / max(seen[2], 1e-3) * self._camera.focal[0], seen[2]
 
-    def _deliver_frame(self) -> Target | None:
+    def _deliver_frame(self) -> Observation | None:
         if not self._frames or self._frames[0][0] > self.time_s + 1e-6:
             return None
         target = self._frames.popleft()[1]

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Tip
-from surgatt_ros.data.background import Background
+from surgatt_ros.data.observation import Background, Observation
 from surgatt_ros.sim.rig import CAMERA_DELAY_S, TISSUE_DISTANCE_M, Rig
 
 _ASPECT = 16 / 9
@@ -62,7 +61,7 @@ class WrongCameraRig(Rig):
         place = self.flaws.undo(shown)
         self.put_tool(place.real, place.imag)
 
-    def expose(self, tip: Tip) -> Target:
+    def expose(self, tip: Tip) -> Observation:
         """The tool's place and the background's way, as the flaws have them."""
         flaws, self.latency_s = self.flaws, CAMERA_DELAY_S + self.flaws.delay_s
         tool, shift = (complex(*self.project(p, tip)[0]) for p in (self.tool, self._tissue))

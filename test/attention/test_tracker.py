@@ -7,7 +7,7 @@ import pytest
 from rendering import render
 from scipy.special import expit, logit
 
-from surgatt_ros.attention.observer import Observation
+from surgatt_ros.attention.observer import Detections
 from surgatt_ros.attention.scope_circle import ContentFinder, find_circle
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
 from surgatt_ros.data.boxes import Box
@@ -82,7 +82,7 @@ def test_drift_is_left_once_the_detector_has_been_surer_elsewhere(tracker, monke
     def stubborn(pixels, memory, time_s):
         """A reranker that never leaves its reference, and whose first choice is wrong."""
         box = memory.box if memory else hook if time_s else tissue
-        return pixels, Observation([hook, tissue], [0.9, 0.05], 0, box, np.zeros((1, 1)))
+        return pixels, Detections([hook, tissue], [0.9, 0.05], 0, box, np.zeros((1, 1)))
 
     monkeypatch.setattr(tracker.observer, "observe", stubborn)
     seen = [tracker.update(render(), time_s) for time_s in np.arange(10) / 25]
@@ -96,7 +96,7 @@ def test_validity_does_not_flicker_at_the_threshold(tracker, monkeypatch):
 
     def scripted(pixels, _, time_s):
         score = expit((logit(confidences[int(time_s)]) - offset) / slope)
-        return pixels, Observation([hook], [score], 0, hook, np.zeros((1, 1)))
+        return pixels, Detections([hook], [score], 0, hook, np.zeros((1, 1)))
 
     monkeypatch.setattr(tracker.observer, "observe", scripted)
     assert [int(tracker.update(render(), second).valid) for second in range(5)] == [0, 1, 1, 0, 0]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from surgatt_ros.attention.motion import Motion
-from surgatt_ros.attention.observer import Observation
+from surgatt_ros.attention.observer import Detections
 from surgatt_ros.attention.sightings import Sighting, find_sightings
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
 from surgatt_ros.attention.turns import PAUSE_S, WAIT_S
@@ -55,7 +55,7 @@ def play(trackers, monkeypatch):
             ]
             best = max(seen, key=lambda one: one.working)
             score = best.score * best.working
-            return pixels, Observation([best.box], [score], 0, best.box, np.zeros((1, 1)), seen)
+            return pixels, Detections([best.box], [score], 0, best.box, np.zeros((1, 1)), seen)
 
         tracker = trackers[follow_graspers]
         tracker.reset()

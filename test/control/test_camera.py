@@ -6,11 +6,11 @@ import pinocchio as pin
 import pytest
 
 from surgatt_ros.control.camera import Camera, CameraSettings
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.planning.planner import Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.status import Now
 from surgatt_ros.data.frames.framing import WHOLE
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import SettingError
 
 POINT = np.array([0.02, -0.01, 0.06])
@@ -35,7 +35,9 @@ def believed(place, aspect, camera=None, **settings):
     planner.step(now)
     left, _, width, _ = planner.settings.crop
     centre = (left + width / 2, 0.5)
-    planner.on_target(Target(1.0, True, 0.9, place, (*place, 0.1, 0.1), centre, aspect), now)
+    planner.on_observation(
+        Observation(1.0, True, 0.9, place, (*place, 0.1, 0.1), centre, aspect), now
+    )
     tip = planner.measured_tip
     return (planner.servo.point - tip.position) @ tip.rotation, planner.servo.image_error(tip)
 

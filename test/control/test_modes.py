@@ -5,8 +5,8 @@ import pinocchio as pin
 import pytest
 
 from surgatt_ros.control.joystick import JoySettings, Joystick
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.status import HolderState, PlannerState, Reason
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.sim import measures
 from surgatt_ros.sim.rig import Rig
 
@@ -52,7 +52,7 @@ def test_manual_mode_ignores_the_target_whatever_it_is():
     rig.run(1)
     assert measures.tip_speeds(rig).max() == 0
     rig.frame_repeated = True
-    rig.planner.on_target(Target(0, True, 0.9, (np.nan, 0), (0, 0, 0, 0)), rig.now)
+    rig.planner.on_observation(Observation(0, True, 0.9, (np.nan, 0), (0, 0, 0, 0)), rig.now)
     jog(rig, [0, 0.1, 0], 0, seconds=0.6)
     assert rig.trace.plans[-1].state is PlannerState.JOG
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from surgatt_ros.control.messages import Command, Target
+from surgatt_ros.control.messages import Command
 from surgatt_ros.control.pair import step_pair
 from surgatt_ros.control.planning.planner import Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
@@ -13,6 +13,7 @@ from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.settings import CheckedLimits
 from surgatt_ros.control.status import Cause, HolderState, Now, PlannerState, Reason
 from surgatt_ros.control.virtual_arm import Joints
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import SettingError
 from surgatt_ros.sim import measures
 from surgatt_ros.sim.rig import Rig
@@ -129,16 +130,16 @@ def test_other_holds(options, reason):
 
 
 def target(time_s, x=0.9):
-    return Target(time_s, True, 0.9, (x, 0.5), (x, 0.5, 0.1, 0.1))
+    return Observation(time_s, True, 0.9, (x, 0.5), (x, 0.5, 0.1, 0.1))
 
 
 @pytest.mark.parametrize(
     ("send", "reason"),
     [
-        (lambda r: r.planner.on_target(target(r.time_s, np.nan), r.now), Reason.NON_FINITE),
-        (lambda r: r.planner.on_target(target(r.time_s, 640), r.now), Reason.NON_FINITE),
-        (lambda r: r.planner.on_target(target(0), r.now), Reason.BAD_STAMP),
-        (lambda r: r.planner.on_target(target(r.time_s + 9), r.now), Reason.BAD_STAMP),
+        (lambda r: r.planner.on_observation(target(r.time_s, np.nan), r.now), Reason.NON_FINITE),
+        (lambda r: r.planner.on_observation(target(r.time_s, 640), r.now), Reason.NON_FINITE),
+        (lambda r: r.planner.on_observation(target(0), r.now), Reason.BAD_STAMP),
+        (lambda r: r.planner.on_observation(target(r.time_s + 9), r.now), Reason.BAD_STAMP),
         (
             lambda r: r.planner.on_joints(r.robot.joint_names[:1], [0], r.time_s, r.now),
             Reason.UNKNOWN_JOINT,
@@ -160,7 +161,7 @@ def test_one_bad_message_latches(rig, send, reason):
 def test_stamp_on_receipt_serves_a_bad_clock():
     rig = Rig("ecm", stamp_on_receipt=True)
     rig.press()
-    rig.planner.on_target(target(0), rig.now)
+    rig.planner.on_observation(target(0), rig.now)
     rig.run(0.01)
     assert status(rig)[0] is PlannerState.TRACKING
 
@@ -331,7 +332,7 @@ def test_pedal_that_comes_back_pressed_after_a_silence_arms_nothing():
 
 @pytest.mark.parametrize("box", [(0.9, 0.5, -0.1, 0.1), (0.9, 0.5, 0.1, -0.1)])
 def test_box_of_negative_size_is_a_fault(rig, box):
-    rig.planner.on_target(replace(target(rig.time_s), box=box), rig.now)
+    rig.planner.on_observation(replace(target(rig.time_s), box=box), rig.now)
     rig.run(0.01)
     assert status(rig) == (PlannerState.FAULT, Reason.NON_FINITE)
 
@@ -341,7 +342,7 @@ def test_cycles_that_a_target_cuts_short_keep_the_motion_smooth(rig):
     for elapsed_s in rng.choice([0.0002, 0.004, 0.01, 0.012], 60):
         rig.time_s += elapsed_s
         rig.arm.advance(elapsed_s)
-        planner.on_target(target(rig.time_s, x=1.0), rig.now)
+        planner.on_observation(target(rig.time_s, x=1.0), rig.now)
         plan, setpoint = step_pair(planner, holder, rig.arm.joints.tolist(), True, rig.now)
         rig.arm.setpoint = setpoint.positions
         assert (plan.state, plan.cause.reason) == (PlannerState.TRACKING, Reason.NONE)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.open_loop import OpenLoopArm
 from surgatt_ros.control.status import PlannerState
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.evaluation.runs.streaming import Distribution, Timeline, WorstMoments
 from surgatt_ros.evaluation.runs.tally import Tally
 
@@ -43,7 +43,7 @@ def drive(times_s):
         for cycle_s, plan in arm.run_until(time_s):
             tally.on_status(cycle_s, plan.state, plan.cause.reason)
             tally.on_command(cycle_s, plan.twist)
-        arm.on_target(Target(time_s, True, 0.9, (0.8, 0.5), (0.8, 0.5, 0.1, 0.1)))
+        arm.on_observation(Observation(time_s, True, 0.9, (0.8, 0.5), (0.8, 0.5, 0.1, 0.1)))
     return arm, plan, tally.summary()
 
 

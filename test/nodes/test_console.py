@@ -29,7 +29,7 @@ from surgatt_ros.drawing.overlay import YELLOW
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.common.conversions import to_header
 from surgatt_ros.nodes.common.images import to_image_message
-from surgatt_ros.nodes.common.instruments import to_instruments_message
+from surgatt_ros.nodes.common.observations import to_instrument
 from surgatt_ros.nodes.launch.processes import NodeProcesses
 from surgatt_ros.nodes.launch.view import start_view
 
@@ -82,7 +82,9 @@ class Room:
             del messages[topics.INTENT], messages[topics.DIAGNOSTICS]
         elif self.is_filming:
             image = np.full((360, 640, 3), TISSUE, np.uint8)
-            messages[topics.INSTRUMENTS] = to_instruments_message([GRASPER], 0, header)
+            messages[topics.INSTRUMENTS] = Instruments(
+                header=header, instruments=[to_instrument(GRASPER)]
+            )
             messages[topics.TARGET] = FovTarget(header=header, reason="no_instrument")
             messages[topics.RAW_IMAGE] = to_image_message(image, header)
         for topic, message in messages.items():

@@ -75,9 +75,9 @@ def test_even_the_slowest_withdrawal_leaves_the_picture_and_comes_back_as_anothe
     assert [withdrawal.at(withdrawal.time_s + 1, seed) for seed in range(5)] == [3, 6, 10, 18, 30]
     scene, (there, gone) = played("slow_withdrawal", 0, Scenario.load("slow_withdrawal").duration_s)
     seeing = GroundTruth(scene)
-    reports = [seeing.see(state, 0) for state in (there, there, gone, there)]
+    reports = [seeing.observe(state, 0) for state in (there, there, gone, there)]
     first, same, none, new = (report.attended_id for report in reports)
-    assert (first, none, reports[2].box) == (same, 0, None)
+    assert (first, none, reports[2].valid) == (same, 0, False)
     assert new not in (0, first)
 
 
@@ -85,7 +85,7 @@ def test_ground_truth_attends_to_the_grasper_whose_turn_it_is():
     times_s = 9.3 + FRAME_S * np.arange(6)
     scene, states = played("box_trainer", *times_s)
     seeing = GroundTruth(scene)
-    *_, last = map(seeing.see, states, times_s)
+    *_, last = map(seeing.observe, states, times_s)
     right, left = last.instruments
     assert left.tip[0] < right.tip[0]
     assert (last.attended_id, left.moving, right.moving) == (left.id, True, False)

@@ -9,7 +9,7 @@ import numpy as np
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.joints.model import JointModel
 from surgatt_ros.control.joints.smoother import smoothing_s
-from surgatt_ros.control.messages import Answer, Command, Order, Target
+from surgatt_ros.control.messages import Answer, Command, Order
 from surgatt_ros.control.planning.assistant.director import Assistant
 from surgatt_ros.control.planning.braking import BrakingPath
 from surgatt_ros.control.planning.governor import Governor
@@ -29,6 +29,7 @@ from surgatt_ros.control.scene.picture_check import Steering
 from surgatt_ros.control.scene.scene import Scene
 from surgatt_ros.control.settings import COAST_CYCLES
 from surgatt_ros.control.status import FINE, Cause, Now, PlannerState, Reason
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import SettingError
 
 AT_REST_M_S = 0.0005
@@ -143,7 +144,7 @@ class Planner:
             self._is_new_press = True
             self.scene.picture.restart()
 
-    def on_target(self, target: Target, now: Now) -> None:
+    def on_observation(self, target: Observation, now: Now) -> None:
         settings = self.settings
         stamp_s = now.stamp_s if settings.stamp_on_receipt else target.stamp_s
         problem = settings.check_stamp(stamp_s, now, "image")
@@ -163,7 +164,7 @@ class Planner:
             self.servo.observe(target, camera)
         self.supervisor.on_target(hold, target.frame_repeated, now)
 
-    def _why_not_to_steer(self, target: Target, camera: Camera | None) -> Cause:
+    def _why_not_to_steer(self, target: Observation, camera: Camera | None) -> Cause:
         """Also shows the frame to the picture check."""
         if camera is None:
             return Cause(Reason.NO_CAMERA_MODEL)

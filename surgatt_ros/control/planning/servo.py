@@ -9,10 +9,10 @@ import pinocchio as pin
 from pydantic import Field, field_validator
 
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Array, Tip
 from surgatt_ros.control.scene.scene import Scene
 from surgatt_ros.control.status import Reason
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.settings import Direction, Settings, Vector3
 
 MAX_CAMERA_OFFSET_M = 0.05
@@ -148,7 +148,7 @@ class Servo:
     def camera_position(self, tip: Tip) -> Array:
         return tip.position + tip.rotation @ self._offset
 
-    def observe(self, target: Target, camera: Camera) -> None:
+    def observe(self, target: Observation, camera: Camera) -> None:
         """Take a valid target, after the scene has."""
         place, taken_s = target.box[:2], target.stamp_s
         if self._settings.target_source == "centroid":

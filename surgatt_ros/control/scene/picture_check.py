@@ -12,11 +12,11 @@ from typing import Literal
 import numpy as np
 
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Array, Tip
 from surgatt_ros.control.scene.response import Evidence, Response, jitter
 from surgatt_ros.control.scene.scope_motion import ScopeMotion
 from surgatt_ros.control.status import FINE, Cause, Reason
+from surgatt_ros.data.observation import Observation
 
 Steering = Literal["tracking", "recall", "hand"]
 """What moves the scope. A jog counts as a hand."""
@@ -160,7 +160,7 @@ class PictureCheck:
             self._tried_from = None
         self._tried_from = self._tried_from or self._motion.shaft()
 
-    def on_background(self, target: Target, camera: Camera) -> None:
+    def on_background(self, target: Observation, camera: Camera) -> None:
         """Take the background of a frame, whether its target is valid or not."""
         seen, point = target.background, self._background
         if target.stamp_s - max(self.delay_s, 0) < self._by_hand_s + _REACTION_S:
@@ -173,7 +173,7 @@ class PictureCheck:
         if point.add(target.stamp_s, complex(seen.x / across, seen.y / down)):
             point.judge(self._doubt_about_background(across), target.stamp_s)
 
-    def on_target(self, target: Target, camera: Camera) -> Cause:
+    def on_target(self, target: Observation, camera: Camera) -> Cause:
         """Take a valid target. Returns why it must not steer, if it is where a smear was found."""
         place, focal = complex(*camera.ray(*target.box[:2])), camera.focal[0]
         time_s, same, point = target.stamp_s, _SAME_PLACE / focal, self._target

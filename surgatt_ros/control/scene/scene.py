@@ -3,12 +3,12 @@
 import pinocchio as pin
 
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.scene.picture_check import PictureCheck
 from surgatt_ros.control.scene.poses import Poses
 from surgatt_ros.control.scene.tracks import Tracks
 from surgatt_ros.control.scene.view import Eye, Field
+from surgatt_ros.data.observation import Observation
 
 
 class Scene:
@@ -49,7 +49,7 @@ class Scene:
         """The tip when the frame with this stamp was truly exposed, as far as that is known."""
         return self.poses.at(stamp_s - max(self.picture.delay_s, 0.0))
 
-    def observe(self, target: Target, camera: Camera) -> None:
+    def observe(self, target: Observation, camera: Camera) -> None:
         """Take a frame's instruments."""
         tip = self.exposed_from(target.stamp_s)
         self._first = self._first or tip

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Array
 from surgatt_ros.control.scene.depth import Depth, Rangefinder
 from surgatt_ros.control.scene.passage import Passage
 from surgatt_ros.control.scene.view import Eye, Sighting, sight, unit
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.observation import Observation
 
 MAX_INSTRUMENTS = 4
 """The attended one, and the most confident of the rest."""
@@ -106,7 +106,7 @@ class Tracks:
         """(N, 3) places that instruments may take up. One of unknown depth may be this near."""
         return np.vstack([np.zeros((0, 3)), *(one.nearest_points(unknown_m) for one in self.all)])
 
-    def update(self, target: Target, camera: Camera, eye: Eye) -> None:
+    def update(self, target: Observation, camera: Camera, eye: Eye) -> None:
         """Take a frame. If its target is not valid, no instrument has the attention."""
         time_s = target.stamp_s
         self.all = [track for track in self.all if 0 <= time_s - track.seen_s <= _MEMORY_S]
@@ -137,7 +137,7 @@ class Tracks:
         return Rangefinder(self._trocar, self._diameter_m, guess_m)
 
 
-def _instruments(target: Target) -> list[Instrument]:
+def _instruments(target: Observation) -> list[Instrument]:
     """The attended one first. If none is named, it is the target's box, which may be moving."""
     if not target.valid:
         return list(target.instruments[:MAX_INSTRUMENTS])

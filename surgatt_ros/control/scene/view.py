@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.robot import Array
 from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.observation import Observation
 
 Place = complex
 """Right, and down as the imaginary part."""
@@ -20,7 +20,7 @@ _STEP = 0.01  # Of the width: the length of a shaft's stub, when it is taken thr
 class Field:
     """What the scope shows: the image's rectangle, cut by the scope's circle."""
 
-    def __init__(self, camera: Camera, target: Target) -> None:
+    def __init__(self, camera: Camera, target: Observation) -> None:
         x, y = target.centre
         across, down = (radius if 0.05 < radius < 10 else 0.5 for radius in target.radii)
         places = [(x, y), (x + min(across, x, 1 - x), y), (x, y + min(down, y, 1 - y))]

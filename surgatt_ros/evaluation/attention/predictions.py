@@ -11,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from surgatt_ros.attention.heatmap import PAPER_SIZE, centroid
-from surgatt_ros.attention.observer import Observation
+from surgatt_ros.attention.observer import Detections
 from surgatt_ros.attention.tracker import Tracker, TrackerSettings
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import read_table
@@ -41,7 +41,7 @@ class Tracked:
     """The tracker's run over one frame."""
 
     prediction: Prediction
-    observation: Observation
+    detections: Detections
     had_reference: bool
     instruments: Sequence[Instrument] = ()
 
@@ -69,15 +69,15 @@ def track_frames(tracker: Tracker, frames: Sequence[LabelledFrame], fps: float) 
             video = frame.video
         seen = tracker.update(read_image(frame.image), frame.frame / fps)
         prediction = Prediction(seen.box, seen.valid)
-        results.append(Tracked(prediction, seen.observation, seen.had_reference, seen.instruments))
+        results.append(Tracked(prediction, seen.detections, seen.had_reference, seen.instruments))
     return results
 
 
 def _filtered(
     tracked: Sequence[Tracked], times_s: list[float], settings: kalman.KalmanSettings
 ) -> list[Box]:
-    tops = [result.observation.proposals[0] for result in tracked]
-    scores = [result.observation.scores[0] for result in tracked]
+    tops = [result.detections.proposals[0] for result in tracked]
+    scores = [result.detections.scores[0] for result in tracked]
     return kalman.smooth(times_s, tops, scores, settings, MAX_GAP_S)
 
 
@@ -98,7 +98,7 @@ def ablations(
     tuned: kalman.KalmanSettings | None,
 ) -> dict[str, list[Prediction]]:
     """Table 3's rows and the two plain baselines, all from the proposals of one run."""
-    seen = [result.observation for result in tracked]
+    seen = [result.detections for result in tracked]
     pairs = [
         (o.proposals, frame.box or o.proposals[0]) for o, frame in zip(seen, frames, strict=True)
     ]

@@ -113,7 +113,7 @@ def _summary(errors: motion.Array, values: Mapping[str, Any], chosen: Any) -> di
 
 
 def _recall(tracked: Sequence[Tracked], truths: Sequence[Box], k: int) -> float | None:
-    tops = (result.observation.proposals[:k] for result in tracked)
+    tops = (result.detections.proposals[:k] for result in tracked)
     best = (max(map(truth.iou, top)) for top, truth in zip(tops, truths, strict=True))
     return _mean([overlap >= _HIT_IOU for overlap in best])
 

@@ -4,13 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from surgatt_ros.control.messages import Target
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import name_key
 from surgatt_ros.data.frames.sources import Frame
 from surgatt_ros.data.labels.attention import LabelledFrame
 from surgatt_ros.data.labels.frame_labels import FrameLabel, FrameLabels
 from surgatt_ros.data.labels.intentions import Surgery
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.evaluation.attention.predictions import Prediction, error_px
 from surgatt_ros.evaluation.attention.scores import score_methods
 from surgatt_ros.evaluation.runs.tally import Tally, still_of
@@ -38,7 +38,7 @@ class LabelScores:
             self._intentions.append((name_key(truth), name_key(intention)))
             self._tally.timeline.mark("labelled intention", time_s, name_key(truth))
 
-    def on_frame(self, frame: Frame, target: Target, intention: str) -> None:
+    def on_frame(self, frame: Frame, target: Observation, intention: str) -> None:
         tally, box = self._tally, Box(*target.box)
         for label, distance in self._labels.near(frame, self._fps) if self._labels else ():
             if label in self._matches and self._matches[label].distance <= distance:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from surgatt_ros.control.messages import Target
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import decode_image, nanoseconds
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import InputError
 from surgatt_ros.evaluation.runs.tally import still_of
 from surgatt_ros.evaluation.thumbnails import Still
@@ -16,7 +16,7 @@ from surgatt_ros.evaluation.thumbnails import Still
 class RecordedPicture:
     """A `streaming.Picture` of a recorded target. It shows that target's own frame, or none."""
 
-    target: Target
+    target: Observation
     stamp_ns: int
     recorded_ns: int
     number: str | None

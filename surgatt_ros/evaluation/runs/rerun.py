@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from surgatt_ros.attention.tracker import Attention, PerceptionOptions, Tracker
-from surgatt_ros.control.messages import Target
+from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention.tracker import PerceptionOptions
 from surgatt_ros.control.open_loop import OpenLoopArm
 from surgatt_ros.data.files.tables import table_writer
-from surgatt_ros.data.frames.framing import Framing, Picture, cut_picture
+from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.sources import Frame
 from surgatt_ros.evaluation.runs.label_scores import LabelScores
 from surgatt_ros.evaluation.runs.tally import Tally, still_of
@@ -51,7 +51,8 @@ class OfflineRun:
         self._arm = OpenLoopArm(setup.robot, setup.parameters["planner"])
         grammar = read_grammar(Path(self._intent.grammar or bundled_grammar()))
         self._decoder = online_decoder(grammar, self._intent.exact)
-        self._tracker = Tracker(self.perception)
+        self._perception = Perception(self.perception)
+        self._tracker = self._perception.tracker
         self._classifier = Classifier(self._intent, grammar.labels)
         self.tally = Tally()
 
@@ -80,13 +81,13 @@ class OfflineRun:
                     tally.on_intention(time_s, label)
                     scores.on_intention(time_s, label)
                 picture = cut_picture(frame.image, self.perception)
-                target = _target(self._tracker.update(picture.pixels, time_s), picture, time_s)
+                target, _ = self._perception.update(picture, time_s)
                 seen = (round(v, 5) for v in (*target.centroid, *target.box, target.confidence))
                 centre = (round(value, 5) for value in target.centre)
                 write_attention(
                     [*place, int(target.valid), *seen, target.reason, *centre, frame.stamp_ns]
                 )
-                arm.on_target(target)
+                arm.on_observation(target)
                 tally.on_target(time_s, target, partial(still_of, frame.image, target))
                 scores.on_frame(frame, target, label)
         return {
@@ -99,21 +100,3 @@ class OfflineRun:
             "model_sha256": self._tracker.observer.folder.digest(),
             "intent_model_sha256": self._classifier.folder.digest(),
         }
-
-
-def _target(seen: Attention, picture: Picture, time_s: float) -> Target:
-    seen = seen.in_whole(picture)
-    return Target(
-        time_s,
-        seen.valid,
-        seen.confidence,
-        (seen.x, seen.y),
-        seen.box,
-        seen.content[:2],
-        picture.size[0] / picture.size[1],
-        seen.frame_repeated,
-        seen.reason,
-        seen.content[2:],
-        seen.instruments,
-        seen.attended_id,
-    )

@@ -8,10 +8,10 @@ from typing import Any
 from surgatt_ros.attention.heatmap import PAPER_SIZE
 from surgatt_ros.attention.tracker import JUMP_WIDTHS
 from surgatt_ros.attention.tracks import widths_apart
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.status import PlannerState, Reason
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.drawing.overlay import GREEN, GREY, WHITE
 from surgatt_ros.evaluation.attention.predictions import MAX_GAP_S
 from surgatt_ros.evaluation.runs.streaming import Picture, Timeline, WorstMoments
@@ -21,7 +21,7 @@ OFF_CENTRE_WIDTHS = 0.1
 _MOVING = (PlannerState.TRACKING, PlannerState.JOG)
 
 
-def still_of(image: Pixels, target: Target, label: Box | None = None) -> Still:
+def still_of(image: Pixels, target: Observation, label: Box | None = None) -> Still:
     labelled = [(label, WHITE)] if label else []
     return Still(image, [*labelled, (Box(*target.box), GREEN if target.valid else GREY)])
 
@@ -52,7 +52,7 @@ class Tally:
         self._intention: str | None = None
         self._speeds = (0.0, 0.0)
 
-    def on_target(self, time_s: float, target: Target, picture: Picture) -> None:
+    def on_target(self, time_s: float, target: Observation, picture: Picture) -> None:
         self._picture, held_s = picture, self._held_s("target", time_s)
         self._totals["valid_s"] += held_s * bool(self._run)
         self._totals["off_centre_s"] += held_s * self._is_off_centre

@@ -7,12 +7,12 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.status import HolderState, Reason
 from surgatt_ros.data import topics
 from surgatt_ros.data.bags.reader import BagReader
 from surgatt_ros.data.files.text import check_version
 from surgatt_ros.data.frames.encodings import nanoseconds
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import InputError
 from surgatt_ros.evaluation.attention.predictions import MAX_GAP_S
 from surgatt_ros.evaluation.runs.moments import RecordedPicture, find_frames
@@ -200,14 +200,14 @@ class Trial:
         box = (message.box_x, message.box_y, message.box_width, message.box_height)
         centre = (message.content_x, message.content_y)
         is_finite = all(map(math.isfinite, (*box, *centre)))
-        target = Target(
+        target = Observation(
             self._time_s,
             message.valid and is_finite,
             message.confidence,
             (message.x, message.y),
             box if is_finite else (0.0, 0.0, 0.0, 0.0),
-            centre if message.content_radius_x > 0 else Target.centre,
-            message.image_width / message.image_height if known else Target.aspect,
+            centre if message.content_radius_x > 0 else Observation.centre,
+            message.image_width / message.image_height if known else Observation.aspect,
             reason=message.reason,
         )
         stamp_ns = nanoseconds(message.header.stamp)

@@ -12,10 +12,9 @@ from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.messages import Command, Target
+from surgatt_ros.control.messages import Command
 from surgatt_ros.control.robot import Array
-from surgatt_ros.data.frames.encodings import seconds
-from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus
+from surgatt_ros.msg import HolderCommand, PlannerStatus
 from surgatt_ros.nodes.common.wire import Layout, Numbers
 
 if TYPE_CHECKING:  # The other nodes start sooner without the planner's solver.
@@ -37,23 +36,6 @@ def _xyz(values: Array) -> dict[str, float]:
 
 def to_header(stamp_s: float, frame: str = "") -> Header:
     return Header(stamp=Time(**_split(stamp_s)), frame_id=frame)
-
-
-def from_target(message: FovTarget) -> Target:
-    known = message.image_width and message.image_height
-    has_circle = message.content_radius_x > 0
-    return Target(
-        seconds(message.header.stamp),
-        message.valid,
-        message.confidence,
-        (message.x, message.y),
-        (message.box_x, message.box_y, message.box_width, message.box_height),
-        (message.content_x, message.content_y) if has_circle else Target.centre,
-        message.image_width / message.image_height if known else Target.aspect,
-        message.frame_repeated,
-        message.reason,
-        (message.content_radius_x, message.content_radius_y) if has_circle else Target.radii,
-    )
 
 
 def from_camera_info(message: CameraInfo) -> Camera | None:

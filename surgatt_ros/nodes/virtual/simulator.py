@@ -13,11 +13,9 @@ from std_msgs.msg import Float64MultiArray, Header
 from surgatt_ros.control.open_loop import VirtualPedal
 from surgatt_ros.control.virtual_arm import ArmKind
 from surgatt_ros.data import topics
-from surgatt_ros.data.boxes import Box
 from surgatt_ros.errors import SettingError
-from surgatt_ros.msg import FovTarget, Instruments
 from surgatt_ros.nodes.common.base import NEWEST, OK, RELIABLE, WARN, Health, run
-from surgatt_ros.nodes.common.instruments import to_instruments_message
+from surgatt_ros.nodes.common.observations import ObservationPublisher
 from surgatt_ros.nodes.virtual.scene_node import SceneNode, SceneSettings
 from surgatt_ros.nodes.virtual.surgeon import Surgeon
 from surgatt_ros.nodes.virtual.virtual_arm import setpoint_problem
@@ -61,8 +59,7 @@ class SimulatorNode(SceneNode):
             self._ticks = self.create_publisher(Clock, "/clock", RELIABLE)
         if settings.ground_truth:
             self._truth = GroundTruth(scene)
-            self._instruments = self.create_publisher(Instruments, topics.INSTRUMENTS, RELIABLE)
-            self._targets = self.create_publisher(FovTarget, topics.TARGET, RELIABLE)
+            self._observations = ObservationPublisher(self)
         self.create_subscription(Float64MultiArray, topics.SETPOINTS, self._on_setpoint, NEWEST)
         if paced:
             tick = self.step if self._simulated else self._catch_up
@@ -95,9 +92,8 @@ class SimulatorNode(SceneNode):
         if exposure:
             self.show(exposure.image, header := self.header(exposure.time_s))
             if self.settings.ground_truth:
-                box, instruments, attended_id = self._truth.see(exposure.state, exposure.time_s)
-                self._instruments.publish(to_instruments_message(instruments, attended_id, header))
-                self._targets.publish(self._true_target(box, header))
+                seen = self._truth.observe(exposure.state, exposure.time_s)
+                self._observations.publish(seen, header, optics.SIZE)
         return exposure
 
     def _nanoseconds(self, time_s: float) -> int:
@@ -116,19 +112,6 @@ class SimulatorNode(SceneNode):
         self._problem = setpoint_problem(message, self.simulation.scene.robot)
         if not self._problem:
             self.simulation.arm.setpoint = np.array(message.data)
-
-    def _true_target(self, box: Box | None, header: Header) -> FovTarget:
-        width, height = optics.SIZE
-        target = FovTarget(header=header, reason="no_instrument")
-        target.image_width, target.image_height = width, height
-        target.content_x = target.content_y = 0.5
-        target.content_radius_x = optics.CIRCLE_RADIUS
-        target.content_radius_y = optics.CIRCLE_RADIUS * width / height
-        if box:
-            target.valid, target.reason, target.confidence = True, "", 1.0
-            target.box_x, target.box_y, target.box_width, target.box_height = map(float, box)
-            target.x, target.y = target.box_x, target.box_y
-        return target
 
 
 def main() -> None:

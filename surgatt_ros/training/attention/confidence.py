@@ -20,7 +20,7 @@ def calibrate(
     scores, hits = [], []
     for frame, result in zip(frames, track_frames(tracker, frames, fps), strict=True):
         box = result.prediction.box
-        scores.append([log_odds(result.observation.score_of(box))])
+        scores.append([log_odds(result.detections.score_of(box))])
         hits.append(frame.box is not None and frame.box.contains(box.x, box.y))
     if min(sum(hits), len(hits) - sum(hits)) < _MIN_OF_EACH:
         return None

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from surgatt_ros.control.camera import Camera
-from surgatt_ros.control.messages import Target
 from surgatt_ros.control.planning.assistant.framing import ROOMY, Partner, Shot, compose
 from surgatt_ros.control.planning.assistant.pan import Pan, Subject
 from surgatt_ros.control.planning.assistant.settings import AssistantSettings
@@ -18,6 +17,7 @@ from surgatt_ros.control.scene.scene import Scene
 from surgatt_ros.control.scene.tracks import Track
 from surgatt_ros.control.scene.view import Eye, Field
 from surgatt_ros.control.status import Reason
+from surgatt_ros.data.observation import Observation
 from surgatt_ros.settings import Vector3
 
 _SETTLE_S, _CORRECTION_S = 0.3, 2.0  # After a jog: until the arm rests, and the latest to look.
@@ -60,7 +60,7 @@ class Assistant(Servo):
         work = self._work
         return work.depth if work and self.point is not None and work.depth.is_known else None
 
-    def observe(self, target: Target, camera: Camera) -> None:
+    def observe(self, target: Observation, camera: Camera) -> None:
         tracks, eye = self._scene.tracks, self._scene.eye
         assert eye
         assert tracks.work

@@ -1,0 +1,130 @@
+"""Between an observation and its messages."""
+
+from dataclasses import replace
+
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+from surgatt_ros import msg
+from surgatt_ros.data import topics
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.observation import Background, Observation
+from surgatt_ros.nodes.common.base import RELIABLE
+
+
+class ObservationPublisher:
+    """Publishes the planner's one message, and then its parts on their own topics, for users."""
+
+    def __init__(self, node: Node) -> None:
+        self._observations = node.create_publisher(msg.Observation, topics.OBSERVATION, RELIABLE)
+        self._instruments = node.create_publisher(msg.Instruments, topics.INSTRUMENTS, RELIABLE)
+        self._targets = node.create_publisher(msg.FovTarget, topics.TARGET, RELIABLE)
+
+    def publish(
+        self, seen: Observation, header: Header, size: tuple[int, int], processing_s: float = 0.0
+    ) -> None:
+        """`header` and `size`, in pixels, are those of the image."""
+        target = to_target(seen, header, size)
+        target.processing_time_s = processing_s
+        instruments = [to_instrument(one) for one in seen.instruments]
+        types = [one.type for one in seen.instruments]
+        gone = seen.background or Background(0.0, 0.0, 0)
+        self._observations.publish(
+            msg.Observation(
+                header=header,
+                target=target,
+                instruments=instruments,
+                types=types if any(types) else [],
+                attended_id=seen.attended_id,
+                background_x=float(gone.x),
+                background_y=float(gone.y),
+                background_run=int(gone.run),
+            )
+        )
+        self._instruments.publish(
+            msg.Instruments(header=header, instruments=instruments, attended_id=seen.attended_id)
+        )
+        self._targets.publish(target)
+
+
+def from_observation(message: msg.Observation) -> Observation:
+    """All that the message says. Raises ValueError if its types do not match its instruments."""
+    types = message.types or [""] * len(message.instruments)
+    gone = Background(message.background_x, message.background_y, message.background_run)
+    return replace(
+        from_target(message.target),
+        stamp_s=seconds(message.header.stamp),
+        instruments=tuple(
+            from_instrument(one, kind) for one, kind in zip(message.instruments, types, strict=True)
+        ),
+        attended_id=message.attended_id,
+        background=gone if gone.run else None,
+    )
+
+
+def from_target(message: msg.FovTarget) -> Observation:
+    """An observation that tells of neither instruments nor the background."""
+    has_size = message.image_width and message.image_height
+    has_circle = message.content_radius_x > 0
+    radii = (message.content_radius_x, message.content_radius_y)
+    return Observation(
+        stamp_s=seconds(message.header.stamp),
+        valid=message.valid,
+        confidence=message.confidence,
+        centroid=(message.x, message.y),
+        box=(message.box_x, message.box_y, message.box_width, message.box_height),
+        centre=(message.content_x, message.content_y) if has_circle else Observation.centre,
+        aspect=message.image_width / message.image_height if has_size else Observation.aspect,
+        frame_repeated=message.frame_repeated,
+        reason=message.reason,
+        radii=radii if has_circle else Observation.radii,
+    )
+
+
+def from_instrument(one: msg.Instrument, kind: str = "") -> Instrument:
+    """`kind` is its type, which the message does not hold."""
+    return Instrument(
+        id=one.id,
+        box=Box(one.box_x, one.box_y, one.box_width, one.box_height),
+        confidence=one.confidence,
+        tip=(one.tip_x, one.tip_y),
+        shaft=(one.shaft_x, one.shaft_y),
+        shaft_width=one.shaft_width,
+        passive=one.passive,
+        moving=one.moving,
+        type=kind,
+    )
+
+
+def to_target(seen: Observation, header: Header, size: tuple[int, int]) -> msg.FovTarget:
+    """`header` and `size`, in pixels, are those of the image."""
+    target = msg.FovTarget(
+        header=header,
+        valid=seen.valid,
+        reason=seen.reason,
+        frame_repeated=seen.frame_repeated,
+        confidence=float(seen.confidence),
+    )
+    target.x, target.y = map(float, seen.centroid)
+    target.box_x, target.box_y, target.box_width, target.box_height = map(float, seen.box)
+    target.content_x, target.content_y = map(float, seen.centre)
+    target.content_radius_x, target.content_radius_y = map(float, seen.radii)
+    target.image_width, target.image_height = size
+    return target
+
+
+def to_instrument(one: Instrument) -> msg.Instrument:
+    """All but its type, which the message does not hold."""
+    message = msg.Instrument(
+        id=one.id,
+        confidence=float(one.confidence),
+        shaft_width=float(one.shaft_width),
+        passive=bool(one.passive),
+        moving=bool(one.moving),
+    )
+    message.box_x, message.box_y, message.box_width, message.box_height = map(float, one.box)
+    message.tip_x, message.tip_y = map(float, one.tip)
+    message.shaft_x, message.shaft_y = map(float, one.shaft)
+    return message
