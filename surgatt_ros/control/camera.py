@@ -7,15 +7,18 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
-from pydantic import Field, PositiveInt, model_validator
+import pinocchio as pin
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from surgatt_ros.control.robot import Array
 from surgatt_ros.data.frames.framing import WHOLE, Crop, Rectangle
-from surgatt_ros.settings import Settings
+from surgatt_ros.settings import Settings, Vector3
 
+MAX_CAMERA_OFFSET_M = 0.05
+"""From the tip to the optical centre. Any more is a mistake of units."""
 _UNDISTORT_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-9)
-_MAX_TANGENT = 3.0
-_SAME_ASPECT = 0.02
+_MAX_TANGENT = 3.0  # 72° off the axis, which is beyond any scope's picture.
+_SAME_ASPECT = 0.02  # A share of the aspect, for sizes that were rounded to whole pixels.
 _MAX_OFF_CENTRE = 0.15  # Intrinsics for 1280 pixels in an image of 1920 are off by 0.17.
 
 
@@ -31,6 +34,7 @@ class Camera:
 
     @classmethod
     def from_field_of_view(cls, horizontal_deg: float, aspect: float) -> "Camera":
+        """A pinhole with square pixels."""
         focal = 0.5 / math.tan(math.radians(horizontal_deg) / 2)
         return cls((focal, focal * aspect), aspect=aspect)
 
@@ -87,6 +91,8 @@ class Camera:
 
 
 class CameraSettings(Settings):
+    """The lens, and how the camera sits on the scope."""
+
     crop: Crop = WHOLE
     """The same as perception's. The planner's image, and its widths, are then that part."""
     field_of_view_deg: float | None = Field(None, ge=10, le=160)
@@ -97,6 +103,25 @@ class CameraSettings(Settings):
     """fx, fy, cx and cy, from `surgatt calibrate scope`. They win over `camera_info`."""
     camera_distortion: tuple[float, ...] | None = None
     """OpenCV's k1, k2, p1, p2 and so on, for camera_intrinsics_px."""
+    scope_angle_deg: float = Field(0.0, ge=-70, le=70)
+    """From the shaft to the view: 30 looks towards the image's bottom, -30 to its top."""
+    camera_rpy_rad: Vector3 | None = None
+    """The optical frame's roll, pitch and yaw in the tip's frame. It replaces scope_angle_deg."""
+    camera_offset_m: Vector3 = (0.0, 0.0, 0.0)
+    """The optical centre in the tip's frame. `surgatt calibrate scope` measures it."""
+
+    @field_validator("camera_offset_m")
+    @classmethod
+    def _is_at_the_tip(cls, value: Vector3) -> Vector3:
+        if math.hypot(*value) > MAX_CAMERA_OFFSET_M:
+            raise ValueError(f"the camera must be within {MAX_CAMERA_OFFSET_M} m of the tip")
+        return value
+
+    @property
+    def mount(self) -> pin.SE3:
+        """The optical frame, in the tip's."""
+        angles = self.camera_rpy_rad or (-math.radians(self.scope_angle_deg), 0.0, 0.0)
+        return pin.SE3(pin.rpy.rpyToMatrix(*angles), np.array(self.camera_offset_m, float))
 
     @model_validator(mode="after")
     def _is_a_camera(self) -> Self:
@@ -109,6 +134,7 @@ class CameraSettings(Settings):
         return self
 
     def calibrated_camera(self) -> Camera | None:
+        """The camera that the parameters describe, if they do."""
         if self.camera_intrinsics_px is None or self.camera_size_px is None:
             return None
         fx, fy, cx, cy = self.camera_intrinsics_px

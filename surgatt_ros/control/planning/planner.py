@@ -213,6 +213,10 @@ class Planner:
         if fault and (planner_id, activation) == (self.planner_id, self.supervisor.activation):
             self.supervisor.holder_fault = fault
 
+    def on_lags(self, lags_s: Array) -> None:
+        """Take the joints' lags, as the holder was given them or has learned them."""
+        self.solver.stranding.on_lags(lags_s)
+
     def step(self, now: Now) -> Plan:
         elapsed_s, trouble = self.clock.tick(now)
         if trouble.reason is Reason.TIME_JUMP:

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pinocchio as pin
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from surgatt_ros.control.camera import Camera
+from surgatt_ros.control.camera import MAX_CAMERA_OFFSET_M, Camera, CameraSettings  # noqa: F401
 from surgatt_ros.control.robot import Array, Tip
 from surgatt_ros.control.scene.scene import Scene
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.settings import Direction, Settings, Vector3
 
-MAX_CAMERA_OFFSET_M = 0.05
 _FILTER_S = 0.03
 _CENTROID_LAG_S = 0.14  # The mean age of the boxes in the heatmap.
 _MIN_DEPTH_M = 0.005
@@ -34,15 +32,9 @@ class IntentProfile(Settings):
     """Multiplies the speed of tracking."""
 
 
-class ServoSettings(Settings):
+class ServoSettings(CameraSettings):
     target_source: Literal["box", "centroid"] = "box"
     """What to centre. The heatmap's centroid is smoother, and lags the box by 140 ms."""
-    scope_angle_deg: float = Field(0.0, ge=-70, le=70)
-    """From the shaft to the view: 30 looks towards the image's bottom, -30 to its top."""
-    camera_rpy_rad: Vector3 | None = None
-    """The optical frame's roll, pitch and yaw in the tip's frame. It replaces scope_angle_deg."""
-    camera_offset_m: Vector3 = (0.0, 0.0, 0.0)
-    """The optical centre in the tip's frame. `surgatt calibrate scope` measures it."""
     tissue_distance_m: float = Field(0.06, ge=0.01, le=0.3)
     """The target's depth, unless the assistant knows it. An error changes only the speed."""
     start_error: float = Field(0.10, gt=0, le=0.5)
@@ -63,19 +55,6 @@ class ServoSettings(Settings):
     """The wanted square root of the box's area, in image widths."""
     profiles: dict[str, IntentProfile] = {}
     """`profiles.<intention>.zoom` (0.5 to 2) and `.speed` (0.1 to 1): intent's only effect."""
-
-    @field_validator("camera_offset_m")
-    @classmethod
-    def _is_at_the_tip(cls, value: Vector3) -> Vector3:
-        if math.hypot(*value) > MAX_CAMERA_OFFSET_M:
-            raise ValueError(f"the camera must be within {MAX_CAMERA_OFFSET_M} m of the tip")
-        return value
-
-    @property
-    def mount(self) -> pin.SE3:
-        """The optical frame, in the tip's."""
-        angles = self.camera_rpy_rad or (-math.radians(self.scope_angle_deg), 0.0, 0.0)
-        return pin.SE3(pin.rpy.rpyToMatrix(*angles), np.array(self.camera_offset_m, float))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from surgatt_ros.control.camera import CameraSettings
 from surgatt_ros.control.planning.servo import ServoSettings
 from surgatt_ros.control.safety.supervisor import SupervisorSettings
 from surgatt_ros.control.settings import MotionLimits
@@ -12,7 +11,7 @@ from surgatt_ros.control.settings import MotionLimits
 _Widths = Annotated[float, Field(ge=0.05, le=0.5)]
 
 
-class AssistantSettings(CameraSettings, ServoSettings, MotionLimits, SupervisorSettings):
+class AssistantSettings(ServoSettings, MotionLimits, SupervisorSettings):
     assistant: bool = False
     """Whether to steer as [the camera assistant](assistant.md), in place of plain centring."""
     dead_zone: tuple[_Widths, _Widths] = (0.25, 0.2)
