@@ -8,8 +8,8 @@ import numpy as np
 from tabulate import tabulate
 
 from surgatt_ros.api import AttentionTracker, Controller, read_frames
-from surgatt_ros.control.planning.assistant.settings import AssistantSettings
 from surgatt_ros.control.planning.planner import AT_REST_M_S
+from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data.labels.attention import read_split
 
@@ -17,7 +17,7 @@ FPS, CYCLES_A_FRAME = 25, 4
 ASPECT = 16 / 9  # Of the labelled frames, before some were squeezed to a square.
 STILL_WIDTHS_S, EVERY = 0.03, 5  # The background is compared on every fifth frame.
 STEERING = {
-    "centring": {"recorded_images": True},
+    "centring": {"assistant": False, "recorded_images": True},
     "assistant": {"assistant": True, "auto_zoom": True, "recorded_images": True},
 }
 
@@ -70,7 +70,7 @@ def offset(attention):
 def spread(name, offsets):
     inside = (
         np.linalg.norm(
-            np.divide(offsets, AssistantSettings.model_fields["dead_zone"].default), axis=1
+            np.divide(offsets, PlannerSettings.model_fields["dead_zone"].default), axis=1
         )
         < 1
     )

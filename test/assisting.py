@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
+from rig import FIELD_OF_VIEW_DEG, PERIOD_S, Rig
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
 from surgatt_ros.data.observation import Observation
-from surgatt_ros.sim.rig import FIELD_OF_VIEW_DEG, PERIOD_S, Rig
 
 ASPECT, RADIUS = 16 / 9, 0.42
 FOCAL = Camera.from_field_of_view(FIELD_OF_VIEW_DEG, ASPECT).focal[0]

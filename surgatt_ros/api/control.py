@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from surgatt_ros.api.arguments import finite_time, with_plain_paths
 from surgatt_ros.api.attention import Attention
+from surgatt_ros.control.loop import FIRST_STAMP_S, Inputs, Loop
 from surgatt_ros.control.messages import Answer
-from surgatt_ros.control.pair import step_pair
 from surgatt_ros.control.planning.planner import Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
@@ -18,8 +18,6 @@ from surgatt_ros.control.status import Now
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import InputError
 from surgatt_ros.intent.decoding.online import Intention
-
-_ORIGIN_S = 100.0  # The core takes a stamp of zero for a missing one.
 
 
 class _Settings(PlannerSettings, HolderSettings):
@@ -53,8 +51,8 @@ class Controller:
         """
         settings = _Settings.parse(with_plain_paths(parameters))
         self._planner = Planner(settings, run=operator.call)
-        self._holder = Holder(settings, run=operator.call)
-        self._now = Now(_ORIGIN_S, _ORIGIN_S)
+        self._loop = Loop(self._planner, Holder(settings, run=operator.call))
+        self._now = Now(FIRST_STAMP_S, FIRST_STAMP_S)
 
     @property
     def joint_names(self) -> list[str]:
@@ -88,14 +86,12 @@ class Controller:
         rates = np.zeros(4) if jog is None else np.asarray(jog, float)
         if rates.shape != (4,):
             raise InputError("jog needs four numbers: rad/s about x, y and z, then m/s inwards.")
-        self._now = now = Now(*[_ORIGIN_S + finite_time(time_s)] * 2)
-        self._planner.on_jog(rates[:3], float(rates[3]), now.stamp_s, now)
-        if intention is not None:
-            label = intention if isinstance(intention, str) else intention.label
-            self._planner.on_intention(label, now)
-        if attention:
-            self._planner.on_observation(_target(attention), now)
-        plan, setpoint = step_pair(self._planner, self._holder, positions.tolist(), enable, now)
+        stamp_s = FIRST_STAMP_S + finite_time(time_s)
+        self._now = Now(stamp_s, stamp_s)
+        seen = _target(attention) if attention else None
+        label = intention if isinstance(intention, str | None) else intention.label
+        inputs = Inputs(self._now, positions, enable, seen, rates, label)
+        plan, setpoint = self._loop.control(inputs)
         depth = self._planner.depth
         return Motion(
             positions=setpoint.positions.copy() if setpoint else None,
@@ -127,7 +123,7 @@ class Controller:
 def _target(seen: Attention) -> Observation:
     width, height = seen.image_size
     return Observation(
-        _ORIGIN_S + seen.time_s,
+        FIRST_STAMP_S + seen.time_s,
         seen.valid,
         seen.confidence,
         (seen.x, seen.y),

@@ -1,13 +1,18 @@
 """An arm with no dynamics but its joints' lags, for replay, simulation, tests and benchmarks."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from surgatt_ros.control.robot import Array, Robot
 
 REFERENCE_INSERTION_M = 0.09
+"""From the trocar to the tip, in the reference geometry of docs/safety.md."""
+TISSUE_DISTANCE_M = 0.06
+"""From the tip to the tissue, in that geometry."""
+FIELD_OF_VIEW_DEG = 70.0
+"""Across the picture's width, in that geometry."""
 ArmKind = Literal["realistic", "ideal"]
 
 
@@ -55,16 +60,21 @@ class VirtualArm:
     """Like a position controller, it goes to its last setpoint and stays there."""
 
     def __init__(self, joints: Array, kind: Joints | None = None, seed: int = 0) -> None:
-        self.joints, self.setpoint = joints.copy(), joints.copy()
         self.kind = kind = kind or Joints()
         self._rate_hz = 1 / np.maximum(kind.lag_s, 1e-6)
         self._longest_s = float(np.max(kind.delay_s))
+        self._rng = np.random.default_rng(seed)
+        self.place(joints)
+
+    def place(self, joints: Array) -> None:
+        """Put it at rest there, as a hand would."""
+        self.joints, self.setpoint = joints.copy(), joints.copy()
         self._sent: list[tuple[float, Array]] = [(np.inf, self.setpoint)]
         """The setpoints that some joint still follows, with their ages."""
         self._speed = np.zeros_like(joints)
-        self._rng = np.random.default_rng(seed)
 
     def advance(self, elapsed_s: float) -> None:
+        """Let each joint follow the setpoints, after its delay and with its time constant."""
         sent = self._sent
         if self.setpoint is not sent[-1][1]:
             sent.append((0.0, self.setpoint))
@@ -95,3 +105,14 @@ def trocar_for(robot: Robot, joints: Array, insertion_m: float = REFERENCE_INSER
         return np.array(robot.mechanical_rcm)
     tip = robot.tip(joints)
     return tip.position - insertion_m * tip.shaft
+
+
+def arm_parameters(robot: str, kind: ArmKind = "realistic") -> dict[str, Any]:
+    """What the planner and the holder are told of a virtual arm that starts at home."""
+    model = Robot(robot)
+    return {
+        "robot": robot,
+        "trocar_m": trocar_for(model, model.home).tolist(),
+        "pivot_axis": model.tip(model.home).shaft.tolist(),
+        **Joints.of_kind(kind, model).parameters(model),
+    }

@@ -1,8 +1,9 @@
-"""The real planner and holder in lockstep with a virtual arm and an ideal, delayed camera."""
+"""A world for tests: a virtual arm, an ideal and delayed camera, and parts that fall silent."""
 
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,28 @@ import numpy as np
 from surgatt_ros.attention.heatmap import HeatmapSettings
 from surgatt_ros.control.calibration.lags import Exercise, as_parameters
 from surgatt_ros.control.camera import Camera
+from surgatt_ros.control.loop import FIRST_STAMP_S, PERIOD_S, Inputs, Loop
 from surgatt_ros.control.messages import Command
 from surgatt_ros.control.planning.planner import Plan, Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
-from surgatt_ros.control.status import Now, holder_fault
-from surgatt_ros.control.virtual_arm import REFERENCE_INSERTION_M, Joints, VirtualArm, trocar_for
+from surgatt_ros.control.status import Now, PlannerState
+from surgatt_ros.control.virtual_arm import (
+    FIELD_OF_VIEW_DEG,
+    REFERENCE_INSERTION_M,
+    TISSUE_DISTANCE_M,
+    Joints,
+    VirtualArm,
+    trocar_for,
+)
 from surgatt_ros.data.observation import Observation
 
-PERIOD_S = 0.01
-FIELD_OF_VIEW_DEG = 70.0
-TISSUE_DISTANCE_M = 0.06
 CAMERA_DELAY_S = 0.1
 _CYCLES_PER_FRAME = 4
 _TOOL_SIZE_M = 0.015
+_SENT_BY = {"joints": ["on_joints"], "pedal": ["on_pedal"], "holder": ["on_holder", "on_lags"]}
+_DEAF = {"on_joints", "on_pedal", "on_holder", "on_lags", "on_observation"}
 
 
 @dataclass
@@ -37,6 +45,17 @@ class Trace:
     places: list[Array] = field(default_factory=list)
     """Where the tool truly is in the image, in widths from the centre."""
     plans: list[Plan] = field(default_factory=list)
+
+
+class _Part:
+    """The planner or the holder, which hears nothing from the parts that are silent."""
+
+    def __init__(self, part: Any, silent: set[str]) -> None:
+        self._part = part
+        self.unheard = {method for name in silent for method in _SENT_BY.get(name, ())}
+
+    def __getattr__(self, name: str) -> Any:
+        return (lambda *_: None) if name in self.unheard else getattr(self._part, name)
 
 
 class Rig:
@@ -64,9 +83,9 @@ class Rig:
         self.planner = Planner(PlannerSettings.parse(given))
         own = HolderSettings.model_fields
         self.holder = Holder(HolderSettings.parse({k: v for k, v in given.items() if k in own}))
-        self.optical = self.planner.servo.optical.copy()
+        self.optical = self.planner.settings.mount.rotation.copy()
         """The camera's true axes in the tip's frame."""
-        self.time_s = 100.0
+        self.time_s = FIRST_STAMP_S
         self.pedal, self.valid, self.frame_repeated = False, True, False
         self.latency_s = CAMERA_DELAY_S
         """From an exposure until the planner has its target, which is stamped then."""
@@ -100,42 +119,40 @@ class Rig:
 
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / PERIOD_S)):
-            self._cycle()
+            plan = Loop(*self._parts()).step(self)
+            if "planner" not in self.silent:
+                self.trace.plans.append(plan)
+            self.trace.joints.append(self.arm.joints)
+            self.trace.setpoints.append(self.arm.setpoint)
+            self.trace.places.append(self.project(self.tool, self.trace.tips[-1])[0])
 
-    def _cycle(self) -> None:
+    def advance(self, _: PlannerState) -> Inputs:
         self.time_s += PERIOD_S
         self.arm.advance(PERIOD_S)
-        now, planner, holder = self.now, self.planner, self.holder
         tip = self.robot.tip(self.arm.joints)
         if len(self.trace.tips) % _CYCLES_PER_FRAME == 0:
             self._frames.append((self.time_s + self.latency_s, self.expose(tip)))
-        target = self._deliver_frame()
-        joints = (self.robot.joint_names, self.arm.read().tolist(), now.stamp_s, now)
-
-        if "holder" not in self.silent and "joints" not in self.silent:
-            holder.on_joints(*joints)
-        if "holder" not in self.silent and "pedal" not in self.silent:
-            holder.on_pedal(self.pedal, now)
-        if "planner" not in self.silent:
-            if "joints" not in self.silent:
-                planner.on_joints(*joints)
-            if target and "camera" not in self.silent:
-                planner.on_observation(target, now)
-            if "pedal" not in self.silent:
-                planner.on_pedal(self.pedal, now)
-            if "holder" not in self.silent:
-                fault = holder_fault(holder.state, str(holder.cause))
-                planner.on_holder(fault, *holder.stream, now)
-                planner.solver.stranding.on_lags(holder.lags_s)
-            self.trace.plans.append(planner.step(now))
-            if "holder" not in self.silent:
-                holder.on_command(self.tamper(self.trace.plans[-1].command), now)
-        if "holder" not in self.silent and (setpoint := holder.step(now)):
-            self.arm.setpoint = setpoint.positions
-        self.trace.joints.append(self.arm.joints)
-        self.trace.setpoints.append(self.arm.setpoint)
         self.trace.tips.append(tip)
-        self.trace.places.append(self.project(self.tool, tip)[0])
+        target = self._deliver_frame()
+        return Inputs(
+            self.now, self.arm.read(), self.pedal, None if "camera" in self.silent else target
+        )
+
+    def _parts(self) -> tuple[Any, Any]:
+        """The planner and the holder, behind the faults of the moment."""
+
+        def on_command(command: Command, now: Now) -> None:
+            if not self.silent & {"planner", "holder"}:
+                self.holder.on_command(self.tamper(command), now)
+
+        planner, holder = _Part(self.planner, self.silent), _Part(self.holder, self.silent)
+        holder.on_command = on_command
+        if "planner" in self.silent:
+            planner.unheard = _DEAF
+            planner.step = lambda _: SimpleNamespace(command=None, state=PlannerState.DISABLED)
+        if "holder" in self.silent:
+            holder.unheard = {*_DEAF, "step"}
+        return planner, holder
 
     def expose(self, tip: Tip) -> Observation:
         """What perception will say of the frame that is taken now. Its stamp is set later."""

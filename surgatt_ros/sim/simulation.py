@@ -9,13 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from surgatt_ros.control.loop import PERIOD_S
 from surgatt_ros.control.robot import Array
 from surgatt_ros.control.settings import CheckedLimits
 from surgatt_ros.control.virtual_arm import ArmKind, Joints, VirtualArm, trocar_for
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import SettingError
-from surgatt_ros.sim.rig import PERIOD_S
 from surgatt_ros.sim.scene import optics
 from surgatt_ros.sim.scene.world import (
     FRAME_S,

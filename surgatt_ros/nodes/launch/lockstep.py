@@ -21,6 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage
 from tqdm import tqdm
 
+from surgatt_ros.control.loop import PERIOD_S
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.common.base import BaseNode
 from surgatt_ros.nodes.common.hosting import interruptible
@@ -35,7 +36,6 @@ from surgatt_ros.nodes.planner import PlannerNode
 from surgatt_ros.nodes.recorder import Recorder
 from surgatt_ros.nodes.virtual.simulator import SimulatorNode
 from surgatt_ros.sim.film import OUTSIDE_TOPIC
-from surgatt_ros.sim.rig import PERIOD_S
 from surgatt_ros.sim.scene.world import State
 
 _DISCOVERY_TIMEOUT_S = 60.0

@@ -14,7 +14,7 @@ from sensor_msgs.msg import TimeReference
 from std_msgs.msg import Float64MultiArray
 from tqdm import tqdm
 
-from surgatt_ros.control.open_loop import control_parameters, loose_timeout_s
+from surgatt_ros.control.open_loop import LOOSE_TIMEOUT_S, open_loop_parameters
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.sources import Source
 from surgatt_ros.errors import SurgattError
@@ -56,14 +56,15 @@ class ReplayNode(PlayerNode):
 
     def is_connected(self) -> bool:
         publishing = all(s.get_publisher_count() for s in self.recorder.subscriptions.values())
-        return publishing and self.watchers() >= {"perception", "intent"}
+        return publishing and "perception" in self.watchers()
 
 
 def arm_parameters(
     robot: str, rate: float = 1.0, tuning: Mapping[str, Any] | None = None, loose: bool = False
 ) -> dict[str, dict[str, Any]]:
     """Those of the planner, the holder and the virtual arm."""
-    planner, holder = control_parameters(robot, tuning, loose_timeout_s(rate, loose))
+    loose_s = min(LOOSE_TIMEOUT_S * max(rate, 1.0), 5.0) if loose or rate > 1 else 0.0
+    planner, holder = open_loop_parameters(robot, tuning or {}, loose_s).values()
     return {
         "planner": planner,
         "holder": holder | {"output_topic": topics.VIRTUAL_SETPOINTS},

@@ -3,7 +3,7 @@
 from sensor_msgs.msg import Image
 from std_msgs.msg import Float64, Header
 
-from surgatt_ros.control.open_loop import VirtualPedal
+from surgatt_ros.control.loop import VirtualPedal
 from surgatt_ros.data.frames.encodings import decode_image, seconds
 from surgatt_ros.nodes.common.base import NEWEST, RELIABLE, run
 from surgatt_ros.nodes.virtual.scene_node import SceneNode, SceneSettings

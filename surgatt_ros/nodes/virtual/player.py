@@ -14,7 +14,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from surgatt_ros.control.open_loop import LOOSE_TIMEOUT_S, VirtualPedal
+from surgatt_ros.control.loop import LOOSE_TIMEOUT_S, VirtualPedal
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.framing import masked
 from surgatt_ros.data.frames.playback import Playback

@@ -10,7 +10,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, Header
 
-from surgatt_ros.control.open_loop import VirtualPedal
+from surgatt_ros.control.loop import PERIOD_S, VirtualPedal
 from surgatt_ros.control.virtual_arm import ArmKind
 from surgatt_ros.data import topics
 from surgatt_ros.errors import SettingError
@@ -20,7 +20,6 @@ from surgatt_ros.nodes.virtual.scene_node import SceneNode, SceneSettings
 from surgatt_ros.nodes.virtual.surgeon import Surgeon
 from surgatt_ros.nodes.virtual.virtual_arm import setpoint_problem
 from surgatt_ros.sim.ground_truth import GroundTruth
-from surgatt_ros.sim.rig import PERIOD_S
 from surgatt_ros.sim.scene import optics
 from surgatt_ros.sim.simulation import Exposure, Simulation
 

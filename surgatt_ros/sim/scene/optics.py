@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.robot import Array
+from surgatt_ros.control.virtual_arm import FIELD_OF_VIEW_DEG
 from surgatt_ros.data.frames.images import Pixels
-from surgatt_ros.sim.rig import FIELD_OF_VIEW_DEG
 
 SIZE = WIDTH, HEIGHT = 640, 360
 FOCAL_PX = Camera.from_field_of_view(FIELD_OF_VIEW_DEG, WIDTH / HEIGHT).focal[0] * WIDTH

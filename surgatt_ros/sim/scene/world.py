@@ -11,11 +11,10 @@ import numpy as np
 import pinocchio as pin
 
 from surgatt_ros.control.robot import Array, Robot
-from surgatt_ros.control.virtual_arm import trocar_for
+from surgatt_ros.control.virtual_arm import FIELD_OF_VIEW_DEG, trocar_for
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import SettingError
-from surgatt_ros.sim.rig import FIELD_OF_VIEW_DEG
 from surgatt_ros.sim.scene import instruments, optics
 from surgatt_ros.sim.scene.arm import dressed
 from surgatt_ros.sim.scene.meshes import Part, tube, unit
