@@ -11,6 +11,8 @@ from surgatt_ros.control.status import FINE, Cause, Now, Reason
 from surgatt_ros.errors import SettingError
 from surgatt_ros.settings import Direction, Settings, Vector3
 
+MAX_CAMERA_OFFSET_M = 0.05
+"""From the robot file's tip. A camera that is further off shows that file to be wrong."""
 COAST_CYCLES = 2  # A command counts as late once the one after the next is due.
 LONGEST_STEP_CYCLES = 1.6  # A later cycle loses its time. Making up for it would be a jump.
 MAX_SETPOINT_ERROR_M = 0.0015
@@ -58,7 +60,18 @@ class ArmSettings(Settings):
         return np.array(point, dtype=float)
 
     @property
+    def period_s(self) -> float:
+        """The length of a control cycle."""
+        return 1 / self.rate_hz
+
+    @property
+    def coast_s(self) -> float:
+        """How long the holder keeps a command's velocity before it follows the braking path."""
+        return COAST_CYCLES / self.rate_hz
+
+    @property
     def is_calibrated(self) -> bool:
+        """Whether each joint's lag has been measured."""
         return isinstance(self.joint_lag_s, tuple)
 
     def lags(self, robot: Robot) -> tuple[Array, Array]:
@@ -110,11 +123,22 @@ class CheckedLimits(Settings):
             raise ValueError("give a least and a greater value, both in 0.01..0.4")
         return value
 
+    def quickest_stop_s(self, robot: Robot) -> float:
+        """From full speed, by the limits of the tip and of each joint."""
+        by_tip_s = self.max_tip_speed_m_s / self.max_tip_acceleration_m_s2
+        return max(by_tip_s, *(robot.max_speed / robot.max_acceleration).tolist())
+
 
 class MotionLimits(CheckedLimits):
+    """All that the planner keeps."""
+
     max_pivot_speed_rad_s: float = Field(0.4, gt=0, le=1.5)
     """Of the shaft about the trocar."""
     max_roll_speed_rad_s: float = Field(0.8, gt=0, le=2)
     """Of the shaft about itself."""
     max_stranded_error_m: float | None = Field(None, ge=0.0005, le=0.02)
     """How far off the trocar a setpoint may be. It can only tighten the usual 1.5 mm."""
+
+
+class SolverSettings(MotionLimits, ArmSettings):
+    """The arm, and its limits."""

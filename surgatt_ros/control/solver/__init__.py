@@ -1,0 +1,1 @@
+"""From a wish for the scope's motion to joint velocities that keep every limit."""

@@ -1,0 +1,82 @@
+"""The limits of each joint, from the robot's file, in radians or metres."""
+
+import math
+
+import numpy as np
+
+from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.settings import MotionLimits
+from surgatt_ros.control.solver.limits.base import (
+    ACCELERATION_SHARE,
+    Inequalities,
+    Limit,
+    PositionLimit,
+)
+from surgatt_ros.control.solver.state import Posture, State
+
+_MARGIN = 0.004  # Of each joint's range: room for the encoders' noise and a late cycle.
+_FULL_PACE = 0.97  # Of each joint's speed limit. The rest is for the bend of its braking path.
+_AIMED_STRAIN = 0.4  # Well under the 1 at which a braking path is refused.
+_SLOWING = 0.93  # The least share of its speed that a strained arm keeps from cycle to cycle.
+_CREEP = 0.02  # The pace that is always left, so that an arm can leave a singularity.
+
+
+class _JointLimit(Limit):
+    def __init__(self, robot: Robot, settings: MotionLimits) -> None:
+        super().__init__(robot, settings)
+        self._rows = np.eye(len(robot.home))
+
+
+class JointPositionLimit(_JointLimit, PositionLimit):
+    """(lower + margin - q) / approach_s <= v <= (upper - margin - q) / approach_s."""
+
+    def __init__(self, robot: Robot, settings: MotionLimits) -> None:
+        super().__init__(robot, settings)
+        margin = (robot.upper - robot.lower) * _MARGIN
+        self._ends = np.array([robot.lower + margin, robot.upper - margin])
+        self._ranges = np.column_stack([robot.lower, robot.upper]).tolist()
+
+    def inequalities(self, state: State) -> Inequalities:
+        """One row for each joint. Inside the margin it may stand still."""
+        down, up = (self._ends - state.posture.joints) / state.approach_s
+        return Inequalities(self._rows, np.minimum(down, 0).tolist(), np.maximum(up, 0).tolist())
+
+    def allows(self, state: State, stop: Posture) -> bool:
+        """Whether each joint ends in its range, or no further out than it is."""
+        joints = zip(state.posture.joints.tolist(), stop.joints.tolist(), self._ranges, strict=True)
+        return all(
+            low <= end <= high or min(low, start) - 1e-9 <= end <= max(high, start) + 1e-9
+            for start, end, (low, high) in joints
+        )
+
+    def full_speed(self, row: int) -> float:
+        """That joint's speed limit."""
+        return float(self.robot.max_speed[row])
+
+
+class JointSpeedLimit(_JointLimit):
+    """|v| <= max_speed, and less near a singularity, where the way curves sharply.
+
+    The braking path's strain grows with the square of the speed, so the arm slows by its root.
+    """
+
+    def inequalities(self, state: State) -> Inequalities:
+        """One row for each joint. One that is too fast may take its time to slow down."""
+        before, pace = np.abs(state.path.velocity), _FULL_PACE
+        if last_pace := max((before / self.robot.max_speed).tolist()):
+            change = max(_SLOWING, math.sqrt(_AIMED_STRAIN / (state.strain + 1e-9)))
+            pace = min(pace, _CREEP + last_pace * change)
+        speed = np.minimum(self.robot.max_speed * pace, state.max_speed)
+        slowed = before - state.max_acceleration * (state.window_s * ACCELERATION_SHARE)
+        speed = np.maximum(speed, slowed)
+        return Inequalities(self._rows, (-speed).tolist(), speed.tolist())
+
+
+class JointAccelerationLimit(_JointLimit):
+    """|v - last v| <= max_acceleration · window_s."""
+
+    def inequalities(self, state: State) -> Inequalities:
+        """One row for each joint."""
+        before = state.path.velocity
+        change = state.max_acceleration * (state.window_s * ACCELERATION_SHARE)
+        return Inequalities(self._rows, (before - change).tolist(), (before + change).tolist())
