@@ -10,10 +10,10 @@ import numpy as np
 import pinocchio as pin
 import yaml
 
+from surgatt_ros.calibration.capture import Capture, JointLog
+from surgatt_ros.calibration.scope import fit_scope
+from surgatt_ros.calibration.trocar import fit_trocar
 from surgatt_ros.cli.common.options import print_table
-from surgatt_ros.control.calibration.capture import Capture, JointLog
-from surgatt_ros.control.calibration.scope import fit_scope
-from surgatt_ros.control.calibration.trocar import fit_trocar
 from surgatt_ros.data.frames.framing import Framing
 from surgatt_ros.sim.calibration_rig import MOVE_S, REST_S, CalibrationRig, CalibrationRigSettings
 

@@ -16,8 +16,8 @@ from surgatt_ros.cli.common.options import DEFAULT
 from surgatt_ros.errors import InputError, SettingError, SurgattError
 
 if TYPE_CHECKING:
-    from surgatt_ros.control.calibration.board import Board
-    from surgatt_ros.control.calibration.capture import Capture
+    from surgatt_ros.calibration.board import Board
+    from surgatt_ros.calibration.capture import Capture
 
 _Messages = Generator[tuple[float, Any], None, None]
 _JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -86,7 +86,7 @@ def arm(arguments: Namespace) -> None:
     """Measure each joint's lag. It moves the arm, under the pedal: take the scope out first."""
     session = _Session(arguments, "joint_delay_s")
     options.require_ros("The arm's calibration")
-    from surgatt_ros.control.calibration.lags import as_parameters
+    from surgatt_ros.calibration.lags import as_parameters
     from surgatt_ros.nodes.arm_calibration import measure_lags
 
     _hear_that_the_scope_is_out()
@@ -138,7 +138,7 @@ def _hear_that_the_scope_is_out() -> None:
 
 def trocar(arguments: Namespace) -> None:
     """Fit the pivot point and the cone's axis, while a hand guides the scope in the trocar."""
-    from surgatt_ros.control.calibration.trocar import fit_trocar
+    from surgatt_ros.calibration.trocar import fit_trocar
 
     session = _Session(arguments, "trocar_m")
     if (fixed := session.joints.robot.mechanical_rcm) is not None:
@@ -163,9 +163,9 @@ def scope(arguments: Namespace) -> None:
     import numpy as np
     import pinocchio as pin
 
-    from surgatt_ros.control.calibration.capture import MAX_VIEWS, Capture
-    from surgatt_ros.control.calibration.intrinsics import read_intrinsics
-    from surgatt_ros.control.calibration.scope import MIN_VIEWS, fit_scope
+    from surgatt_ros.calibration.capture import MAX_VIEWS, Capture
+    from surgatt_ros.calibration.intrinsics import read_intrinsics
+    from surgatt_ros.calibration.scope import MIN_VIEWS, fit_scope
     from surgatt_ros.data.frames.framing import WHOLE, Framing
 
     if not MIN_VIEWS <= arguments.views <= MAX_VIEWS:
@@ -217,7 +217,7 @@ def scope(arguments: Namespace) -> None:
 
 
 def _board(arguments: Namespace) -> "Board":
-    from surgatt_ros.control.calibration.board import Board
+    from surgatt_ros.calibration.board import Board
 
     given = {name: value for name in _BOARD if (value := getattr(arguments, name))}
     given |= dict(zip(("columns", "rows"), arguments.squares or (), strict=False))
@@ -228,7 +228,7 @@ class _Session:
     """One measurement: where its messages come from, and the file that it ends in."""
 
     def __init__(self, arguments: Namespace, result: str) -> None:
-        from surgatt_ros.control.calibration.capture import JointLog
+        from surgatt_ros.calibration.capture import JointLog
         from surgatt_ros.control.robot import Robot
         from surgatt_ros.data.files.parameters import ParameterFile
 
@@ -249,7 +249,7 @@ class _Session:
         self._joint_topic = str(planner.get("joint_states_topic", "joint_states"))
 
     def take(self, instruction: str, capture: "Capture | None" = None) -> None:
-        from surgatt_ros.control.calibration.capture import stamp_or
+        from surgatt_ros.calibration.capture import stamp_or
 
         add_joints: Callable[[Any, float], None] = (
             capture.add_joints if capture else self.joints.add

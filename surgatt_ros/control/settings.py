@@ -11,8 +11,6 @@ from surgatt_ros.control.status import FINE, Cause, Now, Reason
 from surgatt_ros.errors import SettingError
 from surgatt_ros.settings import Direction, Settings, Vector3
 
-MAX_CAMERA_OFFSET_M = 0.05
-"""From the robot file's tip. A camera that is further off shows that file to be wrong."""
 COAST_CYCLES = 2  # A command counts as late once the one after the next is due.
 LONGEST_STEP_CYCLES = 1.6  # A later cycle loses its time. Making up for it would be a jump.
 MAX_SETPOINT_ERROR_M = 0.0015

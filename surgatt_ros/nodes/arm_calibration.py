@@ -8,8 +8,8 @@ from typing import Any
 
 from std_msgs.msg import Bool
 
-from surgatt_ros.control.calibration.exercise import ExerciseRun, ExerciseSettings
-from surgatt_ros.control.calibration.lags import Lag
+from surgatt_ros.calibration.exercise import ExerciseRun, ExerciseSettings
+from surgatt_ros.calibration.lags import Lag
 from surgatt_ros.control.status import Now, Reason
 from surgatt_ros.data import topics
 from surgatt_ros.errors import SurgattError

@@ -11,11 +11,11 @@ import pytest
 from bagging import write_bag
 from calibrating import POSE_S, camera_error_deg, records, tour
 
-from surgatt_ros.control.calibration.board import Board
-from surgatt_ros.control.calibration.capture import Capture, JointLog
-from surgatt_ros.control.calibration.intrinsics import read_intrinsics
-from surgatt_ros.control.calibration.scope import fit_scope
-from surgatt_ros.control.calibration.trocar import fit_trocar
+from surgatt_ros.calibration.board import Board
+from surgatt_ros.calibration.capture import Capture, JointLog
+from surgatt_ros.calibration.intrinsics import read_intrinsics
+from surgatt_ros.calibration.scope import fit_scope
+from surgatt_ros.calibration.trocar import fit_trocar
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Tip
 from surgatt_ros.control.safety.holder import HolderSettings

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from calibrating import POSE_S, records
 
-from surgatt_ros.control.calibration.board import Board
-from surgatt_ros.control.calibration.capture import Capture, JointLog
+from surgatt_ros.calibration.board import Board
+from surgatt_ros.calibration.capture import Capture, JointLog
 from surgatt_ros.data.frames.framing import Framing
 from surgatt_ros.errors import InputError
 from surgatt_ros.sim.calibration_rig import CalibrationRig, CalibrationRigSettings

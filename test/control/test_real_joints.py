@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from surgatt_ros.control.calibration.exercise import ExerciseRun, ExerciseSettings
+from surgatt_ros.calibration.exercise import ExerciseRun, ExerciseSettings
 from surgatt_ros.control.joints.delay import DelayLine
 from surgatt_ros.control.joints.smoother import Smoother
 from surgatt_ros.control.robot import Robot

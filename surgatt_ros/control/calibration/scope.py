@@ -11,7 +11,7 @@ from scipy.optimize import least_squares
 
 from surgatt_ros.control.calibration.capture import MAX_DELAY_S, Capture, View
 from surgatt_ros.control.calibration.intrinsics import Intrinsics
-from surgatt_ros.control.planning.servo import MAX_CAMERA_OFFSET_M
+from surgatt_ros.control.camera import MAX_CAMERA_OFFSET_M
 from surgatt_ros.control.robot import Array, Tip
 from surgatt_ros.errors import InputError
 

@@ -1,0 +1,1 @@
+"""Measuring the trocar and the camera of a real set-up."""
