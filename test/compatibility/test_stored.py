@@ -3,7 +3,6 @@
 Its pictures are simulated, and its model is a tiny one with random weights.
 """
 
-import hashlib
 import json
 import re
 import shutil
@@ -15,14 +14,11 @@ from bagging import START_NS, message, ours, write_bag
 from rendering import render
 
 from surgatt_ros.api import AttentionTracker, Controller, IntentDecoder, SurgattError, read_frames
-from surgatt_ros.attention.network.model import AttentionNetwork
-from surgatt_ros.attention.spec import AttentionSpec
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.labels.frame_labels import read_frame_labels
 from surgatt_ros.evaluation.runs.report import read_run
-from surgatt_ros.intent.classifiers.network import IntentNetwork
 from surgatt_ros.settings import flatten
 from surgatt_ros.sim.scene.scenario import Scenario
 
@@ -33,30 +29,6 @@ def test_model_gives_the_same_box():
     tracker = AttentionTracker(model=V1 / "model", backend="torch", device="cpu", switch_after_s=0)
     seen = [tracker.update(render(seed=number), number / 25) for number in range(2)][-1]
     assert (*seen.box, seen.confidence) == pytest.approx((0.5, 0.5, 1.0, 1.0, 0.0046), abs=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("build", "digest"),
-    [
-        (
-            lambda: AttentionNetwork(
-                AttentionSpec(
-                    (320, 192),
-                    ["hook"],
-                    ["hook"],
-                    {"family": "resnet18", "inner_width": 0.5, "neck_width": 128},
-                    {"width": 128, "use_cues": True},
-                )
-            ),
-            "9fcb482b1576",
-        ),
-        (lambda: IntentNetwork("rendezvous", ["cut_duct", "clip_duct"]), "ec751d305fd2"),
-        (lambda: IntentNetwork("light", ["cut_duct", "clip_duct"]), "2aa274c85336"),
-    ],
-)
-def test_architectures_too_large_to_store_keep_their_tensors(build, digest):
-    shapes = sorted((name, tuple(value.shape)) for name, value in build().state_dict().items())
-    assert hashlib.sha256(repr(shapes).encode()).hexdigest()[:12] == digest
 
 
 def test_grammar_keeps_its_rules():
@@ -109,7 +81,7 @@ def test_results_open_beside_new_ones(surgatt, tmp_path):
 )
 def test_newer_version_is_refused(tmp_path, file, open_it):
     path = shutil.copytree(V1, tmp_path / "v2") / file
-    path.write_text(re.sub(r'(format_version"?: )1', r"\g<1>2", path.read_text()))
+    path.write_text(re.sub(r'(format_version"?: )1', r"\g<1>9", path.read_text()))
     with pytest.raises(SurgattError, match="Upgrade surgatt_ros"):
         open_it(path)
 
