@@ -10,12 +10,7 @@ from surgatt_ros.api.arguments import finite_time
 from surgatt_ros.data.labels.intentions import Scores, score_reader
 from surgatt_ros.errors import InputError
 from surgatt_ros.intent.decoding import parsing
-from surgatt_ros.intent.decoding.online import (
-    ExactOnlineDecoder,
-    Intention,
-    OnlineDecoder,
-    online_decoder,
-)
+from surgatt_ros.intent.decoding.online import Decoder, Intention, online_decoder
 from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
 
 
@@ -29,16 +24,17 @@ class IntentDecoder:
         """Without a file it takes the bundled grammar. `exact` is the paper's model."""
         self._grammar, self._exact = read_grammar(Path(grammar or bundled_grammar())), exact
         # Made on first use, because a recursive grammar has none and can still `parse`.
-        self._online: OnlineDecoder | ExactOnlineDecoder | None = None
+        self._online: Decoder | None = None
 
     @property
     def labels(self) -> list[str]:
+        """The grammar's intentions, in alphabetical order."""
         return list(self._grammar.labels)
 
     def update(self, probabilities: Mapping[str, float], time_s: float) -> Intention:
         """The intention now, from the frames so far. Time that goes back starts afresh."""
         self._online = self._online or online_decoder(self._grammar, self._exact)
-        return self._online.update(self._row(probabilities), finite_time(time_s)).intention()
+        return self._online.update(self._row(probabilities), finite_time(time_s))
 
     def reset(self) -> None:
         """Start a new procedure."""

@@ -16,6 +16,7 @@ _GRAMMAR = "a file, or `cholecystectomy` or `cholecystectomy_whole`"
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the subcommands and their options."""
     add = options.subcommands(parser)
     command = add("segments", segments)
     command.add_argument("triplets", type=Path, help="a folder of <video>.csv with true triplets")
@@ -117,18 +118,7 @@ def draw(arguments: Namespace) -> None:
     if suffix not in _FORMATS:
         raise InputError(f"--out must end in one of {', '.join(_FORMATS)}.")
     options.check_output_file(arguments, path, own=_DRAWN)
-    graph = and_or_graph(
-        {
-            node.name: [
-                (
-                    [(s, True) if isinstance(s, str) else (s.name, False) for s in rule.right],
-                    rule.probability,
-                )
-                for rule in rules
-            ]
-            for node, rules in grammar.rules_of.items()
-        }
-    )
+    graph = and_or_graph(grammar.rules_of)
     is_text = suffix in (".dot", ".gv")
     if not (is_text or shutil.which("dot")):
         raise SurgattError(
@@ -155,16 +145,10 @@ def parse(arguments: Namespace) -> None:
     if arguments.online:
         columns += ["confidence", "next_intention", "next_confidence"]
         decoder = online_decoder(grammar, arguments.exact)
-        rows = [
-            [
-                now.label,
-                int(now.grammatical),
-                round(now.confidence, 4),
-                now.next_label,
-                round(now.next_confidence, 4),
-            ]
-            for now in map(decoder.update, table.rows, table.seconds)
-        ]
+        rows = []
+        for now in map(decoder.update, table.rows, table.seconds):
+            following = [now.next_label, round(now.next_confidence, 4)]
+            rows.append([now.label, int(now.grammatical), round(now.confidence, 4), *following])
     else:
         if arguments.exact:
             result = parsing.parse_exactly(grammar, table.values)

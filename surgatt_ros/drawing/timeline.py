@@ -14,7 +14,7 @@ from surgatt_ros.drawing.plots import plain
 
 _BANDS = ("planner", "pedal", "target", "intention", "labelled intention")
 _HOLDS_S = 2.0  # After a longer silence, a band or a line breaks.
-_MAX_LEGEND = 24
+_MAX_LEGEND = 24  # Labels: four rows of six.
 _COLOURS: dict[str, Any] = {
     **dict.fromkeys(("TRACKING", "valid", "down"), "#3a9d5d"),
     **dict.fromkeys(("DISABLED", "up"), "#c4c4c4"),

@@ -6,6 +6,8 @@ from surgatt_ros.networks.engines import EngineSettings
 
 
 class IntentOptions(EngineSettings):
+    """The model, the grammar and the decoder."""
+
     threads: int = Field(1, ge=0, le=256)
     """CPU threads for the network. One leaves the rest to perception."""
     grammar: str = ""
@@ -16,4 +18,5 @@ class IntentOptions(EngineSettings):
     """Decode as the paper does: every frame counts in full, and the grammar cannot be left."""
 
     def is_due(self, since_last_s: float) -> bool:
+        """Whether to classify a frame that comes this long after the last one that was."""
         return not 0 <= since_last_s < 0.98 / self.rate_hz

@@ -17,8 +17,8 @@ from surgatt_ros.data.frames.framing import Picture
 from surgatt_ros.data.labels.intentions import score_reader
 from surgatt_ros.errors import InputError
 from surgatt_ros.intent.classifiers.classifier import Classifier
-from surgatt_ros.intent.decoding.chain import Vector
-from surgatt_ros.intent.decoding.online import Decoded, online_decoder
+from surgatt_ros.intent.decoding.online import Intention, online_decoder
+from surgatt_ros.intent.grammar.automaton import Vector
 from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
 from surgatt_ros.intent.grammar.pcfg import verb_and_target
 from surgatt_ros.intent.settings import IntentOptions
@@ -104,13 +104,13 @@ class IntentNode(BaseNode):
     def _time(self, header: Header) -> float:
         return seconds(header.stamp) or self.now().stamp_s
 
-    def _publish(self, probabilities: Vector, decoded: Decoded, header: Header) -> None:
+    def _publish(self, probabilities: Vector, found: Intention, header: Header) -> None:
         labels, values = self._decoder.labels, probabilities.tolist()
         self._probabilities.publish(
             IntentProbabilities(header=header, labels=labels, probabilities=values)
         )
-        verb, target = verb_and_target(decoded.label)
-        fields = vars(decoded.intention())
+        verb, target = verb_and_target(found.label)
+        fields = vars(found)
         self._primary.publish(PrimaryIntention(header=header, verb=verb, target=target, **fields))
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

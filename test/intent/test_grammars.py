@@ -88,10 +88,10 @@ def test_hand_written_file(tmp_path):
         ("S -> [1.0]\n", "line 1: a rule needs"),
         ("S -> 'a' S [1.0]\n", "line 1: S never expands"),
         ("# surgatt: {oops\nS -> 'a' [1.0]", "line 1: the settings are not JSON"),
-        ('# surgatt: {"format_version": 3}\nS -> "a" [1.0]', "format version 3"),
+        ('# surgatt: {"format_version": 9}\nS -> "a" [1.0]', "format version 9"),
         (
-            '# surgatt: {"format_version": 1, "decoder": {"signal": -1}}',
-            "line 1: the setting signal",
+            '# surgatt: {"format_version": 1, "decoder": {"leave_grammar": -1}}',
+            "line 1: the setting leave_grammar",
         ),
     ],
 )

@@ -52,7 +52,7 @@ def test_exact_online_decoder_matches_golden(case):
             ExactOnlineDecoder(grammar)
         return
     decoder = ExactOnlineDecoder(grammar)
-    posteriors = [found.posterior for found in run(decoder, np.array(case["probs"]))]
+    posteriors = [decoder.posterior for _ in steps(decoder, np.array(case["probs"]))]
     assert np.allclose(posteriors, case["causal_filter"], atol=1e-9)
 
 
@@ -113,10 +113,12 @@ def test_prefix_probability_under_left_recursion():
 LINEAR = grammar_of([("S", "abc", 1)])
 
 
+def steps(decoder, rows, hz=1):
+    return (decoder.update(Scores(row), t / hz) for t, row in enumerate(rows.repeat(hz, axis=0)))
+
+
 def run(decoder, rows, hz=1):
-    return [
-        decoder.update(Scores(row), t / hz) for t, row in enumerate(np.repeat(rows, hz, axis=0))
-    ][hz - 1 :: hz]
+    return list(steps(decoder, rows, hz))[hz - 1 :: hz]
 
 
 def test_online_follows_the_grammar_and_predicts_the_next():
@@ -140,8 +142,9 @@ def test_one_odd_frame_changes_nothing():
 
 
 def test_label_changes_only_once_another_leads_by_the_margin():
-    results = run(OnlineDecoder(LINEAR), frames_of("abc", sure=0.4))
-    leads = [r.posterior.max() - r.posterior["abc".index(r.label)] for r in results]
+    decoder = OnlineDecoder(LINEAR)
+    results = steps(decoder, frames_of("abc", sure=0.4))
+    leads = [decoder.posterior.max() - decoder.posterior["abc".index(r.label)] for r in results]
     assert 0 < max(leads) <= LINEAR.decoder.switch_margin
 
 

@@ -29,6 +29,8 @@ _CALOT_PHASE = 1
 
 @dataclass(frozen=True)
 class Video:
+    """One surgery's labels."""
+
     name: str
     fold: int
     intentions: dict[int, str]
@@ -47,6 +49,7 @@ class Video:
 
 
 def read_cholect50(root: Path) -> list[Video]:
+    """Each video that has a file in `<root>/labels`."""
     paths = sorted((root / "labels").glob("VID*.json"))
     if not paths:
         raise InputError(f"{root} is not a CholecT50 folder: it has no labels/VID*.json.")

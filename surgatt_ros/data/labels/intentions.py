@@ -16,12 +16,14 @@ from surgatt_ros.data.labels.triplets import IDLE, WHOLE_OPERATION, TripletMap, 
 from surgatt_ros.errors import InputError
 
 MAX_LABELS = 256
-_IDLE_AFTER_S = 10.0
+_IDLE_AFTER_S = 10.0  # A shorter pause belongs to the intention before it.
 _NOT_LABELS = {"second", "video", "fold", "frame", "intention", "index", "unnamed:_0"}
 
 
 @dataclass(frozen=True)
 class Segment:
+    """A stretch of one intention."""
+
     intention: str
     start_s: float
     end_s: float | None
@@ -30,6 +32,8 @@ class Segment:
 
 @dataclass(frozen=True)
 class Surgery:
+    """One video's labelled segments."""
+
     video: str
     fold: str
     segments: list[Segment] = field(default_factory=list)
@@ -37,9 +41,11 @@ class Surgery:
 
     @property
     def sentence(self) -> list[str]:
+        """Its intentions, in order."""
         return [segment.intention for segment in self.segments]
 
     def intention_at(self, second: float) -> str | None:
+        """None outside the segments."""
         for segment in reversed(self.segments):
             if segment.start_s <= second:
                 over = segment.end_s is not None and second >= segment.end_s
@@ -79,6 +85,8 @@ def read_segments(path: Path, label_column: str = "intention") -> list[Surgery]:
 
 @dataclass(frozen=True)
 class IntentFrame:
+    """One labelled image."""
+
     image: Path
     video: str
     intention: str
@@ -111,6 +119,8 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class Probabilities:
+    """A classifier's output for one video."""
+
     seconds: NDArray[np.float64]
     """(T,), rising."""
     rows: list[Scores]
@@ -199,18 +209,30 @@ def read_probabilities(path: Path, labels: Sequence[str]) -> Probabilities:
     return Probabilities(seconds[by_time], [rows[index] for index in by_time], by_time.argsort())
 
 
-def read_outputs(
-    folder: Path, surgeries: Sequence[Surgery], labels: Sequence[str]
-) -> list[tuple[Surgery, Probabilities]]:
+class Output(NamedTuple):
+    """A classifier's output for one surgery, beside the truth."""
+
+    surgery: Surgery
+    table: Probabilities
+    scored: NDArray[np.intp]
+    """The rows that lie in a segment."""
+    truth: NDArray[np.intp]
+    """For each of those, its intention's place among the labels."""
+
+
+def read_outputs(folder: Path, surgeries: Sequence[Surgery], labels: Sequence[str]) -> list[Output]:
     """A classifier's `<video>.csv`, for each of the surgeries that has one."""
     if unknown := {label for surgery in surgeries for label in surgery.sentence} - set(labels):
         raise InputError(f"The grammar does not know {', '.join(sorted(unknown))}.")
     outputs = []
     for surgery in surgeries:
         if (path := folder / f"{surgery.video}.csv").is_file():
-            outputs.append((surgery, table := read_probabilities(path, labels)))
-            if not any(map(surgery.intention_at, table.seconds)):
+            table = read_probabilities(path, labels)
+            names = [surgery.intention_at(second) for second in table.seconds]
+            truth = np.array([labels.index(name) for name in names if name])
+            if not truth.size:
                 raise InputError(f"No second of {path} lies in a segment of {surgery.video}.")
+            outputs.append(Output(surgery, table, np.flatnonzero(list(map(bool, names))), truth))
     if not outputs:
         raise InputError(f"{folder} has no <video>.csv, such as {surgeries[0].video}.csv.")
     return outputs

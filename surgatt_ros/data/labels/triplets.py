@@ -24,6 +24,7 @@ _FAINT = 0.1  # A sigmoid gives every absent triplet a little.
 
 
 def is_triplet(name: str) -> bool:
+    """Whether it has three parts."""
     return name.count(",") == 2
 
 

@@ -1,7 +1,6 @@
 """Decoders and their rivals on a classifier's output, each on surgeries that it has not seen."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from surgatt_ros.data.labels.intentions import Probabilities, Surgery, read_outputs
+from surgatt_ros.data.labels.intentions import Output, Probabilities, Surgery, read_outputs
 from surgatt_ros.errors import GrammarError, InputError
 from surgatt_ros.evaluation.intent import rivals
 from surgatt_ros.evaluation.intent.metrics import (
@@ -19,23 +18,31 @@ from surgatt_ros.evaluation.intent.metrics import (
     label_metrics,
     segments_of,
 )
-from surgatt_ros.intent.decoding.fitting import Output, fit_decoder
+from surgatt_ros.intent.decoding.fitting import fit_decoder
 from surgatt_ros.intent.decoding.online import OnlineDecoder
 from surgatt_ros.intent.decoding.parsing import parse, parse_exactly
+from surgatt_ros.intent.grammar.automaton import Indices
 from surgatt_ros.intent.grammar.learning import learn_grammar, sample_surgeries
 from surgatt_ros.intent.grammar.pcfg import Grammar
 
 FRAMEWISE, ONLINE, OFFLINE = "each frame's best", "online", "offline"
 _MAX_FITS = 10
-_NEARLY_ZERO = 1e-4
 
 
 class Answer(NamedTuple):
+    """A method's label for each row, and its confidences if it has any."""
+
     labels: list[str]
     confidences: list[float] | None = None
 
+    def at(self, rows: Indices) -> "Answer":
+        """Only these rows."""
+        sure = self.confidences
+        return Answer([self.labels[row] for row in rows], sure and [sure[row] for row in rows])
 
-Decoder = Callable[[Probabilities], Answer]
+
+Method = Callable[[Probabilities], Answer | None]
+"""One that gives None is left out of the table."""
 
 
 @dataclass(frozen=True)
@@ -66,33 +73,33 @@ def decode_surgeries(
     outputs = read_outputs(folder, surgeries, labels)
 
     @cache
-    def grammars(fold: str) -> tuple[Grammar, dict[str, Grammar]]:
+    def unfitted(fold: str) -> tuple[Grammar, dict[str, Method]]:
         if grammar:
-            return grammar, {"exact parser": grammar}
-        return _learned([s for s in surgeries if s.fold != fold], labels, seed)
+            return grammar, _methods(grammar, {"exact parser": grammar}, outputs)
+        rules, exact = _learned([s for s in surgeries if s.fold != fold], labels, seed)
+        return rules, _methods(rules, exact, outputs)
 
     groups = _groups(outputs)
     can_fit = fit and len(outputs) - max(map(len, groups)) >= 2
     results = []
     for group in tqdm(groups, desc="Decoding", unit="fold", disable=None):
-        held_out = [outputs[index] for index in group]
-        rules, exact = grammars(held_out[0][0].fold)
-        decoders = _decoders(rules, exact)
+        rules, methods = unfitted(outputs[group[0]].surgery.fold)
         if can_fit:
-            decoders |= _fitted(rules, [o for n, o in enumerate(outputs) if n not in group])
-        results += [decode(output, decoders) for output in held_out]
+            methods = methods | _fitted(rules, [o for n, o in enumerate(outputs) if n not in group])
+        results += [decode(outputs[index], methods) for index in group]
     return results
 
 
 def _groups(outputs: Sequence[Output]) -> list[list[int]]:
     """What to leave out of each fit: a fold, or a part of it if there is only one."""
-    folds = [surgery.fold for surgery, _ in outputs]
+    folds = [output.surgery.fold for output in outputs]
     if len(set(folds)) == 1:
         folds = [str(index % _MAX_FITS) for index in range(len(folds))]
     return [[n for n, own in enumerate(folds) if own == fold] for fold in sorted(set(folds))]
 
 
 def summarise(results: Sequence[Decoded]) -> dict[str, Any]:
+    """The figures of each method that answered for every surgery, over all their rows."""
     truth = [label for result in results for label in result.truth]
     methods = {}
     for name in results[0].methods:
@@ -121,38 +128,35 @@ def _switches(sequences: Sequence[Sequence[str]]) -> float:
     return round(float(np.mean([len(segments_of(labels)) - 1 for labels in sequences])), 2)
 
 
-def decode(output: Output, decoders: dict[str, Decoder]) -> Decoded:
-    """Each decoder gets every row, and is scored on those that lie in a segment."""
-    surgery, table = output
-    truth = {i: label for i, s in enumerate(table.seconds) if (label := surgery.intention_at(s))}
-    methods = {}
-    for name, decoder in decoders.items():
-        with suppress(_NoSentenceError):
-            labels, sure = decoder(table)
-            methods[name] = Answer([labels[i] for i in truth], sure and [sure[i] for i in truth])
-    seconds = table.seconds[list(truth)].tolist()
-    return Decoded(surgery.video, seconds, list(truth.values()), methods)
+def decode(output: Output, methods: dict[str, Method]) -> Decoded:
+    """Each method gets every row, and is scored on those that lie in a segment."""
+    surgery, table, scored, _ = output
+    answers = {
+        name: answer.at(scored) for name, method in methods.items() if (answer := method(table))
+    }
+    seconds = table.seconds[scored].tolist()
+    return Decoded(
+        surgery.video, seconds, [surgery.intention_at(s) or "" for s in seconds], answers
+    )
 
 
 def online(grammar: Grammar, table: Probabilities) -> Answer:
+    """The default decoder, from past rows alone."""
     found = list(map(OnlineDecoder(grammar).update, table.rows, table.seconds.tolist()))
     return Answer([now.label for now in found], [now.confidence for now in found])
 
 
 def offline(grammar: Grammar, table: Probabilities) -> Answer:
+    """The default decoder, with hindsight."""
     return Answer(parse(grammar, table.rows, table.seconds).labels)
 
 
-class _NoSentenceError(Exception):
-    """The exact parser gave up, so the table goes without its row."""
-
-
-def _exactly(grammar: Grammar, table: Probabilities) -> Answer:
-    values = table.values
-    try:  # The zeros of a hard classifier would rule out every sentence.
-        return Answer(parse_exactly(grammar, np.where(values > 0, values, _NEARLY_ZERO)).labels)
-    except GrammarError as error:
-        raise _NoSentenceError from error
+def _exactly(grammar: Grammar, table: Probabilities) -> Answer | None:
+    values = np.where(table.values > 0, table.values, rivals.NEARLY_ZERO)
+    try:
+        return Answer(parse_exactly(grammar, values).labels)
+    except GrammarError:
+        return None
 
 
 def _learned(
@@ -165,36 +169,37 @@ def _learned(
     return learn(None), {f"exact parser, G{count}": learn(count) for count in sizes}
 
 
-def _named(labels: list[str], rival: Callable[[Probabilities], rivals.Answers]) -> Decoder:
+def _named(labels: list[str], rival: Callable[[Probabilities], Indices]) -> Method:
     return lambda table: Answer([labels[index] for index in rival(table)])
 
 
-def _decoders(grammar: Grammar, exact: dict[str, Grammar]) -> dict[str, Decoder]:
-    labels, hmm = grammar.labels, rivals.tuned_hmm(grammar)
+def _methods(
+    grammar: Grammar, exact: dict[str, Grammar], outputs: Sequence[Output]
+) -> dict[str, Method]:
+    """The HMM is tuned on the very `outputs` that it is scored on, which favours it."""
+    labels, hmm = grammar.labels, rivals.Hmm(grammar, rivals.own_scores, outputs)
     commonest = int(np.argmax([grammar.decoder.share.get(label, 0.0) for label in labels]))
     return {
         "most frequent class": lambda table: Answer([labels[commonest]] * len(table.rows)),
         FRAMEWISE: _named(labels, lambda table: table.values.argmax(1)),
         "last label seen": _named(labels, partial(rivals.last_label, first=commonest)),
         f"mean of the last {rivals.WINDOW_S} s": _named(labels, rivals.recent_mean),
-        "HMM, online": partial(online, hmm),
-        "HMM, offline": partial(offline, hmm),
         **{name: partial(_exactly, rules) for name, rules in exact.items()},
-        **_with_and_without_rules(grammar, ""),
+        **_beside_hmm(grammar, hmm, ""),
     }
 
 
-def _fitted(grammar: Grammar, outputs: Sequence[Output]) -> dict[str, Decoder]:
-    hmm = rivals.FittedHmm(grammar, outputs)
-    return {
-        "fitted HMM, online": _named(grammar.labels, hmm.online),
-        "fitted HMM, offline": _named(grammar.labels, hmm.offline),
-        **_with_and_without_rules(fit_decoder(grammar, outputs), "fitted, "),
-    }
+def _fitted(grammar: Grammar, outputs: Sequence[Output]) -> dict[str, Method]:
+    hmm = rivals.Hmm(grammar, rivals.confusions(outputs, len(grammar.labels)), outputs)
+    return _beside_hmm(fit_decoder(grammar, outputs), hmm, "fitted")
 
 
-def _with_and_without_rules(grammar: Grammar, prefix: str) -> dict[str, Decoder]:
+def _beside_hmm(grammar: Grammar, hmm: rivals.Hmm, kind: str) -> dict[str, Method]:
+    """The HMM, and the default decoder without its rules and with them."""
+    rival, prefix = f"{kind} HMM, ".lstrip(), kind and f"{kind}, "
     return {
+        rival + ONLINE: _named(grammar.labels, hmm.online),
+        rival + OFFLINE: _named(grammar.labels, hmm.offline),
         f"{prefix}{ONLINE}, without the rules": partial(online, grammar.without_rules()),
         f"{prefix}{OFFLINE}, without the rules": partial(offline, grammar.without_rules()),
         prefix + ONLINE: partial(online, grammar),

@@ -32,6 +32,7 @@ def label_metrics(truth: Sequence[str], predicted: Sequence[str]) -> dict[str, f
 
 
 def segments_of(labels: Sequence[str]) -> list[str]:
+    """One label for each run of equal ones."""
     return [label for label, _ in groupby(labels)]
 
 

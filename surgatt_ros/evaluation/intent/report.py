@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix
 
 from surgatt_ros.drawing.page import Section, write_page
-from surgatt_ros.drawing.plots import confusion, timelines
+from surgatt_ros.drawing.plots import confusion
+from surgatt_ros.drawing.timeline import run_timeline
 from surgatt_ros.evaluation.intent.decoders import FRAMEWISE, OFFLINE, ONLINE, Decoded
 
 _SHOWN = (FRAMEWISE, ONLINE, OFFLINE, f"fitted, {ONLINE}")
@@ -45,18 +48,18 @@ def write_report(
             (m, confusion(confusion_matrix(pooled["truth"], pooled[m], labels=labels), labels))
             for m in shown[1:]
         ]
-        plots = [
-            (s.video, timelines(s.seconds, rows, labels))
-            for s, rows in zip(surgeries, bands, strict=True)
-        ]
+        plots = [(s.video, _timeline(s, rows)) for s, rows in zip(surgeries, bands, strict=True)]
+        columns = list(summary["methods"][ONLINE])
         sections += [
-            Section(
-                f"Probabilities: {name}",
-                text,
-                summary["methods"],
-                list(summary["methods"][ONLINE]),
-                matrices,
-            ),
+            Section(f"Probabilities: {name}", text, summary["methods"], columns, matrices),
             Section(f"Timelines: {name}", pictures=plots),
         ]
     write_page(path, "Primary intentions", sections)
+
+
+def _timeline(surgery: Decoded, bands: Mapping[str, Sequence[str]]) -> Figure:
+    row_s = np.median(np.diff(surgery.seconds)) if surgery.seconds[1:] else 1.0
+    timed = {name: list(zip(surgery.seconds, band, strict=True)) for name, band in bands.items()}
+    return run_timeline(
+        {k: {"bin_s": row_s, "bands": {"intention": v}, "curves": {}} for k, v in timed.items()}
+    )

@@ -12,26 +12,36 @@ from surgatt_ros.data.files.resources import find_model
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.labels.intentions import Scores, match_labels
 from surgatt_ros.errors import InputError, ModelError
-from surgatt_ros.intent.decoding.chain import MAX_STEP_S, Vector
-from surgatt_ros.intent.decoding.online import Decoded, ExactOnlineDecoder, OnlineDecoder, unknown
+from surgatt_ros.intent.decoding.online import Decoder, Intention, unknown
+from surgatt_ros.intent.grammar.automaton import Vector
 from surgatt_ros.networks.engines import EngineSettings, start_engine
 
 if TYPE_CHECKING:
     from surgatt_ros.networks.graphs import Graphs
 
-_MAX_PAST_VALUES = 10**7
+_FORGET_AFTER_S = 5.0  # RiT was trained on the frames of this long before.
+_MAX_PAST_VALUES = 10**7  # A limit on what a manifest may have allocated.
+
+
+def answers(settings: EngineSettings) -> bool:
+    """False for a model that did no better than guessing on surgeries that it had not seen."""
+    return bool(_folder(settings).manifest.get("answers", True))
+
+
+def _folder(settings: EngineSettings) -> ModelFolder:
+    return ModelFolder.open(find_model("intent", settings.model), "intent")
 
 
 class Classifier:
+    """A loaded intent model."""
+
     def __init__(self, settings: EngineSettings, labels: Sequence[str] | None = None) -> None:
         """`labels` are a grammar's, which must be the model's in some order."""
-        self.folder = ModelFolder.open(find_model("intent", settings.model), "intent")
+        self.folder, self.answers = _folder(settings), answers(settings)
         with self.folder.interpreting():
             manifest = self.folder.manifest
             classes = [str(label) for label in manifest["classes"]]
             size = check_input_size(manifest["input_size"])
-            self.answers = bool(manifest.get("answers", True))
-            """False for a model that did no better than guessing on surgeries it had not seen."""
             self._min_likeness = float(manifest.get("min_likeness", -1))
             shapes = [manifest["past_shape"]] if "past_shape" in manifest else []
             if any(math.prod(shape) > _MAX_PAST_VALUES for shape in shapes):
@@ -55,11 +65,9 @@ class Classifier:
         """For an 8-bit BGR frame of any size, in the order of `labels`."""
         return self._classify(image)[0]
 
-    def recognise(
-        self, image: Pixels, decoder: OnlineDecoder | ExactOnlineDecoder, time_s: float
-    ) -> tuple[Vector, Decoded]:
+    def recognise(self, image: Pixels, decoder: Decoder, time_s: float) -> tuple[Vector, Intention]:
         """The probabilities, and the intention. A scene unlike the model's own has neither."""
-        if not 0 <= time_s - self._time_s <= MAX_STEP_S:
+        if not 0 <= time_s - self._time_s <= _FORGET_AFTER_S:
             self.reset()
         self._time_s = time_s
         probabilities, is_familiar = self._classify(image)

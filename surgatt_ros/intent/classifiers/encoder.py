@@ -7,10 +7,15 @@ from torch import Tensor, nn
 
 from surgatt_ros.networks.resnet import ResNet18
 
-INSTRUMENTS, VERBS, TARGETS, TRIPLETS = 6, 10, 15, 100
+# CholecT50's numbers of classes, which size the papers' networks.
+INSTRUMENTS = 6
+VERBS = 10
+TARGETS = 15
+TRIPLETS = 100
 
 
 def block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    """A convolution, batch normalisation and an ELU."""
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ELU())
 
@@ -38,4 +43,5 @@ class Encoder(nn.Module, ABC):
 
 
 def pooled(stages: list[Tensor]) -> list[Tensor]:
+    """The mean of each channel of the backbone's last two stages."""
     return [stage.mean((2, 3)) for stage in stages[2:]]

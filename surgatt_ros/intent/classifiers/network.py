@@ -27,9 +27,11 @@ class LightEncoder(Encoder):
         self.norm = nn.Sequential(nn.BatchNorm1d(self.width, affine=False), nn.Dropout(0.5))
 
     def look(self, stages: list[Tensor]) -> list[Tensor]:
+        """The normalised feature."""
         return [self.norm(torch.cat(pooled(stages), 1))]
 
     def decide(self, maps: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """That feature, and no branches."""
         return maps[0], []
 
 
@@ -67,6 +69,7 @@ class IntentNetwork(nn.Module):
 
     @classmethod
     def load(cls, folder: ModelFolder) -> Self:
+        """The network of a model folder, ready to run. Raises ModelError."""
         with folder.interpreting():
             network = cls(folder.manifest["architecture"], folder.manifest["classes"])
             weights = folder.weights()

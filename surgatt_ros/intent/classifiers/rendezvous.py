@@ -15,7 +15,8 @@ from surgatt_ros.intent.classifiers.encoder import (
 )
 from surgatt_ros.networks.resnet import ResNet18
 
-_LAYERS, _WIDTH = 8, 128
+_LAYERS = 8  # The decoder's depth and width, as in the paper.
+_WIDTH = 128
 
 
 class GuidedBranch(nn.Module):
@@ -31,6 +32,7 @@ class GuidedBranch(nn.Module):
         self.maps = nn.Conv2d(INSTRUMENTS, classes, 1)
 
     def forward(self, features: Tensor, instruments: Tensor) -> Tensor:
+        """The class maps, from the image's features and the instruments' maps."""
         context = self.context(features)
         parts = torch.cat([self.own(context), self.guide(instruments)], 1).flatten(2).chunk(5, 1)
         query, key, value, guide_query, guide_key = (
@@ -59,6 +61,7 @@ class MixedAttention(nn.Module):
         self.norms = nn.ModuleList(nn.BatchNorm2d(TRIPLETS) for _ in range(2))
 
     def forward(self, triplets: Tensor, components: list[Tensor]) -> Tensor:
+        """The triplets' maps, after attending to their own and to each component's."""
         query, heads = self.query(triplets.mean((2, 3))), []
         for maps, key, value in zip([triplets, *components], self.keys, self.values, strict=True):
             affinity = query[:, :, None] * key(maps.mean((2, 3)))[:, None] / _WIDTH**0.5
@@ -69,6 +72,8 @@ class MixedAttention(nn.Module):
 
 
 class Rendezvous(Encoder):
+    """Instrument, verb and target maps, joined by layers of mixed attention."""
+
     width = TRIPLETS
 
     def __init__(self, verbs: int, targets: int) -> None:
@@ -84,12 +89,14 @@ class Rendezvous(Encoder):
         self.decoder = nn.ModuleList(MixedAttention(sources) for _ in range(_LAYERS))
 
     def look(self, stages: list[Tensor]) -> list[Tensor]:
+        """The maps of the triplets, instruments, verbs and targets."""
         first, *_, last = stages
         tools = self.instruments(last)
         triplets = nn.functional.avg_pool2d(self.scene(first), 4)  # From stride 8 to 32.
         return [triplets, tools, self.verbs(last, tools), self.targets(last, tools)]
 
     def decide(self, maps: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """The triplets' logits, and each component's."""
         triplets, *components = maps
         for layer in self.decoder:
             triplets = layer(triplets, components)
@@ -106,9 +113,11 @@ class RendezvousInTime(Rendezvous):
         )
 
     def remembered(self, maps: Sequence[Tensor]) -> Tensor:
+        """The verbs' maps."""
         return maps[2]
 
     def decide(self, maps: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """As Rendezvous, with the earlier frames' verb maps mixed in."""
         triplets, instruments, verbs, targets, past = maps
         clip = torch.cat([past, verbs[:, None]], 1)
         gates = self.gate(clip.mean((3, 4)).transpose(1, 2))[:, 0, :, None, None, None]

@@ -29,6 +29,7 @@ class ActivationGuide(nn.Module):
         )
 
     def forward(self, features: Tensor, instruments: Tensor) -> Tensor:
+        """(N, classes, H, W)."""
         return self.maps(torch.cat([self.context(features), instruments], 1))
 
 
@@ -52,11 +53,13 @@ class Tripnet(Encoder):
         self.triplets = nn.Linear(INSTRUMENTS * verbs * targets, TRIPLETS)
 
     def look(self, stages: list[Tensor]) -> list[Tensor]:
+        """The maps of the instruments, verbs and targets."""
         last = stages[-1]
         instruments = self.instruments(last)
         return [instruments, self.verbs(last, instruments), self.targets(last, instruments)]
 
     def decide(self, maps: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """The triplets' logits, and each component's."""
         logits = [component.amax((2, 3)) for component in maps]
         instrument, verb, target = (axis(x) for axis, x in zip(self.axes, logits, strict=True))
         space = instrument[:, :, None, None] * verb[:, None, :, None] * target[:, None, None]

@@ -1,82 +1,111 @@
-"""The default decoders' Markov chain: the grammar's automaton, with a way off and back."""
+"""The default decoder's Markov chain: the grammar's automaton, with a way off and back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from surgatt_ros.intent.grammar.automaton import Automaton, inline
+from surgatt_ros.intent.grammar.automaton import Indices, Vector, inline
 from surgatt_ros.intent.grammar.pcfg import Grammar
 
-Vector = NDArray[np.float64]
-PHASES = 2  # A segment passes through two in turn, which makes very short ones unlikely.
-FIRST_STEP_S = 1.0
-MAX_STEP_S = 5.0  # After a gap, one frame is still only one frame.
+_STAGES = 2  # A segment passes through two in turn, which makes very short ones unlikely.
 _DEFAULT_DURATION_S = 60.0
-_UNSEEN_COUNT = 0.5
+_UNSEEN_COUNT = 0.5  # Added to every count: Jeffreys' prior.
+_TINY = 1e-30  # The least likelihood, so that a belief never sums to zero.
+
+
+class Step(NamedTuple):
+    """What one frame does to a belief."""
+
+    elapsed_s: float
+    """How long the chain moves first."""
+    logs: Vector
+    """Each label's log likelihood: (labels,), or (filters, labels) to run several at once."""
 
 
 class Chain:
     """The automaton's states, then one state off the grammar for each label.
 
-    A belief has the shape (PHASES, states). Off the grammar, labels follow each other as often as
-    they did in the corpus.
+    Off the grammar, labels follow each other as often as they did in the corpus. Each state is a
+    row of stages that are passed in turn. A belief has a probability for each stage.
     """
 
     def __init__(self, grammar: Grammar, labels: list[str]) -> None:
-        settings = grammar.decoder
-        automaton, count = inline(grammar, labels), len(labels)
-        follows = np.array(
-            [[settings.follows.get(a, {}).get(b, 0) for b in labels] for a in labels]
-        )
-        follows = (follows + _UNSEEN_COUNT) * (1 - np.eye(count) * (count > 1))
-        follows /= follows.sum(1, keepdims=True)
-        leave = settings.leave_grammar
-        detour = np.where(automaton.is_last, 1.0, leave)[:, None] * follows[automaton.label]
-        back = _entries(automaton, count) * settings.rejoin_grammar
-        blocks = [
-            [automaton.step * (1 - leave), detour],
-            [follows @ back, follows * (1 - back.sum(1))],
-        ]
-        self._moves = sparse.csr_array(
-            sparse.bmat([[sparse.coo_array(b) for b in row] for row in blocks])
-        )
+        label, first, moves = _states(grammar, labels)
+        mean_s = np.array([grammar.decoder.duration_s.get(k, _DEFAULT_DURATION_S) for k in labels])
+        stages = np.full(len(label), _STAGES)
+        state = np.repeat(np.arange(len(label)), stages)
+        size, exits = len(state), stages.cumsum() - 1
+        identity = sparse.csr_array(sparse.identity(size))
+        entering, inner = identity[exits - stages + 1], np.setdiff1d(np.arange(size), exits)
+        within = identity[inner].T @ identity[inner + 1]
+        self._moves = sparse.csr_array(identity[exits].T @ moves @ entering + within)
         self._moves_into = sparse.csr_array(self._moves.T)
+        self._label = label[state]
+        self._rate_hz = (stages / mean_s[label])[state]
 
-        self.label = np.append(automaton.label, np.arange(count))
-        self.on_grammar = np.arange(len(self.label)) < len(automaton.label)
-        self.by_label: Vector = np.eye(count)[self.label]
-        """(states, labels): sums a belief over each label's states."""
-        self.next_label: Vector = np.asfortranarray(self._moves @ self.by_label)
-        """(states, labels): the chance of each label coming next."""
-        first = np.array([settings.first.get(label, 0) for label in labels]) + _UNSEEN_COUNT
-        self.start = np.zeros((PHASES, len(self.label)))
-        self.start[0] = np.append(automaton.first * (1 - leave), first / first.sum() * leave)
-        durations = [settings.duration_s.get(label, _DEFAULT_DURATION_S) for label in labels]
-        self._rate_hz = PHASES / np.array(durations)
-        self._leaving = (-1.0, self._rate_hz, self._rate_hz)
+        self.start: Vector = first @ entering
+        """The belief before the first frame."""
+        self.on_grammar = state < len(label) - len(labels)
+        """Whether each stage is the automaton's."""
+        self.by_label: Vector = np.eye(len(labels))[self._label]
+        """(stages, labels): sums a belief over each label's stages."""
+        self.next_label: Vector = (moves @ np.eye(len(labels))[label])[state]
+        """(stages, labels): the chance of each label coming next."""
 
-    def leaving(self, elapsed_s: float) -> tuple[Vector, Vector]:
-        """The share of a phase's mass that moves on in this time: by label, and by state."""
-        if elapsed_s != self._leaving[0]:  # Input mostly comes at one rate.
-            shares = -np.expm1(-self._rate_hz * elapsed_s)
-            self._leaving = (elapsed_s, shares[:, None], shares[self.label])
-        return self._leaving[1:]
+    def update(self, belief: Vector, step: Step) -> Vector:
+        """The belief after one more frame."""
+        moving = belief * self._leaving(step)
+        belief = (belief - moving + (self._moves_into @ moving.T).T) * self._likelihood(step)
+        return belief / belief.sum(-1, keepdims=True)
 
-    def advance(self, belief: Vector, elapsed_s: float) -> Vector:
-        """A belief after this time. Or several, of shape (PHASES, beliefs, states)."""
-        moving = belief * self.leaving(elapsed_s)[1]
-        after = belief - moving
-        after[1:] += moving[:-1]
-        after[0] += (self._moves_into @ moving[-1].T).T
-        return after
+    def filter(self, steps: Iterable[Step]) -> Iterator[Vector]:
+        """Each frame's belief, given the frames up to it."""
+        belief = self.start
+        for step in steps:
+            belief = self.update(belief, step)
+            yield belief
 
-    def pull_back(self, values: Vector, elapsed_s: float) -> Vector:
-        """The transpose of `advance`."""
-        onward = np.concatenate([values[1:], (self._moves @ values[0])[None]])
-        return values + (onward - values) * self.leaving(elapsed_s)[1]
+    def smooth(self, steps: Sequence[Step]) -> Vector:
+        """(frames, stages): each frame's belief, given all frames."""
+        beliefs = np.fromiter(self.filter(steps), (float, self.start.shape), len(steps))
+        later = np.ones_like(self.start)
+        for frame in range(len(steps) - 1, 0, -1):
+            later = later * self._likelihood(steps[frame])
+            later += (self._moves @ later - later) * self._leaving(steps[frame])
+            later /= later.max()
+            beliefs[frame - 1] *= later
+        beliefs /= beliefs.sum(1, keepdims=True)
+        return beliefs
+
+    def _leaving(self, step: Step) -> Vector:
+        """The share of each stage's mass that moves on."""
+        return -np.expm1(-self._rate_hz * step.elapsed_s)
+
+    def _likelihood(self, step: Step) -> Vector:
+        scaled = np.exp(step.logs - step.logs.max(-1, keepdims=True)) + _TINY
+        return scaled.take(self._label, axis=-1)
 
 
-def _entries(automaton: Automaton, labels: int) -> Vector:
-    """(labels, states): where each label rejoins the grammar, by how often sentences pass there."""
-    visits = automaton.visits() * (automaton.label == np.arange(labels)[:, None])
-    return visits / np.maximum(visits.sum(1, keepdims=True), 1e-300)
+def _states(grammar: Grammar, labels: list[str]) -> tuple[Indices, Vector, sparse.csr_array]:
+    """Each state's label, the chance of starting there, and the chances of the next state."""
+    settings, automaton, count = grammar.decoder, inline(grammar, labels), len(labels)
+    leave = settings.leave_grammar
+    first = np.array([settings.first.get(label, 0) for label in labels]) + _UNSEEN_COUNT
+    follows = np.array([[settings.follows.get(a, {}).get(b, 0) for b in labels] for a in labels])
+    follows = (follows + _UNSEEN_COUNT) * (1 - np.eye(count) * (count > 1))
+    follows /= follows.sum(1, keepdims=True)
+    detour = np.where(automaton.is_last, 1.0, leave)[:, None] * follows[automaton.label]
+    # A label rejoins the grammar at each of its states as often as sentences pass there.
+    visits = automaton.visits() * (automaton.label == np.arange(count)[:, None])
+    back = settings.rejoin_grammar * visits / np.maximum(visits.sum(1, keepdims=True), 1e-300)
+    blocks = [
+        [automaton.step * (1 - leave), detour],
+        [follows @ back, follows * (1 - back.sum(1))],
+    ]
+    return (
+        np.append(automaton.label, np.arange(count)),
+        np.append(automaton.first * (1 - leave), first / first.sum() * leave),
+        sparse.csr_array(sparse.bmat([[sparse.coo_array(b) for b in row] for row in blocks])),
+    )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
-from surgatt_ros.intent.decoding.chain import Vector
+from surgatt_ros.intent.grammar.automaton import Vector
 from surgatt_ros.intent.grammar.pcfg import Grammar, Node, Rule, Symbol
 
 
@@ -34,6 +34,8 @@ class Chart:
 
 
 class Earley:
+    """Extends a prefix one label at a time. It takes any grammar, with recursion or without."""
+
     def __init__(self, grammar: Grammar) -> None:
         self._rules = [rule for rules in grammar.rules_of.values() for rule in rules]
         self._nodes = {node: index for index, node in enumerate(grammar.rules_of)}
@@ -48,6 +50,7 @@ class Earley:
         self._left_corners, self._units = _closure(left), _closure(unit)
 
     def start(self) -> Chart:
+        """The chart of the empty prefix."""
         return Chart((self._predict([], np.eye(len(self._nodes))[self._start], 0),), 0.0)
 
     def scan(self, chart: Chart, label: str) -> Chart:

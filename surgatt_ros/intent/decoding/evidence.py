@@ -7,9 +7,12 @@ from scipy.special import softmax
 
 from surgatt_ros.data.labels.intentions import Scores
 from surgatt_ros.data.labels.triplets import marks_a_stage
-from surgatt_ros.intent.decoding.chain import FIRST_STEP_S, MAX_STEP_S, Vector
-from surgatt_ros.intent.grammar.settings import DecoderSettings
+from surgatt_ros.intent.decoding.chain import Step
+from surgatt_ros.intent.grammar.automaton import Vector
+from surgatt_ros.intent.grammar.pcfg import Grammar
 
+FIRST_STEP_S = 1.0
+MAX_STEP_S = 5.0  # After a gap, one frame is still only one frame.
 _FLOOR = 0.01  # No frame rules an intention out, so hard and soft output weigh alike.
 _FLAT_RATIO = 1.2
 _MEMORY_S = 300.0
@@ -18,6 +21,7 @@ _ELSEWHERE_S = 60.0
 
 
 def says_nothing(probabilities: Vector) -> bool:
+    """Whether the scores are nearly equal."""
     return len(probabilities) > 1 and probabilities.max() < _FLAT_RATIO * probabilities.min()
 
 
@@ -34,6 +38,7 @@ class Steadiness:
         self._answer, self._sampled_s = -1, -math.inf
 
     def update(self, answer: int, time_s: float) -> float:
+        """Take the classifier's best label, and return its steadiness."""
         if time_s - self._sampled_s > 0.9:  # About once a second, whatever the input's rate.
             kept = 1 - 1 / _MEMORY_S
             self._changes = self._changes * kept + (self._answer not in (answer, -1))
@@ -49,8 +54,12 @@ class Evidence:
     when the next answer comes, since that is where a new intention can begin.
     """
 
-    def __init__(self, settings: DecoderSettings, labels: list[str]) -> None:
-        self._settings = settings
+    def __init__(self, grammar: Grammar, trust: Vector | None = None) -> None:
+        """`trust` replaces the grammar's two weights of evidence, with a row for each filter."""
+        self._settings = settings = grammar.decoder
+        labels = grammar.labels
+        own = np.array([settings.evidence_per_s, settings.steady_evidence_per_s])
+        self._trust = own if trust is None else trust
         shares = np.array([settings.share.get(label, 0.0) for label in labels]) + _FLOOR
         self._shares = self._mean = shares / shares.sum()
         self._rarity = (len(labels) * self._shares) ** -0.5
@@ -63,11 +72,8 @@ class Evidence:
         self.is_informed = False
         """Whether the classifier has lately said something, and shows no other stage."""
 
-    def weigh(self, scores: Scores, time_s: float) -> tuple[float, Vector] | None:
-        """The time since the last evidence, and the labels' log likelihoods. None for silence.
-
-        They come in two rows, for `evidence_per_s` and `steady_evidence_per_s` to weigh.
-        """
+    def weigh(self, scores: Scores, time_s: float) -> Step:
+        """What one frame's scores do to the belief."""
         step_s = FIRST_STEP_S if self._time_s is None else min(time_s - self._time_s, MAX_STEP_S)
         self._time_s = time_s
         if says_nothing(scores.probabilities):
@@ -78,10 +84,10 @@ class Evidence:
             since_s = self._started_s if self._answered_s is None else self._answered_s
             is_recent = since_s is not None and time_s - since_s <= self._settings.silence_s
             self.is_informed = is_recent and self._elsewhere_s <= _ELSEWHERE_S
-            return None
+            return Step(0.0, self._trust @ np.zeros((2, len(self._shares))))
         elapsed_s = 0.0 if self._answered_s is None else time_s - self._answered_s
         self._answered_s, self._elsewhere_s, self.is_informed = time_s, 0.0, True
-        return elapsed_s, step_s * self._per_second(scores, time_s, step_s)
+        return Step(elapsed_s, step_s * self._trust @ self._per_second(scores, time_s, step_s))
 
     def _per_second(self, scores: Scores, time_s: float, step_s: float) -> Vector:
         settings, probabilities = self._settings, scores.probabilities

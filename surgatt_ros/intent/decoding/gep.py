@@ -8,23 +8,25 @@ completions that looks at all the later frames, so the first complete sentence t
 import heapq
 import itertools
 import math
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surgatt_ros.errors import GrammarError
-from surgatt_ros.intent.decoding.chain import Vector
 from surgatt_ros.intent.decoding.earley import Earley
-from surgatt_ros.intent.grammar.automaton import inline
+from surgatt_ros.intent.grammar.automaton import Indices, Vector, inline
 from surgatt_ros.intent.grammar.pcfg import Grammar
 
 MAX_PREFIXES = 20_000
 MAX_CELLS = 100_000_000
 """Frames times prefixes, or frames times states."""
 _IMPOSSIBLE = -1e4  # Stands for log 0, which running sums could not subtract again.
+_NO_SENTENCE = "No sentence of the grammar fits: too few frames, or zeros rule each one out."
 
 
 class BestSentence(NamedTuple):
+    """The parser's result."""
+
     sentence: list[str]
     labels: list[str]
     """One for each frame: the sentence's best alignment."""
@@ -37,9 +39,7 @@ def best_sentence(grammar: Grammar, probabilities: Vector) -> BestSentence:
         probabilities.T, out=np.full(probabilities.T.shape, _IMPOSSIBLE), where=probabilities.T > 0
     )
     frames, earley, order = logs.shape[1], Earley(grammar), itertools.count()
-    bound: _Bound = (
-        _AnyContinuation(logs) if grammar.is_recursive else _AllCompletions(grammar, logs)
-    )
+    bound = _AnyContinuation(logs) if grammar.is_recursive else _AllCompletions(grammar, logs)
     # An entry is a prefix that is still to be scanned, with its parent's chart and the log weight
     # of entering its last label at each frame; or, with no chart, a complete sentence.
     queue: list[Any] = []
@@ -52,13 +52,13 @@ def best_sentence(grammar: Grammar, probabilities: Vector) -> BestSentence:
                 score, after = bound.extend(states, index, weights)
                 heapq.heappush(queue, (-score, next(order), (*words, index), chart, weights, after))
         if not queue:
-            raise _no_sentence()
+            raise GrammarError(_NO_SENTENCE)
         cost, _, words, chart, weights, states = heapq.heappop(queue)
         if chart is None:
             path = _align(logs[list(words)])
             aligned = np.array(words)[path]
             if not probabilities[np.arange(frames), aligned].all():
-                raise _no_sentence()
+                raise GrammarError(_NO_SENTENCE)
             names = grammar.labels
             return BestSentence([names[k] for k in words], [names[k] for k in aligned], -cost)
         chart = earley.scan(chart, grammar.labels[words[-1]])
@@ -68,12 +68,6 @@ def best_sentence(grammar: Grammar, probabilities: Vector) -> BestSentence:
             heapq.heappush(queue, (-score, -next(order), words, None, None, None))
         entering = np.append(-np.inf, within[:-1])
     raise GrammarError("The exact search passed its limit on prefixes. Parse without --exact.")
-
-
-def _no_sentence() -> GrammarError:
-    return GrammarError(
-        "No sentence of the grammar fits: there are too few frames, or zeros rule each one out."
-    )
 
 
 def _accumulate(entering: Vector, logs: Vector) -> Vector:
@@ -89,7 +83,7 @@ def _log_sum(values: Vector) -> Vector:
         return top + np.log(np.exp(values - top).sum(0))
 
 
-def _align(logs: Vector) -> Any:
+def _align(logs: Vector) -> Indices:
     """For logs (words, frames): each frame's place in the sentence, on the best alignment."""
     frames = logs.shape[1]
     entering, gains = np.append(0.0, np.full(frames - 1, -np.inf)), []
@@ -102,11 +96,6 @@ def _align(logs: Vector) -> Any:
         start = int(gains[place][:end].argmax())
         path[start:end], end = place, start
     return path
-
-
-class _Bound(Protocol):
-    def extend(self, states: Any, label: int, entering: Vector) -> tuple[float, Any]:
-        """A bound on each sentence that starts with the longer prefix, and its states."""
 
 
 class _AllCompletions:
@@ -130,6 +119,7 @@ class _AllCompletions:
             self._rest[state] = _accumulate(leaving[::-1], logs[automaton.label[state], ::-1])[::-1]
 
     def extend(self, states: Any, label: int, entering: Vector) -> tuple[float, Any]:
+        """A bound on each sentence that starts with the longer prefix, and its states."""
         reached = self._automaton.first if states is None else self._into @ states
         reached = reached * (self._automaton.label == label)
         reached /= reached.sum()

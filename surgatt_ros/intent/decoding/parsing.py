@@ -9,23 +9,26 @@ import numpy as np
 
 from surgatt_ros.data.labels.intentions import Scores
 from surgatt_ros.errors import GrammarError
-from surgatt_ros.intent.decoding.chain import Chain, Vector
+from surgatt_ros.intent.decoding.chain import Chain
 from surgatt_ros.intent.decoding.earley import Earley
-from surgatt_ros.intent.decoding.filter import start_filter
+from surgatt_ros.intent.decoding.evidence import Evidence
 from surgatt_ros.intent.decoding.gep import MAX_CELLS, best_sentence
 from surgatt_ros.intent.decoding.online import UNKNOWN
-from surgatt_ros.intent.grammar.automaton import expanded_size
+from surgatt_ros.intent.grammar.automaton import Vector, expanded_size
 from surgatt_ros.intent.grammar.pcfg import Grammar, Node
 
 if TYPE_CHECKING:
     from nltk import Tree
 
+# How far a recursive grammar is written out.
 _UNROLLED_STATES = 1000
 _UNROLLED_DEPTH = 40
 
 
 @dataclass(frozen=True)
 class Parse:
+    """A video's intentions, with hindsight."""
+
     grammar: Grammar
     labels: list[str]
     """One for each frame."""
@@ -53,6 +56,7 @@ class Parse:
 
 
 def accepts(grammar: Grammar, sentence: Sequence[str]) -> bool:
+    """Whether it is a sentence of the grammar."""
     earley = Earley(grammar)
     chart = earley.start()
     for label in sentence:
@@ -73,27 +77,17 @@ def parse(grammar: Grammar, rows: Sequence[Scores], seconds: Vector) -> Parse:
     chain = Chain(_finite(grammar), grammar.labels)
     if len(seconds) > (limit := MAX_CELLS // (chain.start.size + len(grammar.labels) ** 2)):
         raise GrammarError(f"This grammar parses at most {limit} rows offline. Use --online.")
-    forward, beliefs = start_filter(chain, grammar), np.empty((len(rows), *chain.start.shape))
-    steps, informed = [], []
-    for frame, row in enumerate(zip(rows, seconds.tolist(), strict=True)):
-        steps.append(forward.update(*row))
-        informed.append(forward.is_informed)
-        beliefs[frame] = forward.belief
-    later = np.ones_like(chain.start)
-    for frame in range(len(steps) - 1, 0, -1):
-        if step := steps[frame]:
-            elapsed_s, likelihood = step
-            later = chain.pull_back(later * likelihood.take(chain.label, axis=-1), elapsed_s)
-            later /= later.max()
-        beliefs[frame - 1] *= later
-
-    posterior = (beliefs @ chain.by_label).sum(1)
-    on_grammar = (beliefs @ (chain.by_label * chain.on_grammar[:, None])).sum(1)
-    best = (np.arange(len(steps)), posterior.argmax(1))
-    chances = (posterior[best] / posterior.sum(1)).tolist()
-    known = np.array(informed) & [forward.confidence(chance) is not None for chance in chances]
-    labels = [grammar.labels[k] if on else UNKNOWN for k, on in zip(best[1], known, strict=True)]
-    grammatical = (known & (on_grammar[best] > posterior[best] / 2)).tolist()
+    evidence, steps, informed = Evidence(grammar), [], []
+    for row, time_s in zip(rows, seconds.tolist(), strict=True):
+        steps.append(evidence.weigh(row, time_s))
+        informed.append(evidence.is_informed)
+    beliefs, settings = chain.smooth(steps), grammar.decoder
+    posterior = beliefs @ chain.by_label
+    best, chance = posterior.argmax(1), posterior.max(1)
+    known = np.array(informed) & (settings.confidence_at(chance) >= settings.unknown_below)
+    labels = [grammar.labels[k] if on else UNKNOWN for k, on in zip(best, known, strict=True)]
+    on_grammar = beliefs @ (chain.by_label * chain.on_grammar[:, None])
+    grammatical = (known & (on_grammar[np.arange(len(best)), best] > chance / 2)).tolist()
     sentence = [label for label, _ in groupby(compress(labels, known))]
     return Parse(grammar, labels, sentence, grammatical)
 

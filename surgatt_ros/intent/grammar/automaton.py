@@ -11,6 +11,9 @@ from scipy import sparse
 from surgatt_ros.errors import GrammarError
 from surgatt_ros.intent.grammar.pcfg import Grammar, Node, Rule, Symbol
 
+Vector = NDArray[np.float64]
+Indices = NDArray[np.intp]
+# Limits on a grammar once it is written out, which bound the time and the memory that it takes.
 MAX_STATES = 5000
 MAX_DEPTH = 200
 MAX_EDGES = 200_000
@@ -22,9 +25,9 @@ _Ends = tuple[list[tuple[int, float, tuple[Rule, ...]]], list[int]]
 class Automaton:
     """A state for each occurrence of a terminal, so a path is a derivation."""
 
-    label: NDArray[np.intp]
+    label: Indices
     """(Q,): each state's index among the labels."""
-    first: NDArray[np.float64]
+    first: Vector
     """(Q,): the chance of starting there."""
     step: sparse.csr_array
     """(Q, Q): the chance of the next state. Each edge leads to a higher state."""
@@ -33,9 +36,10 @@ class Automaton:
 
     @property
     def is_last(self) -> NDArray[np.bool_]:
+        """Whether a sentence ends at each state."""
         return np.diff(self.step.indptr) == 0
 
-    def visits(self) -> NDArray[np.float64]:
+    def visits(self) -> Vector:
         """The chance that a sentence passes through each state."""
         total, reached = np.zeros_like(self.first), self.first
         while reached.any():
@@ -44,7 +48,7 @@ class Automaton:
 
 
 def inline(grammar: Grammar, labels: Sequence[str] | None = None) -> Automaton:
-    """Raises GrammarError if the grammar is recursive, or too large."""
+    """Write every rule out. Raises GrammarError if the grammar is recursive, or too large."""
     size, depth = expanded_size(grammar)
     if size > MAX_STATES or depth > MAX_DEPTH:
         raise GrammarError(

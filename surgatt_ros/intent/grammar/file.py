@@ -1,16 +1,18 @@
 """Grammar files: NLTK's PCFG text, after a line `# surgatt: {json}` with the decoder's settings."""
 
 import json
+import logging
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.data.files.text import check_version, read_text, write_text
 from surgatt_ros.data.labels.intentions import MAX_LABELS
 from surgatt_ros.errors import GrammarError, SettingError
 from surgatt_ros.intent.grammar.pcfg import Grammar, Node, Rule, Symbol, normalise
-from surgatt_ros.intent.grammar.settings import DecoderSettings, DriftSettings
+from surgatt_ros.intent.grammar.settings import DecoderSettings
 
 FORMAT_VERSION = 2
 SILENCE = "SIL"
@@ -18,9 +20,18 @@ MAX_BYTES = 2**20
 _HEADER = re.compile(r"#\s*surgatt:(.*)")
 _CODE = re.compile(r"""(?:[^#'"]|'[^']*'|"[^"]*"|['"])*""")  # Up to a comment.
 _SUM_TOLERANCE = 0.011  # NLTK's, so that three rules of 0.33 pass.
+_VERSION_1_TUNING = {
+    "evidence_per_s": 0.45,
+    "signal": 1.1,
+    "drift_share": 0.88,
+    "drift_s": 7.0,
+    "prior_correction": 0.65,
+    "switch_margin": 0.15,
+}
 
 
 def bundled_grammar(name: str = "cholecystectomy") -> Path:
+    """The file of a grammar that comes with the package."""
     return share() / "models" / f"{name}.pcfg"
 
 
@@ -31,7 +42,7 @@ def read_grammar(path: Path) -> Grammar:
         path = bundled_grammar(path.name)
     rules: list[Rule] = []
     lines: list[int] = []
-    decoder: DecoderSettings | DriftSettings = DecoderSettings()
+    decoder = DecoderSettings()
     start, pending = None, ""
     for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), start=1):
         place = f"{path}, line {number}:"
@@ -53,8 +64,7 @@ def read_grammar(path: Path) -> Grammar:
     grammar = Grammar(normalise(rules), decoder)
     if len(grammar.labels) > MAX_LABELS:
         raise GrammarError(f"{path} has more than the limit of {MAX_LABELS} intentions.")
-    errors = decoder.errors if isinstance(decoder, DecoderSettings) else None
-    if errors and errors.labels != grammar.labels:
+    if decoder.errors and decoder.errors.labels != grammar.labels:
         raise GrammarError(
             f'{path} was fitted with other intentions. Set its "errors" to null, and fit it again.'
         )
@@ -62,14 +72,13 @@ def read_grammar(path: Path) -> Grammar:
 
 
 def write_grammar(grammar: Grammar, path: Path) -> None:
-    version = 1 if isinstance(grammar.decoder, DriftSettings) else FORMAT_VERSION
-    header = {"format_version": version, "decoder": grammar.decoder.model_dump()}
+    """Write the newest format. Raises GrammarError for what a file cannot hold."""
+    header = {"format_version": FORMAT_VERSION, "decoder": grammar.decoder.model_dump()}
     lines = [f"# surgatt: {json.dumps(header)}"]
     for rule in grammar.rules:
         right = " ".join(map(_spell, rule.right))
-        lines.append(
-            f"{rule.left.name} -> {right} [{rule.probability:.10f}]"
-        )  # NLTK reads no 1e-5.
+        # With a fixed point, since NLTK reads no 1e-5.
+        lines.append(f"{rule.left.name} -> {right} [{rule.probability:.10f}]")
     text = "\n".join(lines) + "\n"
     if len(text.encode()) > MAX_BYTES:
         raise GrammarError(f"{path} would pass the limit of 1 MiB. Use fewer intentions.")
@@ -85,17 +94,31 @@ def _spell(symbol: Symbol) -> str:
     return quote + symbol + quote
 
 
-def _read_header(path: Path, place: str, text: str) -> DecoderSettings | DriftSettings:
+def _read_header(path: Path, place: str, text: str) -> DecoderSettings:
     try:
         header = json.loads(text)
     except json.JSONDecodeError as error:
         raise GrammarError(f"{place} the settings are not JSON: {error.msg}.") from error
     check_version(path, header, FORMAT_VERSION)
-    kind = DriftSettings if header["format_version"] < FORMAT_VERSION else DecoderSettings
+    stored = header.get("decoder", {})
+    if header["format_version"] < FORMAT_VERSION and isinstance(stored, dict):
+        stored = _from_version_1(place, stored)
     try:
-        return kind.parse(header.get("decoder", {}), f"{place} the setting")
+        return DecoderSettings.parse(stored, f"{place} the setting")
     except SettingError as error:
         raise GrammarError(f"{error} Upgrade surgatt_ros if a newer one wrote it.") from error
+
+
+def _from_version_1(place: str, stored: dict[str, Any]) -> dict[str, Any]:
+    """Keep all but the tuning of that version's own filter, and name any of it that was edited."""
+    if edited := [
+        k for k, default in _VERSION_1_TUNING.items() if stored.get(k, default) != default
+    ]:
+        logging.getLogger(__name__).warning(
+            f"warning: {place} retired, and no longer used: {', '.join(edited)}. "
+            "`surgatt grammar fit` suits the decoder to a classifier."
+        )
+    return {name: value for name, value in stored.items() if name not in _VERSION_1_TUNING}
 
 
 def _read_rules(place: str, line: str) -> list[Rule]:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from surgatt_ros.intent.grammar.settings import DecoderSettings
 
 MAX_SENTENCE = 150
 _EM_STEPS = 20
+_EM_TOLERANCE = 1e-4  # Of a rule's probability.
 
 
 def sample_surgeries(surgeries: Sequence[Surgery], count: int | None, seed: int) -> list[Surgery]:
@@ -29,6 +29,7 @@ def sample_surgeries(surgeries: Sequence[Surgery], count: int | None, seed: int)
 
 
 def learn_grammar(surgeries: Sequence[Surgery], settings: AdiosSettings | None = None) -> Grammar:
+    """The rules and the decoder's counts. Raises GrammarError for too large a corpus."""
     sentences = [surgery.sentence for surgery in surgeries]
     if not sentences:
         raise GrammarError("There are no surgeries to learn from.")
@@ -53,7 +54,7 @@ def reestimate(grammar: Grammar, sentences: Sequence[Sequence[str]]) -> Grammar:
             abs(a.probability - b.probability) for a, b in zip(rules, grammar.rules, strict=True)
         )
         grammar = Grammar(rules, grammar.decoder)
-        if change < 1e-4:
+        if change < _EM_TOLERANCE:
             break
     return grammar
 
@@ -65,22 +66,19 @@ def _count_rules(automaton: Automaton, words: list[int], counts: dict[Rule, floa
     for ahead, behind in zip(fits[1:], fits[-2::-1], strict=True):
         forward.append(forward[-1] @ automaton.step * ahead)
         backward.insert(0, automaton.step @ backward[0] * behind)
-    total = forward[0] @ backward[0]
     edges = automaton.step.tocoo()
-    flow = sum(
-        (a[edges.row] * b[edges.col] for a, b in zip(forward, backward[1:], strict=False)),
-        0 * edges.data,
-    )
-    used: list[tuple[Any, float]] = [
-        ((-1, q), forward[0][q] * backward[0][q]) for q in np.flatnonzero(forward[0] * backward[0])
-    ]
-    used += [((edges.row[e], edges.col[e]), flow[e] * edges.data[e]) for e in np.flatnonzero(flow)]
-    for edge, weight in used:
+    starts, flow = forward[0] * backward[0], np.zeros_like(edges.data)
+    for before, after in zip(forward, backward[1:], strict=False):
+        flow += before[edges.row] * edges.data * after[edges.col]
+    used = {(-1, state): starts[state] for state in np.flatnonzero(starts).tolist()}
+    used |= {(edges.row[edge], edges.col[edge]): flow[edge] for edge in np.flatnonzero(flow)}
+    for edge, weight in used.items():
         for rule in automaton.rules_into[edge]:
-            counts[rule] += float(weight / total)
+            counts[rule] += float(weight / starts.sum())
 
 
 def count_statistics(surgeries: Sequence[Surgery]) -> DecoderSettings:
+    """Each intention's length and share of the time, and how often it starts or follows another."""
     lengths: dict[str, list[float]] = defaultdict(list)
     follows: dict[str, Counter[str]] = defaultdict(Counter)
     for surgery in surgeries:

@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from surgatt_ros.errors import GrammarError
-from surgatt_ros.intent.grammar.settings import ChainSettings, DecoderSettings, DriftSettings
+from surgatt_ros.intent.grammar.settings import DecoderSettings
 
 
 class Node(NamedTuple):
@@ -21,6 +21,8 @@ Symbol = Node | str
 
 
 class Rule(NamedTuple):
+    """`left` expands to the symbols of `right`, with this probability."""
+
     left: Node
     right: tuple[Symbol, ...]
     probability: float
@@ -31,10 +33,11 @@ class Grammar:
     """The first rule's left side is the start. No rule has an empty right side."""
 
     rules: tuple[Rule, ...]
-    decoder: DecoderSettings | DriftSettings = field(default_factory=DecoderSettings)
+    decoder: DecoderSettings = field(default_factory=DecoderSettings)
 
     @property
     def start(self) -> Node:
+        """The node that expands to a whole surgery."""
         return self.rules[0].left
 
     @cached_property
@@ -68,6 +71,7 @@ class Grammar:
 
     @cached_property
     def is_recursive(self) -> bool:
+        """Whether a rule leads back to itself."""
         try:
             self.children_first()
         except GrammarError:
@@ -75,12 +79,8 @@ class Grammar:
         return False
 
     def with_settings(self, **changes: object) -> "Grammar":
+        """The same rules, with these of the decoder's settings changed."""
         return Grammar(self.rules, self.decoder.model_copy(update=changes))
-
-    def with_default_settings(self) -> "Grammar":
-        """Today's decoder, with the same rules and the same counts of the corpus."""
-        kept = self.decoder.model_dump(include=set(ChainSettings.model_fields))
-        return Grammar(self.rules, DecoderSettings(**kept))
 
     def without_rules(self) -> "Grammar":
         """The same labels, which follow each other by the corpus's counts alone."""
@@ -120,6 +120,7 @@ class Grammar:
 
 
 def verb_and_target(label: str) -> tuple[str, str]:
+    """A label's parts before and after its first underscore or space."""
     verb, _, target = label.replace(" ", "_").partition("_")
     return verb, target
 

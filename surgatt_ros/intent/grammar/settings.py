@@ -2,6 +2,8 @@
 
 from typing import Annotated, Self
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
 from surgatt_ros.settings import Settings
@@ -9,23 +11,6 @@ from surgatt_ros.settings import Settings
 Weight = Annotated[float, Field(ge=0)]
 Chance = Annotated[float, Field(ge=0, le=1)]
 LogOdds = Annotated[float, Field(ge=-100, le=100)]
-
-
-class ChainSettings(Settings):
-    """How intentions follow each other."""
-
-    leave_grammar: float = Field(0.15, gt=0, le=1)
-    """The chance that the next intention is not taken from the grammar."""
-    rejoin_grammar: float = Field(0.1, ge=0, lt=1)
-    """The chance, off the grammar, that the next intention is back on it."""
-    duration_s: dict[str, Annotated[float, Field(gt=0)]] = {}
-    """Each intention's mean length. 60 s where none is given."""
-    share: dict[str, Weight] = {}
-    """Each intention's share of the corpus's time."""
-    first: dict[str, Weight] = {}
-    """How often each intention starts a surgery."""
-    follows: dict[str, dict[str, Weight]] = {}
-    """How often each intention follows each other. Off the grammar, these are the odds."""
 
 
 class ErrorModel(Settings):
@@ -46,9 +31,21 @@ class ErrorModel(Settings):
         return self
 
 
-class DecoderSettings(ChainSettings):
-    """How the default decoders weigh the grammar against a classifier."""
+class DecoderSettings(Settings):
+    """How intentions follow each other, and how the default decoder weighs a classifier."""
 
+    leave_grammar: float = Field(0.15, gt=0, le=1)
+    """The chance that the next intention is not taken from the grammar."""
+    rejoin_grammar: float = Field(0.1, ge=0, lt=1)
+    """The chance, off the grammar, that the next intention is back on it."""
+    duration_s: dict[str, Annotated[float, Field(gt=0)]] = {}
+    """Each intention's mean length. 60 s where none is given."""
+    share: dict[str, Weight] = {}
+    """Each intention's share of the corpus's time."""
+    first: dict[str, Weight] = {}
+    """How often each intention starts a surgery."""
+    follows: dict[str, dict[str, Weight]] = {}
+    """How often each intention follows each other. Off the grammar, these are the odds."""
     evidence_per_s: float = Field(0.07, gt=0, le=100)
     """The weight of one second of a classifier that flickers."""
     steady_evidence_per_s: float = Field(1.0, ge=0, le=100)
@@ -66,16 +63,6 @@ class DecoderSettings(ChainSettings):
     errors: ErrorModel | None = None
     """How the classifier errs, from `surgatt grammar fit`."""
 
-
-class DriftSettings(ChainSettings):
-    """Those of a version-1 file."""
-
-    evidence_per_s: float = Field(0.45, gt=0, le=100)
-    signal: float = Field(1.1, gt=0, le=20)
-    """How much the classifier raises the log probability of the true intention."""
-    drift_share: float = Field(0.88, ge=0, lt=1)
-    """How much of the classifier's recent error lasts. 0 is for independent frames."""
-    drift_s: float = Field(7.0, gt=0)
-    """The time over which that error is averaged."""
-    prior_correction: float = Field(0.65, ge=0, le=1)
-    switch_margin: float = Field(0.15, ge=0, lt=1)
+    def confidence_at(self, probability: ArrayLike) -> NDArray[np.float64]:
+        """How often a label with this probability in the decoder is right."""
+        return np.asarray(np.interp(probability, *zip(*sorted(self.confidence), strict=True)))

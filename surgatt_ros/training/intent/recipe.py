@@ -12,11 +12,13 @@ if TYPE_CHECKING:
 SCHEDULE = Schedule(epochs=8, batch_size=16, learning_rate=1e-3, weight_decay=0.05)
 PAPER_ARCHITECTURES = ("tripnet", "rit", "rendezvous")
 INPUT_SIZES = {"light": (224, 128)} | dict.fromkeys(PAPER_ARCHITECTURES, (448, 256))
-_RIT_PAST_S = 5
+_RIT_PAST_S = 5  # As in RiT's paper.
 
 
 @dataclass(frozen=True)
 class IntentRecipe:
+    """What to train, and what it starts from."""
+
     architecture: str
     input_size: tuple[int, int]
     weighted_loss: bool

@@ -31,6 +31,8 @@ _DETECTOR_BACKBONE = "detector.backbone."
 
 
 class IntentTask(nn.Module):
+    """A network with its losses. If `frozen`, its backbone stays as it is."""
+
     class_weights: Tensor
 
     def __init__(self, network: IntentNetwork, class_weights: Tensor, frozen: bool) -> None:
@@ -40,11 +42,13 @@ class IntentTask(nn.Module):
         network.encoder.backbone.requires_grad_(not frozen)
 
     def train(self, mode: bool = True) -> Self:
+        """As torch's, but a frozen backbone keeps its batch statistics."""
         super().train(mode)
         self.network.encoder.backbone.train(mode and not self._frozen)
         return self
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The intention's loss, and that of each branch."""
         logits, *branches = (output.float() for output in self.network(*network_inputs(batch)))
         label = batch["label"]
         losses = {"intention": cross_entropy(logits, label, weight=self.class_weights)}
@@ -118,6 +122,7 @@ def train_intent(
 
 
 def beats_guessing(scores: dict[str, Any]) -> bool:
+    """Whether it removes a tenth of the majority class's errors on unseen surgeries."""
     own, guessed = (100 - scores[row]["accuracy"] for row in ("unseen surgeries", "majority class"))
     return bool(own <= _ERRORS_LEFT * guessed)
 
@@ -148,6 +153,7 @@ def fit_network(
     device: torch.device,
     out: Path,
 ) -> tuple[IntentNetwork, dict[str, Any]]:
+    """Train one network, with its checkpoints in `out`. Return it and the training's record."""
     torch.manual_seed(schedule.seed)
     network = IntentNetwork(recipe.architecture, labels)
     samples = IntentSamples(frames, labels, recipe, schedule.seed)

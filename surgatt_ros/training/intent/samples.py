@@ -21,6 +21,8 @@ _BATCH_SIZE = 8
 
 
 class IntentSamples(Samples):
+    """The frames of a training run."""
+
     def __init__(
         self, frames: Sequence[IntentFrame], labels: list[str], recipe: IntentRecipe, seed: int = 0
     ) -> None:
@@ -31,6 +33,7 @@ class IntentSamples(Samples):
         self._instruments = [name for name, _ in seen.most_common(INSTRUMENTS)]
 
     def draw(self, rng: np.random.Generator) -> dict[str, Any]:
+        """A frame at random, moved and relit, with its intention and its instruments."""
         frame = self._frames[int(rng.integers(len(self._frames)))]
         view, light = View.random(rng, 0.5, flip=0), rng.integers(2**32)
 
@@ -69,4 +72,5 @@ class IntentSamples(Samples):
 
 
 def network_inputs(batch: Batch) -> list[Tensor]:
+    """The arguments of `IntentNetwork.forward`."""
     return [batch[name] for name in ("image", "past", "exists") if name in batch]

@@ -26,6 +26,5 @@ def typical_views(
         views.append(normalize(clusters.cluster_centers_))
     likeness = np.column_stack([(scenes @ some.T).max(1) for some in views])
     likeness[owners[:, None] == np.array(names)] = -1
-    return np.concatenate(views), round(
-        float(np.percentile(likeness.max(1), _UNFAMILIAR_PERCENT)), 4
-    )
+    least = np.percentile(likeness.max(1), _UNFAMILIAR_PERCENT)
+    return np.concatenate(views), round(float(least), 4)
