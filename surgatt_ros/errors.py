@@ -1,5 +1,7 @@
 """The errors that a user can cause and mend. Commands and nodes print them as one line."""
 
+import logging
+
 
 class SurgattError(Exception):
     """Base of every error whose message names a cause that the user can act on."""
@@ -19,3 +21,8 @@ class GrammarError(SurgattError):
 
 class SettingError(SurgattError):
     """A parameter or option is unknown, missing or out of range."""
+
+
+def warn(text: str) -> None:
+    """Tell the user, in one line, of something that does not stop the work."""
+    logging.getLogger("surgatt_ros").warning("warning: %s", text)

@@ -109,7 +109,7 @@ def without_sam():
 
 def without_the_exercise():
     """The measurement takes most of a minute, and ends before anything is written."""
-    from surgatt_ros.control.calibration.lags import Lag
+    from surgatt_ros.calibration.lags import Lag
     from surgatt_ros.nodes import arm_calibration
 
     lags = {f"A{joint}": Lag(0.01, 0.01, 0.0) for joint in range(1, 8)}

@@ -15,6 +15,7 @@ _FRAME_COLUMNS = ("image", "video", "fold", "second", "intention")
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the subcommands of `surgatt data`."""
     add = options.subcommands(parser)
     command = add("mine", mine)
     options.add_input(command)

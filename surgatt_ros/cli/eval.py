@@ -13,6 +13,7 @@ _FULL = "full"
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the subcommands of `surgatt eval`."""
     add = options.subcommands(parser)
     command = add("attention", attention)
     command.add_argument("data", type=Path, help="a data set, with images/ and labels/")

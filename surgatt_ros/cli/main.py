@@ -15,11 +15,12 @@ COMMANDS = (
     *("demo", "sim", "replay", "track", "finetune", "label", "train", "model"),
     *("eval", "grammar", "data", "calibrate", "robot", "doctor"),
 )
-_INTERRUPTED = 130
+_INTERRUPTED = 130  # The shell's exit status for SIGINT.
 _SYSTEM_LIBRARIES = "libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0"
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of every command. What it returns has the function to call, as `run`."""
     parser = Parser("surgatt", description="Attention-guided endoscope control.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -30,6 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    """Run a command. Whatever the user can mend ends it with one line."""
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A label must not crash an ASCII terminal.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -17,8 +17,8 @@ from ordeals import contents, endure, with_one_network, without_sam, without_the
 from rendering import render, write_video
 
 from surgatt_ros.attention.network.ultralytics_import import DetectionModel
+from surgatt_ros.calibration import trocar
 from surgatt_ros.cli.main import build_parser
-from surgatt_ros.control.calibration import trocar
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.files.text import write_text
 from surgatt_ros.data.frames.images import write_image

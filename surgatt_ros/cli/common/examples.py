@@ -49,6 +49,7 @@ class Parser(ArgumentParser):
     """Its subcommands' parsers are of this class too. An example is never wrapped, so it pastes."""
 
     def format_help(self) -> str:
+        """The usual help, and then this command's examples."""
         words = self.prog.split()
         own = [line for line in EXAMPLES if line.split()[: len(words)] == words]
         shown = own if words[1:] else own[:1]

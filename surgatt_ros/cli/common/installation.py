@@ -14,43 +14,34 @@ from pathlib import Path
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.errors import SurgattError
 
-_BUILT_ON_NUMPY = ("cv2", "scipy.linalg", "matplotlib.path", "pinocchio", "cv_bridge")
+_BUILT_ON_NUMPY = "cv2 scipy.linalg matplotlib.path pinocchio cv_bridge.boost.cv_bridge_boost"
 _CLASH = re.compile(r"compiled using NumPy|_ARRAY_API|numpy\.\S+ (size changed|failed to import)")
-_IMPORT_EACH = """
-import importlib, importlib.util, sys
-for name in sys.argv[1:]:
-    print("@" + name, file=sys.stderr, flush=True)
-    try:
-        if importlib.util.find_spec(name.partition(".")[0]):
-            importlib.import_module(name + ".boost.cv_bridge_boost" * (name == "cv_bridge"))
-    except Exception as error:
-        print(error, file=sys.stderr)
-"""
-_TIMEOUT_S = 120
+_TIMEOUT_S = 120  # A limit on one probe, for a cold and slow disk.
 
 
 def libraries() -> str:
+    """The versions of the main libraries."""
     names = ("torch", "ultralytics", "openvino", "av", "rosbags", "pin")
     return ", ".join(f"{name} {metadata.version(name)}" for name in names)
 
 
 def numpy() -> str:
-    """In a process of its own, since a module that was built for another NumPy may crash."""
-    done = _run(sys.executable, "-c", _IMPORT_EACH, *_BUILT_ON_NUMPY)
-    outputs = dict(re.findall(r"^@(\S+)\n([^@]*)", done.stderr, re.MULTILINE))
-    clashes = [name.partition(".")[0] for name, text in outputs.items() if _CLASH.search(text)]
+    """Whether the compiled libraries fit NumPy. Each has a process, since it may crash."""
     found = f"{metadata.version('numpy')} in {metadata.distribution('numpy').locate_file('')}"
-    if clashes:
-        raise SurgattError(
-            f"{found} is not the NumPy that {', '.join(clashes)} was built for. ROS from apt needs "
-            "the system's 1.26: `pip uninstall numpy`, also from ~/.local"
-        )
-    if done.returncode:
-        raise SurgattError(f"With {found}, importing {[*outputs, 'nothing'][-2]} crashes Python")
+    for module in _BUILT_ON_NUMPY.split():
+        done, library = _run(sys.executable, "-c", f"import {module}"), module.partition(".")[0]
+        if _CLASH.search(done.stderr):
+            raise SurgattError(
+                f"{found} is not the NumPy that {library} was built for. ROS from apt needs "
+                "the system's 1.26: `pip uninstall numpy`, also from ~/.local"
+            )
+        if done.returncode < 0:
+            raise SurgattError(f"With {found}, importing {library} crashes Python")
     return found
 
 
 def opencv() -> str:
+    """Whether OpenCV can find a ChArUco board."""
     import cv2
 
     if not hasattr(getattr(cv2, "aruco", None), "CharucoDetector"):
@@ -70,6 +61,7 @@ def executables() -> str:
 
 
 def check_shebangs(scripts: list[Path]) -> str:
+    """Whether each of these scripts starts on a Python that has our libraries."""
     lines = {script.read_text().partition("\n")[0]: script for script in scripts}
     pythons = {
         line.removeprefix("#!"): script for line, script in lines.items() if "python" in line
@@ -126,6 +118,7 @@ def gpu() -> str:
 
 
 def attention() -> str:
+    """Whether the bundled attention model loads, and on what."""
     from surgatt_ros.attention.tracker import Tracker
 
     observer = Tracker().observer
@@ -133,12 +126,14 @@ def attention() -> str:
 
 
 def device() -> str:
+    """What a model runs on by default."""
     from surgatt_ros.networks.engines import EngineSettings, choose_backend
 
     return " on ".join(choose_backend(EngineSettings()))
 
 
 def intent() -> str:
+    """Whether the bundled classifier and grammar load."""
     from surgatt_ros.intent.classifiers.classifier import Classifier
     from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
     from surgatt_ros.networks.engines import EngineSettings
@@ -148,18 +143,21 @@ def intent() -> str:
 
 
 def robots() -> str:
+    """Whether the bundled robots load."""
     from surgatt_ros.control.robot import Robot, bundled_robots
 
     return ", ".join(f"{name} ({len(Robot(name).joint_names)} joints)" for name in bundled_robots())
 
 
 def ros() -> str:
+    """Whether rclpy and our compiled messages load."""
     importlib.import_module("surgatt_ros.nodes.common.base")
     importlib.import_module("surgatt_ros.msg").FovTarget.__class__.__import_type_support__()
     return f"rclpy at {Path(sys.modules['rclpy'].__path__[0]).parent}, with our messages"
 
 
 def mujoco() -> str:
+    """Whether MuJoCo can render."""
     from surgatt_ros.sim.engines.mujoco_engine import start_rendering
 
     module, context = start_rendering((1, 1))
@@ -168,12 +166,14 @@ def mujoco() -> str:
 
 
 def gazebo() -> str:
+    """Where Gazebo is."""
     from surgatt_ros.sim.engines.gazebo_engine import find_gazebo
 
     return str(find_gazebo())
 
 
 def program(name: str) -> str:
+    """Where a program is on the PATH."""
     if not (path := shutil.which(name)):
         raise SurgattError(f"No `{name}` on the PATH")
     return path

@@ -6,7 +6,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from surgatt_ros.data.files.outputs import OutputFolder
 from surgatt_ros.data.files.resources import find_model
@@ -15,35 +15,25 @@ from surgatt_ros.networks.devices import DEVICES
 
 DEFAULT = " (default: %(default)s)"
 ENGINES = ("mujoco", "gazebo")
+_N = TypeVar("_N", int, float)
 
 
-def positive(text: str) -> float:
-    if not 0 < (value := float(text)) < math.inf:
-        raise ArgumentTypeError(f"{text} is not greater than 0")
-    return value
+def _number(kind: type[_N], is_allowed: Callable[[_N], bool], what: str) -> Callable[[str], _N]:
+    """An option's type: a finite number that `is_allowed`."""
+
+    def number(text: str) -> _N:
+        if not (is_allowed(value := kind(text)) and value < math.inf):
+            raise ArgumentTypeError(f"{text} is not {what}")
+        return value
+
+    return number
 
 
-def share(text: str) -> float:
-    if not 0 <= (value := float(text)) <= 1:
-        raise ArgumentTypeError(f"{text} is not between 0 and 1")
-    return value
-
-
-def non_negative(text: str) -> float:
-    if not 0 <= (value := float(text)) < math.inf:
-        raise ArgumentTypeError(f"{text} is not 0 or more")
-    return value
-
-
-def count(text: str) -> int:
-    if (value := int(text)) < 0:
-        raise ArgumentTypeError(f"{text} is negative")
-    return value
-
-
-def positive_count(text: str) -> int:
-    positive(text)
-    return int(text)
+positive = _number(float, lambda value: value > 0, "greater than 0")
+non_negative = _number(float, lambda value: value >= 0, "0 or more")
+share = _number(float, lambda value: 0 <= value <= 1, "between 0 and 1")
+count = _number(int, lambda value: value >= 0, "0 or more")
+positive_count = _number(int, lambda value: value > 0, "greater than 0")
 
 
 def subcommands(
@@ -63,17 +53,20 @@ def subcommands(
 def add_out(
     parser: ArgumentParser, what: str = "the folder for the results", required: bool = True
 ) -> None:
+    """Add --out and --overwrite."""
     parser.add_argument("--out", type=Path, required=required, help=what)
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
 
 
 def add_fps(parser: ArgumentParser) -> None:
+    """Add --fps."""
     parser.add_argument(
         "--fps", type=positive, default=25.0, help="of frames without times" + DEFAULT
     )
 
 
 def add_input(parser: ArgumentParser, optional: bool = False) -> None:
+    """Add a recording, with --topic and --fps."""
     what = "a video, a folder of numbered frames, or a bag"
     parser.add_argument("input", type=Path, nargs="?" if optional else None, help=what)
     parser.add_argument("--topic", help="the bag's camera, if it has several")
@@ -81,6 +74,7 @@ def add_input(parser: ArgumentParser, optional: bool = False) -> None:
 
 
 def add_data_set(parser: ArgumentParser, every: int) -> None:
+    """Add the options that place a video in a data set. `every` is that option's default."""
     add_out(parser, "the data set to add this video to")
     parser.add_argument("--split", choices=("train", "val", "test"), default="train", help=DEFAULT)
     parser.add_argument("--video", help="its name in the data set (default: the input's)")
@@ -89,6 +83,7 @@ def add_data_set(parser: ArgumentParser, every: int) -> None:
 
 
 def video_name(arguments: Namespace) -> str:
+    """The input's name in a data set. Raises InputError if it cannot be a folder's."""
     video: str = arguments.video or arguments.input.resolve().stem
     if Path(video).name != video or video.startswith("."):
         raise InputError(f"{video!r} cannot name a folder. Give another with --video.")
@@ -96,23 +91,22 @@ def video_name(arguments: Namespace) -> str:
 
 
 def add_engine(parser: ArgumentParser, several_models: bool = False) -> None:
-    action, what = (
-        "append" if several_models else "store",
-        "an attention model folder, or `bundled` (the default)",
-    )
+    """Add the options that choose a model and what runs it."""
+    action = "append" if several_models else "store"
+    what = "an attention model folder, or `bundled` (the default)"
     parser.add_argument("--model", type=Path, action=action, help=what)
     parser.add_argument("--device", choices=DEVICES, default="auto", help="where it runs" + DEFAULT)
     backends = ("auto", "openvino", "torch")
     parser.add_argument(
         "--backend", choices=backends, default="auto", help="what runs it" + DEFAULT
     )
-
     parser.add_argument("--float32", action="store_true", help="instead of int8 or float16")
 
 
 def engine_settings(
     arguments: Namespace, model: Path | None, kind: str = "attention"
 ) -> dict[str, Any]:
+    """The parameters that `add_engine`'s options give, for a model of this `kind`."""
     settings = {"device": arguments.device, "backend": arguments.backend}
     settings["precision"] = "float32" if arguments.float32 else "auto"
     return settings | ({"model": str(find_model(kind, model).absolute())} if model else {})
@@ -124,6 +118,7 @@ def output_folder(
     *inputs: Path | None,
     displaces: Iterable[str] = (),
 ) -> OutputFolder:
+    """The command's --out, already checked: see `OutputFolder`."""
     sources = filter(None, inputs)
     return OutputFolder(arguments.out, results, arguments.overwrite, sources, displaces)
 
@@ -147,6 +142,7 @@ def check_output_file(arguments: Namespace, *inputs: Path | None, own: bytes | N
 
 
 def require_ros(what: str) -> None:
+    """Raise SurgattError, which names `what`, unless rclpy and our messages are installed."""
     if not all(map(importlib.util.find_spec, ("rclpy", "surgatt_ros.msg"))):
         raise SurgattError(
             f"{what} needs ROS 2: see `surgatt doctor`. `surgatt track` works without it."
@@ -156,6 +152,7 @@ def require_ros(what: str) -> None:
 def print_table(
     rows: Mapping[str, Mapping[str, Any]], columns: Iterable[str] | None = None
 ) -> None:
+    """Print a line for each named row. Without `columns`, it has all those of the first."""
     from tabulate import tabulate
 
     columns = list(columns or next(iter(rows.values())))

@@ -14,47 +14,42 @@ from typing import IO, Any
 import zstandard
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, Schema, Statistics
+from mcap.reader import SeekingReader
+from mcap.records import Channel, Chunk, Schema
 
-from surgatt_ros.data.bags.storage import Record, Storage, read_record, unpack
+from surgatt_ros.data.bags.storage import MAX_RECORD_BYTES, Record, Storage, read_record, unpack
 
 _MAGIC = b"\x89MCAP0\r\n"
 _PREFIX = struct.Struct("<BQ")  # The opcode and the length.
 _MESSAGE = struct.Struct("<HIQQ")  # The channel, the sequence, the log and the publish time.
-_FOOTER = struct.Struct("<BQQQI8s")
 
 
 class McapStorage(Storage):
+    """One `.mcap` file."""
+
     def _indexed_counts(self) -> Counter[str] | None:
         self._schemas: dict[int, str] = {}
         self._topics: dict[int, str] = {}
         with self._open() as file:
             if file.read(len(_MAGIC)) != _MAGIC:
                 raise ValueError("it is not an MCAP file")
-            if not file.seekable():
-                return None
             with suppress(Exception):  # Without a sound summary, the messages are counted.
+                file.seek(0)  # A compressed file cannot.
                 return self._read_summary(file)
         return None
 
-    def _read_summary(self, file: IO[bytes]) -> Counter[str] | None:
-        file.seek(-_FOOTER.size, io.SEEK_END)
-        _, _, summary_start, _, _, magic = _FOOTER.unpack(file.read())
-        if magic != _MAGIC or not summary_start:
-            return None
-        file.seek(summary_start)
-        counts, by_channel = Counter[str](), {}
-        for opcode, body in _walk(file):
-            self._define(opcode, body)
-            if opcode == Opcode.STATISTICS:
-                by_channel = _parse(Statistics, body).channel_message_counts
-            elif opcode == Opcode.FOOTER:
-                break
-        for channel, count in by_channel.items():
-            counts[self._topics[channel]] += count
+    def _read_summary(self, file: IO[bytes]) -> Counter[str]:
+        summary: Any = SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary()
+        self._schemas = {number: schema.name for number, schema in summary.schemas.items()}
+        for channel in summary.channels.values():
+            self._define(channel)
+        counts = Counter[str]()
+        for number, count in summary.statistics.channel_message_counts.items():
+            counts[self._topics[number]] += count
         return counts
 
     def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
+        """Its messages in the file's order, as far as they can be read."""
         with self._open() as file:
             file.read(len(_MAGIC))
             with suppress(EOFError, zstandard.ZstdError):
@@ -81,20 +76,18 @@ class McapStorage(Storage):
             channel, _, time_ns, _ = _MESSAGE.unpack_from(body)
             if topics is None or self._topics[channel] in topics:
                 yield Record(self._topics[channel], time_ns, body[_MESSAGE.size :])
-        else:
-            self._define(opcode, body)
-
-    def _define(self, opcode: int, body: bytes) -> None:
-        if opcode == Opcode.SCHEMA:
+        elif opcode == Opcode.SCHEMA:
             schema = _parse(Schema, body)
             self._schemas[schema.id] = schema.name
         elif opcode == Opcode.CHANNEL:
-            channel = _parse(Channel, body)
-            self._topics[channel.id] = channel.topic
-            kind = self._schemas.get(channel.schema_id, "")
-            if channel.message_encoding == "ros1":  # As `mcap convert` leaves a ROS 1 bag.
-                self.is_ros1, kind = True, kind.replace("/", "/msg/")
-            self.types[channel.topic] = kind
+            self._define(_parse(Channel, body))
+
+    def _define(self, channel: Channel) -> None:
+        self._topics[channel.id] = channel.topic
+        kind = self._schemas.get(channel.schema_id, "")
+        if channel.message_encoding == "ros1":  # As `mcap convert` leaves a ROS 1 bag.
+            self.is_ros1, kind = True, kind.replace("/", "/msg/")
+        self.types[channel.topic] = kind
 
 
 def _walk(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:

@@ -1,7 +1,6 @@
 """ROS bags, read without ROS: whole, split, compressed or cut short."""
 
 import heapq
-import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -9,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -19,9 +17,9 @@ from surgatt_ros.data.bags.ros1 import Ros1Storage
 from surgatt_ros.data.bags.sqlite import SqliteStorage
 from surgatt_ros.data.bags.storage import Record, Storage, unpack
 from surgatt_ros.data.files.resources import share
-from surgatt_ros.data.files.text import read_text
+from surgatt_ros.data.files.text import MAX_TEXT_BYTES, load_yaml
 from surgatt_ros.data.topics import NO_CAMERAS
-from surgatt_ros.errors import InputError
+from surgatt_ros.errors import InputError, warn
 
 _METADATA = "metadata.yaml"
 _STORAGES: dict[str, type[Storage]] = {
@@ -34,7 +32,8 @@ _FILE_NAME = re.compile(
     r"\.(?P<kind>mcap|db3|bag)(?:\.zstd|\.active)?"
 )
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # No CDR message starts so.
-_SORT_NS, _SORT_BYTES = 5 * 10**8, 32 * 2**20
+_SORT_NS = 5 * 10**8  # A limit on the disorder that is mended. More is a jump of the clock.
+_SORT_BYTES = 32 * 2**20  # A limit on the memory that mending it takes.
 
 
 @cache
@@ -49,6 +48,7 @@ def typestore(ros1: bool = False) -> Typestore:
 
 
 def is_bag(path: Path) -> bool:
+    """Whether it is a bag's folder, its metadata or a storage file, by the names alone."""
     if path.is_dir():
         return (path / _METADATA).is_file() or bool(_files(path))
     return path.name == _METADATA or bool(_FILE_NAME.fullmatch(path.name))
@@ -104,9 +104,10 @@ class BagReader:
             self._check_metadata({file.name.removesuffix(".zstd") for file in files})
 
     def lose(self, what: str) -> None:
+        """Add a sentence to `losses`, and warn of it once."""
         if what not in self.losses:
             self.losses.append(what)
-            logging.getLogger(__name__).warning("warning: %s: %s", self.path, what)
+            warn(f"{self.path}: {what}")
 
     def image_topic(self, wanted: str | None) -> str:
         """The camera's topic. Raises InputError with the choices unless there is exactly one."""
@@ -168,19 +169,19 @@ class BagReader:
     def _check_metadata(self, present: Collection[str]) -> None:
         """The files describe themselves, so the metadata only tells what they should hold."""
         try:
-            listed = yaml.safe_load(read_text(self.path / _METADATA))["rosbag2_bagfile_information"]
+            listed = load_yaml(self.path / _METADATA, MAX_TEXT_BYTES)["rosbag2_bagfile_information"]
             files = [Path(name).name for name in listed["relative_file_paths"]]
-            missing = {
-                (topic := entry["topic_metadata"]["name"]): entry["message_count"]
-                - self.counts.get(topic, 0)
+            promised = {
+                entry["topic_metadata"]["name"]: entry["message_count"]
                 for entry in listed["topics_with_message_count"]
             }
-        except (InputError, yaml.YAMLError, LookupError, TypeError):
+            missing = Counter(promised) - Counter(self.counts)
+        except (InputError, LookupError, TypeError):
             self.lose(f"{_METADATA} is missing or damaged, so the recording may have ended early.")
             return
         if absent := [name for name in files if name.removesuffix(".zstd") not in present]:
             self.lose(f"These files are missing: {', '.join(absent)}.")
-        if short := [f"{count} on {topic}" for topic, count in missing.items() if count > 0]:
+        if short := [f"{count} on {topic}" for topic, count in missing.items()]:
             self.lose(f"These messages are lost: {', '.join(short)}.")
 
 

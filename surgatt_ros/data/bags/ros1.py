@@ -19,6 +19,8 @@ _MAGIC = b"#ROSBAG V2.0\n"
 
 
 class Ros1Storage(Storage):
+    """One `.bag` file."""
+
     is_ros1 = True
 
     def _indexed_counts(self) -> Counter[str] | None:
@@ -43,6 +45,7 @@ class Ros1Storage(Storage):
         return None
 
     def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
+        """Its messages in the file's order, as far as they can be read."""
         with self._open() as file, suppress(EOFError, ReaderError):
             file.read(len(_MAGIC))
             for header, body in _walk(file):

@@ -21,6 +21,8 @@ _DAMAGE = (apsw.Error, UnicodeDecodeError)
 
 
 class SqliteStorage(Storage):
+    """One `.db3` file."""
+
     def _indexed_counts(self) -> Counter[str] | None:
         with self._unpacked() as file, self._connect_to(file) as database:
             rows = database.execute("SELECT id, name, type FROM topics").fetchall()
@@ -37,6 +39,7 @@ class SqliteStorage(Storage):
         return None
 
     def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
+        """Its messages in the file's order, as far as they can be read."""
         wanted = {n: name for n, name in self._topics.items() if topics is None or name in topics}
         with self._unpacked() as file:
             for _, number, time_ns, data in self._rows(file, list(wanted)):

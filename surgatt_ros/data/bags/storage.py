@@ -22,6 +22,8 @@ _UNPACKERS: dict[str, Callable[[IO[bytes]], IO[bytes]]] = {
 
 
 class Record(NamedTuple):
+    """A message that is still serialised, with its time of recording."""
+
     topic: str
     time_ns: int
     data: bytes
@@ -76,6 +78,7 @@ def unpack(data: bytes, compression: str) -> bytes:
 
 
 def read_record(file: IO[bytes], length: int) -> bytes:
+    """Up to `length` bytes. Raises EOFError for a length that only damage explains."""
     if length > MAX_RECORD_BYTES:
         raise EOFError
     return file.read(length)

@@ -12,8 +12,8 @@ from rosbags import rosbag2
 from surgatt_ros.data.bags.reader import typestore
 from surgatt_ros.errors import InputError
 
-MIN_FREE_BYTES = 256 * 2**20
-_FLUSH_NS = 10**9
+MIN_FREE_BYTES = 256 * 2**20  # A limit, which leaves room to close the bag, and for the system.
+_FLUSH_NS = 10**9  # A limit on what a crash may lose.
 
 
 class BagWriter:
@@ -38,6 +38,7 @@ class BagWriter:
         self._flushed_ns = 0
 
     def write(self, topic: str, time_ns: int, data: bytes) -> None:
+        """Record a message. It never raises for the disk: see `problem`."""
         with self._lock, self._stopping_on_failure():
             if self._writer.storage and not self.problem:
                 self._writer.write(self._connections[topic], time_ns, data)
@@ -63,6 +64,7 @@ class BagWriter:
             self.problem = self.problem or f"Recording has stopped: {self.path}: {error.strerror}."
 
     def close(self) -> None:
+        """Write the index and the metadata. Later messages are dropped."""
         with self._lock, self._stopping_on_failure():
             if self._writer.storage:
                 self._writer.close()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError
 
-from surgatt_ros.data.files.outputs import replacing
+from surgatt_ros.data.files.renaming import replacing
 from surgatt_ros.data.files.text import read_json, write_json
 from surgatt_ros.errors import InputError, ModelError
 
@@ -19,11 +19,13 @@ if TYPE_CHECKING:
 
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
-MAX_INPUT_SIDE = 2048
+MAX_INPUT_SIDE = 2048  # In pixels. A limit, so that no manifest can ask for all the memory.
 
 
 @dataclass(frozen=True)
 class ModelFolder:
+    """A model on disk, whose manifest has been read."""
+
     path: Path
     manifest: dict[str, Any]
 
@@ -47,6 +49,7 @@ class ModelFolder:
         return hashlib.sha256(content).hexdigest()
 
     def weights(self) -> dict[str, "Tensor"]:
+        """The tensors by name. Raises ModelError if they are damaged or not finite."""
         from safetensors.torch import load_file
 
         try:

@@ -17,7 +17,7 @@ from surgatt_ros.errors import InputError
 
 _KEY = "ros__parameters"
 _LOADER = yaml.CBaseLoader  # libyaml, as in rcl.
-_MAX_DEPTH = 50
+_MAX_DEPTH = 50  # Levels of nesting. A limit, well inside Python's on recursion.
 _PART = r"(\*\*?|[A-Za-z_][A-Za-z0-9_]*)"
 _NODE_NAME = re.compile(rf"/?({_PART}/)*{_PART}")
 _BOOLEANS = {
@@ -31,6 +31,8 @@ _FLOAT = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|\.?inf|\.?
 
 
 class Entry(NamedTuple):
+    """One parameter, and where it stands in the text."""
+
     name: str
     """With dots between its levels."""
     value: Any
@@ -39,6 +41,8 @@ class Entry(NamedTuple):
 
 
 class Section(NamedTuple):
+    """One `ros__parameters` block."""
+
     name: str
     """Of a node, with its namespace and any wildcards."""
     entries: list[Entry]

@@ -1,35 +1,34 @@
 """ROS parameter files, read and updated without ROS, with the meaning that rclpy gives them."""
 
-import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from surgatt_ros.data.files.parameter_syntax import Section, parse, with_values
-from surgatt_ros.data.files.text import read_text, write_text
-from surgatt_ros.errors import InputError
+from surgatt_ros.data.files.text import MAX_SHORT_BYTES, read_text, write_text
+from surgatt_ros.errors import InputError, warn
 from surgatt_ros.settings import flatten
 
 NODES = (
     *("perception", "intent", "planner", "holder", "viz", "console", "joy_adapter", "recorder"),
     *("player", "simulator", "virtual_arm", "bench"),
 )
-_MAX_BYTES = 2**20
 _WILDCARDS = {"*": r"/\w+", "**": r"(/\w+)*"}
 _TYPES = (bool, int, float, str)
 
 
 class ParameterFile:
-    """It keeps its comments, and whatever is not changed."""
+    """One file. When it is updated it keeps its comments, and whatever is not changed."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
-        self._text = read_text(path, _MAX_BYTES) if path else ""
+        self._text = read_text(path, MAX_SHORT_BYTES) if path else ""
         self.sections = parse(self._text, path)
 
     @property
     def is_empty(self) -> bool:
+        """Whether it has no section."""
         return not self.sections
 
     def get(self, node: str, namespace: str = "") -> dict[str, Any]:
@@ -58,6 +57,7 @@ class ParameterFile:
         raise InputError(f"{self.path}: a wildcard overrides {full}. Move the wildcard above it.")
 
     def write(self, path: Path) -> None:
+        """Save it, with the values that were set."""
         write_text(path, self._text)
 
 
@@ -78,6 +78,7 @@ class Parameters:
         self.namespace = namespace.strip("/")
 
     def get(self, node: str) -> dict[str, Any]:
+        """The node's parameters in this namespace, under their dotted names."""
         return overlay(self._files, node, self.namespace)
 
     def warn_of_unused(self) -> None:
@@ -93,12 +94,13 @@ class Parameters:
                     if node in (*NODES, *_WILDCARDS)
                     else f"The nodes are {', '.join(NODES[:4])} and so on"
                 )
-                _warn(f"{file.path}: {name} matches no node here, and is not used. {cause}.")
+                warn(f"{file.path}: {name} matches no node here, and is not used. {cause}.")
 
 
 def read_parameters(
     paths: Iterable[Path], node: str, namespace: str | None = None
 ) -> dict[str, Any]:
+    """One node's parameters, as `Parameters` gives them."""
     return Parameters(paths, namespace).get(node)
 
 
@@ -138,7 +140,7 @@ def _merge(sections: Sequence[Section], node: str) -> dict[str, Any]:
                 if key.value != name or _rank(value) <= _rank(values.get(name)):
                     values[name] = value
                 else:
-                    _warn(
+                    warn(
                         f"{section.name} has {name} twice, and ROS keeps {values[name]} "
                         f"because {value} is of another type. Write both alike."
                     )
@@ -164,7 +166,3 @@ def _typed(value: Any) -> Any:
         return next((kind(value) for kind in _TYPES if isinstance(value, kind)), str(value))
     has_fraction = any(isinstance(item, float) for item in value)
     return [float(item) if has_fraction else _typed(item) for item in value]
-
-
-def _warn(text: str) -> None:
-    logging.getLogger(__name__).warning("warning: %s", text)

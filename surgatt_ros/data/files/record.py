@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from surgatt_ros.data.files.text import write_json
 from surgatt_ros.errors import InputError
 
 RECORD = ".surgatt.json"
-_LARGE_BYTES = 16 * 2**20
+_LARGE_BYTES = 16 * 2**20  # A smaller file may be rewritten within one tick of the disk's clock.
 
 Record = dict[str, str]
 """Each file's SHA-256, by its path in the folder. A file that differs is no longer ours."""
@@ -30,8 +31,9 @@ def read_record(path: Path) -> Record:
     return record
 
 
-def record_text(record: Record) -> str:
-    return json.dumps({"format_version": 1, "files": dict(sorted(record.items()))}, indent=1)
+def write_record(path: Path, record: Record) -> None:
+    """Write it whole, or not at all."""
+    write_json(path, {"files": dict(sorted(record.items()))})
 
 
 def files_in(path: Path) -> Iterator[Path]:

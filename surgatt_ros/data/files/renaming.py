@@ -56,6 +56,7 @@ def _hidden(place: Path) -> Path:
 
 
 def rename(new: Path, place: Path) -> None:
+    """Put a file or a folder in the place of whatever is there. A file keeps the old mode."""
     if new.parent.stat().st_dev != place.parent.stat().st_dev:  # A link leads to another disk.
         with replacing(place) as partial:
             shutil.move(new, partial)
@@ -72,6 +73,7 @@ def rename(new: Path, place: Path) -> None:
 
 
 def remove(path: Path) -> None:
+    """Delete a file, a link or a whole folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     elif os.path.lexists(path):

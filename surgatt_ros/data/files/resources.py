@@ -18,6 +18,7 @@ def share() -> Path:
 
 
 def bundled_model(name: str) -> Path:
+    """The folder of the `attention` or the `intent` model that comes with the package."""
     return share() / "models" / name
 
 
@@ -49,6 +50,7 @@ def find_parameters(name: str) -> Path:
 
 
 def cache_folder(name: str) -> Path:
+    """A folder under the user's cache, made if need be."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "surgatt_ros" / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder

@@ -4,18 +4,19 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from surgatt_ros.data.files.outputs import replacing
+from surgatt_ros.data.boxes import as_fraction
+from surgatt_ros.data.files.renaming import replacing
 from surgatt_ros.data.files.text import read_text
 from surgatt_ros.errors import InputError
 
-_HEADER_SEARCH_ROWS = 20
+_HEADER_SEARCH_ROWS = 20  # A limit on the title lines above a header.
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NEGATIVE = re.compile(r"-\d+\.\d+")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 can be read two ways.
@@ -38,17 +39,21 @@ class Row:
     """A comma if the table has a number that can only be read that way."""
 
     def error(self, cause: str) -> InputError:
+        """An error to raise, which names the file and the line."""
         return InputError(f"{self.path}, line {self.line}: {cause}")
 
     def has(self, column: str) -> bool:
+        """Whether the column exists, and this cell is not blank."""
         return bool(self.cells.get(name_key(column)))
 
     def text(self, column: str) -> str:
+        """The cell, which must not be blank."""
         if not self.has(column):
             raise self.error(f"{column} is blank.")
         return self.cells[name_key(column)]
 
     def flag(self, column: str) -> bool:
+        """The cell as true or false, yes or no, or a number."""
         words = {"true": True, "yes": True, "false": False, "no": False}
         text = self.text(column).casefold()
         return words[text] if text in words else self.number(column) != 0
@@ -58,6 +63,7 @@ class Row:
         return (self.path.parent / self.text(column).replace("\\", "/")).resolve()
 
     def number(self, column: str) -> float:
+        """The cell as a finite number, with either decimal mark. 50% is 0.5."""
         text = self.text(column)
         if _GROUPED.fullmatch(text) and self.decimal_mark not in text:
             raise self.error(
@@ -72,13 +78,23 @@ class Row:
             raise self.error(f"{column} {text!r} is not a finite number.")
         return value / 100 if text.endswith("%") else value
 
+    def fractions(self, *columns: str) -> list[float]:
+        """These cells, which must be fractions of the image."""
+        try:
+            return [as_fraction(column, self.number(column)) for column in columns]
+        except ValueError as error:
+            raise self.error(str(error)) from error
+
 
 @dataclass(frozen=True)
 class Table:
+    """The header's names as they were written, and the rows under it."""
+
     columns: list[str]
     rows: list[Row]
 
     def is_numeric(self, column: str) -> bool:
+        """Whether every row has a number there."""
         try:
             for row in self.rows:
                 row.number(column)
@@ -149,12 +165,8 @@ def _unescape(cell: str) -> str:
     return cell[1:] if is_escaped else cell
 
 
-class RowWriter(Protocol):
-    def __call__(self, row: Iterable[Any]) -> None: ...
-
-
 @contextmanager
-def table_writer(path: Path, columns: Sequence[str]) -> Iterator[RowWriter]:
+def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[Any]], None]]:
     """Yield a function that appends one row. The file appears when the block ends well."""
     with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")

@@ -7,11 +7,11 @@ from typing import Any
 
 import yaml
 
-from surgatt_ros.data.files.outputs import replacing
+from surgatt_ros.data.files.renaming import replacing
 from surgatt_ros.errors import InputError
 
-MAX_TEXT_BYTES = 256 * 2**20
-_MAX_YAML_BYTES = 2**20
+MAX_TEXT_BYTES = 256 * 2**20  # The manual's limit for a table.
+MAX_SHORT_BYTES = 2**20  # Its limit for YAML and for a label file.
 _PASTED = {
     r"^ *\t+ *[^\s#]": "is indented with a tab. Use spaces.",
     "^[^#\n]*\N{NO-BREAK SPACE}": "has a no-break space. Type a plain one.",
@@ -24,15 +24,15 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MiB.")
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    return text
 
 
 def write_text(path: Path, text: str) -> None:
+    """Replace the file with this text, in UTF-8, or leave it as it was."""
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8")
 
@@ -50,6 +50,7 @@ def check_version(path: Path, document: Any, supported: int) -> None:
 
 
 def read_json(path: Path, supported_version: int = 1) -> dict[str, Any]:
+    """One of our JSON files. Raises InputError if it is not one, or is of a later release."""
     try:
         document: dict[str, Any] = json.loads(read_text(path))
     except json.JSONDecodeError as error:
@@ -59,13 +60,19 @@ def read_json(path: Path, supported_version: int = 1) -> dict[str, Any]:
 
 
 def read_yaml(path: Path, supported_version: int = 1) -> dict[str, Any]:
-    text = read_text(path, _MAX_YAML_BYTES)
-    try:
-        document: dict[str, Any] = yaml.safe_load(text)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise not_yaml(path, text, error) from error
+    """One of our YAML files. Raises InputError if it is not one, or is of a later release."""
+    document: dict[str, Any] = load_yaml(path)
     check_version(path, document, supported_version)
     return document
+
+
+def load_yaml(path: Path, max_bytes: int = MAX_SHORT_BYTES) -> Any:
+    """What any YAML file holds. Raises InputError with the line and the cause."""
+    text = read_text(path, max_bytes)
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:  # 2025-13-45 is a ValueError.
+        raise not_yaml(path, text, error) from error
 
 
 def not_yaml(path: Path | None, text: str, error: Exception) -> InputError:
@@ -79,5 +86,6 @@ def not_yaml(path: Path | None, text: str, error: Exception) -> InputError:
 
 
 def write_json(path: Path, document: dict[str, Any], version: int = 1) -> None:
+    """Write one of our JSON files, with `version` as its `format_version`."""
     text = json.dumps({"format_version": version, **document}, indent=2, allow_nan=False)
     write_text(path, text + "\n")

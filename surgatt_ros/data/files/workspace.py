@@ -17,9 +17,10 @@ from surgatt_ros.data.files.record import (
     files_in,
     holds,
     read_record,
-    record_text,
+    write_record,
 )
-from surgatt_ros.data.files.renaming import PARTIAL, remove, rename, replacing
+from surgatt_ros.data.files.renaming import PARTIAL, remove, rename
+from surgatt_ros.data.files.text import write_text
 from surgatt_ros.data.files.unrecorded import recognise
 from surgatt_ros.errors import InputError
 
@@ -43,9 +44,11 @@ class Workspace:
 
     @classmethod
     def all_in(cls, out: Path) -> list[Self]:
+        """Those in `out` that are in use, or have not been settled."""
         return [cls(path) for path in out.glob(f"{_WORKSPACE}*")]
 
     def is_in_use(self) -> bool:
+        """Whether the command that opened it is still running."""
         try:
             with self._lock.open("r+b") as file:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -73,21 +76,22 @@ class Workspace:
         with self._lock.open("wb") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             if run is not None:
-                _write(self._run, json.dumps(run))
+                write_text(self._run, json.dumps(run))
             yield
 
     def results(self) -> list[str]:
+        """The new files that are whole, by the paths that they will have in --out."""
         return _whole_files(self.new)
 
     def claim(self, files: Sequence[str]) -> None:
         """Say that these files are about to be written in their places."""
-        _write(self._claimed, json.dumps(files))
+        write_text(self._claimed, json.dumps(files))
 
     def commit(self, old: Record, new: Record) -> None:
         """Once the `new` record is written its results count, whatever cuts their move short."""
         if old and not (self._out / RECORD).exists():
-            _write(self._out / RECORD, record_text(old))
-        _write(self._decided, record_text(new | self._written_in_place()))
+            write_record(self._out / RECORD, old)
+        write_record(self._decided, new | self._written_in_place())
         self._move_in()
 
     def settle(self) -> None:
@@ -95,7 +99,7 @@ class Workspace:
         if self._decided.exists():
             self._move_in()
         elif written := self._written_in_place():
-            _write(self._out / RECORD, record_text(record_of(self._out) | written))
+            write_record(self._out / RECORD, record_of(self._out) | written)
         elif self._run.exists() and (self.results() or _whole_files(self.scratch)):
             return
         self._discard()
@@ -159,8 +163,3 @@ def prune(folder: Path, root: Path) -> None:
         while folder != root:
             folder.rmdir()
             folder = folder.parent
-
-
-def _write(path: Path, text: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")

@@ -130,8 +130,10 @@ def _misfit(message: Any, data: Pixels) -> InputError:
 
 
 def nanoseconds(stamp: Any) -> int:
+    """A ROS stamp in nanoseconds."""
     return int(stamp.sec) * 10**9 + int(stamp.nanosec)
 
 
 def seconds(stamp: Any) -> float:
+    """A ROS stamp in seconds."""
     return nanoseconds(stamp) / 1e9

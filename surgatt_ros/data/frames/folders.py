@@ -1,6 +1,5 @@
 """Which files of a folder are its recording: its frames, or a video that may be in parts."""
 
-import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,14 +8,14 @@ from pathlib import Path
 from surgatt_ros.data.frames.images import IMAGE_SUFFIXES, files_in
 from surgatt_ros.data.frames.names import in_order
 from surgatt_ros.data.frames.video import VideoReader
-from surgatt_ros.errors import InputError
+from surgatt_ros.errors import InputError, warn
 
 _VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".mxf", ".dv"),
     *(".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2t", ".m2ts", ".ogv", ".3gp"),
     *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"),
 )
-_MIN_FRAMES = 10
+_MIN_FRAMES = 10  # The manual's rule: fewer images beside a video are stills.
 _MAX_FRAME_STEP_S = 1.1  # Data sets keep a frame of each second. A surgeon takes far fewer stills.
 
 
@@ -26,24 +25,18 @@ def videos_to_play(folder: Path) -> list[Path]:
     It warns of what it joins or leaves out. Raises InputError for videos that are not one's parts.
     """
     images, videos = files_in(folder, IMAGE_SUFFIXES), files_in(folder, _VIDEO_SUFFIXES)
-    if not videos:
-        below = [p for p in sorted(folder.glob("[!.]*/[!.]*")) if _is_video(p)]
-        if images and below and _are_stills(images, below):
-            _warn(folder, f"its {len(images)} images are read, and not {_named(below, folder)}.")
-        return []
-    if not _are_stills(images, videos):
-        _warn(folder, f"its {len(images)} images are read, and not {_named(videos, folder)}.")
+    below = (path for path in folder.glob("[!.]*/[!.]*") if path.suffix.lower() in _VIDEO_SUFFIXES)
+    if not videos or not _are_stills(images, videos):
+        unread = videos or sorted(below)
+        if videos or (images and unread and _are_stills(images, unread)):
+            warn(f"{folder}: its {len(images)} images are read, and not {_named(unread, folder)}.")
         return []
     if len(videos) > 1:
         videos = _parts_in_order(videos)
     if len(videos) > 1 or images:
         left_out = f", and not its {len(images)} stills" * bool(images)
-        _warn(folder, f"the recording is taken to be {_named(videos, folder)}{left_out}.")
+        warn(f"{folder}: the recording is taken to be {_named(videos, folder)}{left_out}.")
     return videos
-
-
-def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in _VIDEO_SUFFIXES
 
 
 def _are_stills(images: Sequence[Path], videos: Sequence[Path]) -> bool:
@@ -72,7 +65,3 @@ def _parts_in_order(videos: Sequence[Path]) -> list[Path]:
 def _named(videos: Sequence[Path], folder: Path) -> str:
     first, last = (videos[end].relative_to(folder) for end in (0, -1))
     return f"the {len(videos)} videos {first} to {last}" if videos[1:] else f"the video {first}"
-
-
-def _warn(folder: Path, what: str) -> None:
-    logging.getLogger(__name__).warning("warning: %s: %s", folder, what)

@@ -18,8 +18,8 @@ Masks = tuple[float, ...]
 """Rectangles, one after the other."""
 WHOLE = (0.0, 0.0, 1.0, 1.0)
 MASKING_NODES = ("perception", "intent")
-MIN_SIDE_PX = 16
-_ROUNDING_PX = 1e-6
+MIN_SIDE_PX = 16  # A limit: a smaller crop is a mistake.
+_ROUNDING_PX = 1e-6  # So that a float's error masks no further pixel.
 _HALVES = {
     "left": (0.0, 0.0, 0.5, 1.0),
     "right": (0.5, 0.0, 0.5, 1.0),
@@ -48,6 +48,8 @@ Crop = Annotated[Rectangle, BeforeValidator(_named), AfterValidator(_rectangles)
 
 
 class Framing(Settings):
+    """How the scope's picture lies in the camera's image."""
+
     crop: Crop = WHOLE
     """The part to use: `left`, `right`, `top` or `bottom` of a stereo pair, or fractions."""
     masks: Annotated[Masks, AfterValidator(_rectangles)] | None = None
@@ -59,6 +61,8 @@ class Framing(Settings):
 
 
 class Picture(NamedTuple):
+    """The scope's picture, and its place in the camera's image."""
+
     pixels: Pixels
     """The crop. It may be a read-only view of the message."""
     window: tuple[int, int, int, int]

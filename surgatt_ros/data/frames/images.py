@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from surgatt_ros.data.files.outputs import replacing
+from surgatt_ros.data.files.renaming import replacing
 from surgatt_ros.data.frames.names import Named, by_number, in_order
 from surgatt_ros.errors import InputError
 
@@ -34,6 +34,7 @@ def to_eight_bits(image: NDArray[Any], significant_bits: int) -> Pixels:
 
 
 def write_image(path: Path, image: Pixels) -> None:
+    """Save it whole or not at all, in the format that the suffix names."""
     with replacing(path) as partial:
         partial.write_bytes(cv2.imencode(path.suffix, image)[1].data)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from surgatt_ros.errors import InputError
 
-_SECOND = 10**9
+_NS_PER_S = 10**9
 _EPOCH_S = range(10**9, 4 * 10**9)  # From 2001 to 2096.
 _NO_FRAME_STEP = 10**6  # Numbers this far apart are a simulated clock's nanoseconds.
 _TAIL = r"(?:(?P<mark>\D?)(?P<tail>\d+))?"
@@ -21,10 +21,12 @@ _EXPORT_HASH = re.compile(r"(_(jpe?g|png|bmp|webp|tiff?))*\.rf\.[\w.]+$", re.I) 
 _UPLOAD_HASH = re.compile(r"([0-9a-f]{8}(-|__))+(?=.)")  # Label Studio's.
 _NUMBER = re.compile(r"((?<![A-Za-z\d])\d+\.\d+|\d+)")
 _FRAME_WORD = re.compile(r"(?<![a-z])(frame|image|img)[\W_]*$", re.I)
-_FRAME_NS = 40_000_000
+_FRAME_NS = 40_000_000  # At the 25 frames a second that a data set's numbers count.
 
 
 class Named(NamedTuple):
+    """A file, with the frame number and any time that its name gives."""
+
     number: int
     """The name's own, or else the place in the order."""
     stamp_ns: int | None
@@ -138,14 +140,14 @@ def _nanoseconds(found: Sequence[re.Match[str]], last: list[int]) -> list[int]:
     width, is_decimal = max(map(len, tails)), any(match["mark"] == "." for match in found)
     counts_on = list(map(int, tails)) == last and _agree(whole, last)
     if not is_decimal and width != 9 and (counts_on or width not in (3, 6)):
-        return [seconds * _SECOND for seconds in whole]  # What follows is a frame number.
+        return [seconds * _NS_PER_S for seconds in whole]  # What follows is a frame number.
     # f"{sec}.{nanosec}" leaves out the leading zeros, where a decimal leaves out the last ones.
     is_unpadded = not any(re.match(r"0\d", tail) for tail in tails) and (
         not is_decimal or width == 9 or any(re.search(r"\d0$", tail) for tail in tails)
     )
     if is_unpadded and width in (3, 6, 9):
         tails = [tail.zfill(width) for tail in tails]
-    return [s * _SECOND + int(t[:9].ljust(9, "0")) for s, t in zip(whole, tails, strict=True)]
+    return [s * _NS_PER_S + int(t[:9].ljust(9, "0")) for s, t in zip(whole, tails, strict=True)]
 
 
 def _are_seconds(decimals: Sequence[re.Match[str]], times: list[int]) -> bool:
@@ -166,7 +168,7 @@ def _whole_seconds(match: re.Match[str]) -> int:
 def _counted_times(numbers: list[int]) -> list[int] | None:
     """From whole milliseconds, microseconds or nanoseconds."""
     for unit_ns in (10**6, 10**3, 1):
-        if all(number * unit_ns // _SECOND in _EPOCH_S for number in numbers):
+        if all(number * unit_ns // _NS_PER_S in _EPOCH_S for number in numbers):
             return [number * unit_ns for number in numbers]
     steps = _steps(numbers)
     is_clock = _NO_FRAME_STEP < steps[len(steps) // 2] < 10 * min(steps)

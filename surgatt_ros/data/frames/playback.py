@@ -6,11 +6,14 @@ from itertools import count, takewhile
 from pydantic import Field
 
 from surgatt_ros.data.frames.sources import Frame, Source
+from surgatt_ros.data.frames.video import SAME_TIME_S
 from surgatt_ros.errors import InputError
 from surgatt_ros.settings import Settings
 
 
 class Playback(Settings):
+    """The part of a recording to play, and how."""
+
     rate: float = Field(1.0, ge=0.01, le=10)
     """Seconds of the recording for each real second."""
     start: float = Field(0.0, ge=0)
@@ -26,7 +29,7 @@ class Playback(Settings):
         if (first := next(frames, None)) is None:
             raise InputError(f"The start, {self.start:g} s, is after the recording's last frame.")
         yield first
-        end_s = first.time_s + self.duration - 1e-6
+        end_s = first.time_s + self.duration - SAME_TIME_S
         yield from takewhile(lambda f: not self.duration or f.time_s < end_s, frames)
 
     def schedule(self, source: Source) -> Iterator[tuple[int, float, Frame]]:

@@ -1,11 +1,11 @@
 """A video, a folder of frames or a bag, as one stream of frames."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from surgatt_ros.data.bags.reader import BagReader, is_bag
 from surgatt_ros.data.frames.folders import videos_to_play
@@ -13,16 +13,18 @@ from surgatt_ros.data.frames.framing import Masks, masked
 from surgatt_ros.data.frames.images import Pixels, frame_files, read_image
 from surgatt_ros.data.frames.masks import recorded_masks
 from surgatt_ros.data.frames.streams import FrameDecoder, Shot
-from surgatt_ros.data.frames.video import VideoReader
+from surgatt_ros.data.frames.video import SAME_TIME_S, VideoReader
 from surgatt_ros.errors import InputError
 
-DEFAULT_FPS = 25.0
-_TOLERANCE_S = 1e-6
-_CLOCK_SET_NS = 10 * 10**9
+DEFAULT_FPS = 25.0  # That of the papers' data sets.
+_RATE_FRAMES = 26  # A bag's rate is that of its first second or so.
+_CLOCK_SET_NS = 10 * 10**9  # A stamp that gains more on the bag's clock was set, and not late.
 _JITTER_NS = 250 * 10**6  # The most that a recorder delays one frame more than another.
 
 
 class Frame(NamedTuple):
+    """A picture, with its number and its time in the recording."""
+
     number: int
     time_s: float
     image: Pixels
@@ -30,24 +32,22 @@ class Frame(NamedTuple):
     """In a bag, the header's stamp, or else the time of recording. In a folder, the name's."""
 
 
-class Frames(Protocol):
-    def __call__(self, start_s: float = 0.0, /) -> Iterator[Frame]:
-        """Those from `start_s` after the first."""
-
-
 @dataclass(frozen=True)
 class Source:
+    """A recording of `count` frames, which can be played any number of times."""
+
     count: int
     fps: float
-    frames: Frames
+    _play: Callable[[float], Iterator[Frame]]
+    _masks: Masks = ()
+
+    def frames(self, start_s: float = 0.0) -> Iterator[Frame]:
+        """Those from `start_s` after the first."""
+        return (one._replace(image=masked(one.image, self._masks)) for one in self._play(start_s))
 
     def masked(self, masks: Masks) -> "Source":
         """The same frames, black wherever a mask is."""
-
-        def frames(start_s: float = 0.0) -> Iterator[Frame]:
-            return (one._replace(image=masked(one.image, masks)) for one in self.frames(start_s))
-
-        return replace(self, frames=frames)
+        return replace(self, _masks=(*self._masks, *masks))
 
 
 def open_source(
@@ -74,9 +74,9 @@ def _folder(path: Path, fps: float, significant_bits: int) -> Source:
         times_s = [(stamp_ns - stamps_ns[0]) / 1e9 for stamp_ns in stamps_ns]
         fps = 1 / median(after - before for before, after in pairwise(times_s))
 
-    def frames(start_s: float = 0.0) -> Iterator[Frame]:
+    def frames(start_s: float) -> Iterator[Frame]:
         for file, time_s in zip(files, times_s, strict=True):
-            if time_s - times_s[0] >= start_s - _TOLERANCE_S:
+            if time_s - times_s[0] >= start_s - SAME_TIME_S:
                 image = read_image(file.path, significant_bits=significant_bits)
                 yield Frame(file.number, time_s, image, file.stamp_ns or 0)
 
@@ -86,7 +86,7 @@ def _folder(path: Path, fps: float, significant_bits: int) -> Source:
 def _video(parts: Sequence[VideoReader]) -> Source:
     """Each part's numbers and times go on from those of the part before it."""
 
-    def frames(start_s: float = 0.0) -> Iterator[Frame]:
+    def frames(start_s: float) -> Iterator[Frame]:
         before, before_s = 0, 0.0
         for part in parts:
             if start_s < before_s + part.duration_s or part is parts[-1]:
@@ -109,10 +109,10 @@ def bag_source(bag: BagReader, topic: str, significant_bits: int = 16) -> Source
                 problems.append(f"frame {number} of {topic}: {error}")
         yield from decoder.finish()
 
-    def frames(start_s: float = 0.0) -> Iterator[Frame]:
+    def frames(start_s: float) -> Iterator[Frame]:
         shot, is_any_good, problems = None, False, list[str]()
         for elapsed_ns, shot in _timed(shots(problems)):
-            if elapsed_ns / 1e9 < start_s - _TOLERANCE_S:
+            if elapsed_ns / 1e9 < start_s - SAME_TIME_S:
                 continue
             try:
                 image = shot.pixels()
@@ -130,7 +130,7 @@ def bag_source(bag: BagReader, topic: str, significant_bits: int = 16) -> Source
                 f"The first is {problems[0]}"
             )
 
-    times = [frame.time_s for frame in islice(frames(), 26)]
+    times = [frame.time_s for frame in islice(frames(0), _RATE_FRAMES)]
     span_s = times[-1] - times[0]
     return Source(bag.counts[topic], (len(times) - 1) / span_s if span_s else DEFAULT_FPS, frames)
 

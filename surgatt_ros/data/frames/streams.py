@@ -14,7 +14,7 @@ from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import InputError
 
 _UNIT_HEADER = re.compile(b"\x00\x00\x01(.)", re.DOTALL)
-_MAX_REORDERING = 16
+_MAX_REORDERING = 16  # Frames: the largest picture buffer of either standard.
 
 
 class _Codec(NamedTuple):

@@ -13,13 +13,14 @@ from typing import Any, Self
 import av
 import numpy as np
 
-from surgatt_ros.data.files.outputs import replacing
+from surgatt_ros.data.files.renaming import replacing
 from surgatt_ros.data.frames.images import Pixels, to_eight_bits
 from surgatt_ros.errors import InputError
 
-_MAX_SHORTFALL_S = 1.0
-_MAX_STRETCH = 8
-_TICK_S = Fraction(1, 90_000)
+SAME_TIME_S = 1e-6  # Times that are closer differ only by rounding.
+_MAX_SHORTFALL_S = 1.0  # A file that ends further before its stated length is truncated.
+_MAX_STRETCH = 8  # A pixel's width over its height. No camera's is near it, so more is damage.
+_TICK_S = Fraction(1, 90_000)  # MPEG's clock.
 _MAX_GAP_S = 3600  # MP4 counts a frame's ticks in 32 bits.
 
 
@@ -60,7 +61,7 @@ class VideoReader:
                         stamped = -1.0 if frame.time is None else frame.time - first
                     time_s = stamped if stamped > time_s else time_s + 1 / self.fps
                     turn = turn or _display_turn(frame)
-                    if time_s >= start_s - 1e-6:
+                    if time_s >= start_s - SAME_TIME_S:
                         yield number, time_s, _as_shown(frame, stretch, turn, self._bits)
                     number += 1
         except av.FFmpegError as error:
@@ -91,7 +92,7 @@ class VideoReader:
                     skipped, number, key_s = index, shown, time_s
                 elif 0 <= time_s < key_s:  # It needs an earlier key frame, so the decoder drops it.
                     number += 1
-                shown += time_s >= -1e-6
+                shown += time_s >= -SAME_TIME_S
         return first, skipped, number
 
     def _open(self) -> Any:

@@ -1,7 +1,6 @@
 """Attention data sets: numbered frames in `images/`, mirrored by YOLO files in `labels/`."""
 
 import hashlib
-import logging
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,14 +15,13 @@ from surgatt_ros.data.frames.names import original_stems
 from surgatt_ros.data.instruments import Tool
 from surgatt_ros.data.labels.data_yaml import SPLITS, split_name
 from surgatt_ros.data.labels.layout import Layout, Video, label_folder, mask_folder, root_of
-from surgatt_ros.data.labels.yolo import as_fraction, read_boxes
-from surgatt_ros.errors import InputError
+from surgatt_ros.data.labels.yolo import read_boxes
+from surgatt_ros.errors import InputError, warn
 
 _NO_LABELS = ("classes.txt", "train.txt", "labels.txt")  # Lists that annotation tools add.
 _TOOL_COLUMNS = ("image", "tool", "x1", "y1", "x2", "y2")
 _TIP_COLUMNS, _SHAFT_COLUMNS = ("tip_x", "tip_y"), ("shaft_x", "shaft_y", "shaft_width")
 _UNKNOWN_TOOL = "unknown"
-_LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,8 @@ class LabelledFrame:
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """What a model learns from and is checked on. Its frame numbers count `fps` a second."""
+
     train: list[LabelledFrame]
     val: list[LabelledFrame]
     """Empty if there is no such split."""
@@ -45,6 +45,7 @@ class TrainingSet:
     fps: float
 
     def tools_in(self, frame: LabelledFrame) -> list[Tool]:
+        """The instruments that `tools.csv` lists for this frame."""
         return self.tools.get(frame.image.resolve(), [])
 
     def mask_of(self, frame: LabelledFrame) -> Path:
@@ -58,10 +59,9 @@ def read_training_set(root: Path, fps: float) -> TrainingSet:
     trained, checked = (layout.splits.get(split, {}) for split in ("train", "val"))
     for name in sorted(trained.keys() & checked.keys()):
         if not (trained[name].has_folder or checked[name].has_folder):
-            _LOG.warning(
-                "warning: %s has frames of %s, which is trained on. They would flatter the model, "
-                "so they are trained on too.",
-                *(checked[name].folder, name),
+            warn(
+                f"{checked[name].folder} has frames of {name}, which is trained on. "
+                "They would flatter the model, so they are trained on too."
             )
             trained[name].images += checked.pop(name).images
     _check_leaks(layout)
@@ -69,10 +69,7 @@ def read_training_set(root: Path, fps: float) -> TrainingSet:
     if not any(frame.box for frame in train):
         raise InputError(f"No training frame in {root} has an attention box.")
     if not checked and (others := sorted(layout.splits.keys() - set(SPLITS))):
-        _LOG.warning(
-            "warning: %s has no val split, and %s is not used. To use it, name it val.",
-            *(root, others[0]),
-        )
+        warn(f"{root} has no val split, and {others[0]} is not used. To use it, name it val.")
     return TrainingSet(train, _frames(layout, "val") if checked else [], tools_of(root), fps)
 
 
@@ -82,6 +79,7 @@ def tools_of(root: Path) -> dict[Path, list[Tool]]:
 
 
 def write_box(path: Path, box: Box | None) -> None:
+    """Write a YOLO label file, which is empty without a box."""
     write_text(path, "" if box is None else "0 " + " ".join(f"{v:.5f}" for v in box) + "\n")
 
 
@@ -109,9 +107,9 @@ def _frames(layout: Layout, split: str) -> list[LabelledFrame]:
             box = _label_in(files.take(image, number), layout.key_point_values)
             frames.append(LabelledFrame(image, name, number, box))
     if files.unused:
-        _LOG.warning(
-            "warning: %d label files match no image of %s, and are not used. The first is %s.",
-            *(len(files.unused), split, min(files.unused)),
+        warn(
+            f"{len(files.unused)} label files match no image of {split}, and are not used. "
+            f"The first is {min(files.unused)}."
         )
     return frames
 
@@ -125,11 +123,11 @@ def read_tools(path: Path) -> dict[Path, list[Tool]]:
 
 
 def _tool_in(row: Row) -> Tool:
-    edges = [e for c in _TOOL_COLUMNS[2:] if (e := as_fraction(row.number(c))) is not None]
-    if len(edges) < 4 or edges[0] >= edges[2] or edges[1] >= edges[3]:
+    box = Box.from_corners(*row.fractions("x1", "y1", "x2", "y2"))
+    if box.width <= 0 or box.height <= 0:
         raise row.error("the corners must be fractions of the image, with x1<x2 and y1<y2.")
     name = row.text("tool").casefold()
-    tool = Tool("" if name == _UNKNOWN_TOOL else name, Box.from_corners(*edges))
+    tool = Tool("" if name == _UNKNOWN_TOOL else name, box)
     if any(map(row.has, _TIP_COLUMNS)):
         x, y = map(row.number, _TIP_COLUMNS)
         if max(abs(x - 0.5), abs(y - 0.5)) > 1:  # A tip may lie just outside the image.
@@ -209,9 +207,8 @@ class _LabelFiles:
         self._videos_in = Counter(video.folder for video in videos)
         places = {v.folder.parent if v.has_folder else v.folder for v in videos}
         folders = set(map(label_folder, places))
-        folders |= {
-            inner for folder in folders for inner in folder.glob("*/")
-        }  # They may be links.
+        # A video's folder may be a link, which `rglob` does not follow.
+        folders |= {inner for folder in folders for inner in folder.glob("*/")}
         self.unused = {path for folder in folders for path in folder.rglob("[!.]*.txt")}
         self.unused -= {path for path in self.unused if path.name in _NO_LABELS}
         for its_videos in layout.splits.values():  # Splits that are lists share their folders.
@@ -273,10 +270,9 @@ def _check_leaks(layout: Layout) -> None:
                         f"{first} and {video} are the same patient, in two splits. "
                         "Keep each patient in one split."
                     )
-                suspects.append((first, video))
+                suspects.append(f"{first} and {video}")
     if suspects:
-        _LOG.warning(
-            "warning: %s and %s seem to be one video, in two splits. A model that learns from one "
-            "scores too well on the other. Keep each patient in one split.",
-            *suspects[0],
+        warn(
+            f"{suspects[0]} seem to be one video, in two splits. A model that learns from one "
+            "scores too well on the other. Keep each patient in one split."
         )

@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from surgatt_ros.data.files.outputs import replacing
+from surgatt_ros.data.files.renaming import replacing
 
 
 def write_cvat_archive(path: Path, labels: Mapping[str, Path]) -> None:

@@ -9,14 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import yaml
-
-from surgatt_ros.data.files.text import not_yaml, read_text
+from surgatt_ros.data.files.text import load_yaml, read_text
 from surgatt_ros.errors import InputError
 
 SPLITS = ("train", "val", "test")
 _SYNONYMS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
-_MAX_BYTES = 2**20
 
 
 def split_name(name: str) -> str:
@@ -27,6 +24,8 @@ def split_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class DataYaml:
+    """What the file says. Without a file, it says nothing."""
+
     path: Path
     entries: dict[str, list[str]] = field(default_factory=dict)
     """For each split: folders of images, and text files that list images."""
@@ -57,11 +56,7 @@ def read_data_yaml(data: Path) -> DataYaml:
     path = data if data.is_file() else _find(data)
     if path is None:
         return DataYaml(data / "data.yaml")
-    text = read_text(path, _MAX_BYTES)
-    try:
-        document = yaml.safe_load(text) or {}
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise not_yaml(path, text, error) from error
+    document = load_yaml(path) or {}
     if not isinstance(document, dict):
         raise InputError(f"{path} does not describe a data set. It needs lines like `train: PATH`.")
     entries: dict[str, list[str]] = {}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import Row, name_key, read_table
 from surgatt_ros.data.frames.sources import Frame
-from surgatt_ros.data.labels.yolo import as_fraction
+from surgatt_ros.data.frames.video import SAME_TIME_S
 from surgatt_ros.errors import InputError
 
 _KEYS = ("stamp", "stamp_ns", "frame", "time_s")  # The first that a table has is used.
@@ -16,6 +16,8 @@ _BOX = ("box_x", "box_y", "box_width", "box_height")
 
 
 class FrameLabel(NamedTuple):
+    """What a table says of one frame."""
+
     place: float
     """A frame's number, or seconds."""
     box: Box | None
@@ -24,6 +26,8 @@ class FrameLabel(NamedTuple):
 
 @dataclass(frozen=True)
 class FrameLabels:
+    """One video's labels, whose places come from the column `key`."""
+
     key: str
     has_boxes: bool
     """If so, a label without a box says that nothing is being worked on."""
@@ -32,7 +36,7 @@ class FrameLabels:
 
     def near(self, frame: Frame, fps: float) -> list[tuple[FrameLabel, float]]:
         """The labels within half a frame of this one, each with its distance."""
-        place, reach = frame.stamp_ns / 1e9, 0.5 / fps + 1e-6
+        place, reach = frame.stamp_ns / 1e9, 0.5 / fps + SAME_TIME_S
         if self.key == "frame":
             place, reach = frame.number, 0.0
         elif self.key == "time_s":
@@ -71,10 +75,7 @@ def read_frame_labels(path: Path) -> dict[str, FrameLabels]:
 def _box(row: Row) -> Box | None:
     if not any(map(row.has, _BOX)):
         return None
-    values = [value for name in _BOX if (value := as_fraction(row.number(name))) is not None]
-    if len(values) < len(_BOX):
-        raise row.error("the box must be in fractions of the image, not in pixels.")
-    box = Box(*values)
+    box = Box(*row.fractions(*_BOX))
     if not (box.width and box.height):
         raise row.error("the box has no area. Leave its cells blank if there is no instrument.")
     return box

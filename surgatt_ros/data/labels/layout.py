@@ -1,6 +1,5 @@
 """Which images of a data set make up each split, and which of those each video."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from surgatt_ros.data.files.text import read_text
 from surgatt_ros.data.frames.images import IMAGE_SUFFIXES
 from surgatt_ros.data.frames.names import by_number, in_order, original_stems, video_names
 from surgatt_ros.data.labels.data_yaml import SPLITS, DataYaml, read_data_yaml, split_name
-from surgatt_ros.errors import InputError
+from surgatt_ros.errors import InputError, warn
 
 UNRELATED_FRAMES = 100
 """Training never pairs frames that are this far apart."""
@@ -18,6 +17,8 @@ UNRELATED_FRAMES = 100
 
 @dataclass
 class Video:
+    """The images of one split that come from one video."""
+
     name: str
     has_folder: bool
     """If not, only the images' names say that they belong together."""
@@ -28,6 +29,7 @@ class Video:
 
     @property
     def folder(self) -> Path:
+        """Where its first image lies."""
         return self.images[0].parent
 
     def numbered(self) -> dict[int, Path]:
@@ -82,6 +84,7 @@ def label_folder(images: Path) -> Path:
 
 
 def mask_folder(images: Path) -> Path:
+    """Where the masks of a folder's images are, if they have any."""
     return _mirror(images, "masks") or images.parent / "masks" / images.name
 
 
@@ -117,9 +120,9 @@ def _assign(folders: dict[Path, str], description: DataYaml) -> dict[Path, str]:
         if split not in described:
             split_of |= dict.fromkeys(rest, split)
         elif rest:
-            _warn(f"{description.path} leaves out {len(rest)} images of {folder}.")
+            warn(f"{description.path} leaves out {len(rest)} images of {folder}.")
     if "val" in description.entries and not places["val"] and "val" not in folders.values():
-        _warn(f"{description.path} gives {description.entries['val'][0]} as val, which is missing.")
+        warn(f"{description.path} gives {description.entries['val'][0]} as val, which is missing.")
     return split_of
 
 
@@ -151,7 +154,3 @@ def _images_in(folder: Path) -> Sequence[Path]:
 
 def _has_number(image: Path) -> bool:
     return any(map(str.isdigit, original_stems([image])[0]))
-
-
-def _warn(text: str) -> None:
-    logging.getLogger(__name__).warning("warning: %s", text)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from surgatt_ros.data.files.tables import Row, read_table
-from surgatt_ros.data.labels.yolo import as_fraction
 from surgatt_ros.errors import InputError
 
 UNNAMED = "unknown"
@@ -16,6 +15,8 @@ Place = tuple[float, float]
 
 
 class Mark(NamedTuple):
+    """One instrument in one frame. Its places are fractions of the image."""
+
     frame: int
     instrument: str
     """Its type, and perhaps a number that tells it from another: `hook`, `grasper 2`."""
@@ -73,8 +74,6 @@ def working_at(marks: Sequence[Mark], frame: int) -> str | None:
     return working
 
 
-def _place(row: Row, *columns: str) -> Place:
-    x, y = (as_fraction(row.number(column)) for column in columns)
-    if x is None or y is None:
-        raise row.error(f"{' and '.join(columns)} must be fractions of the image, not pixels.")
+def _place(row: Row, x_column: str, y_column: str) -> Place:
+    x, y = row.fractions(x_column, y_column)
     return x, y

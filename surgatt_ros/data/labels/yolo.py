@@ -1,19 +1,10 @@
 """YOLO label files, as detectors, trackers and annotation tools write them."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
-from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.files.text import read_text
+from surgatt_ros.data.boxes import Box, as_fraction
+from surgatt_ros.data.files.text import MAX_SHORT_BYTES, read_text
 from surgatt_ros.errors import InputError
-
-_MAX_BYTES = 2**20
-_ROUNDING = 0.01
-
-
-def as_fraction(value: float) -> float | None:
-    """In 0..1, or None if it is further outside than rounding explains."""
-    return min(max(value, 0.0), 1.0) if -_ROUNDING <= value <= 1 + _ROUNDING else None
 
 
 def read_boxes(path: Path, key_point_values: int = 0) -> list[Box]:
@@ -23,11 +14,11 @@ def read_boxes(path: Path, key_point_values: int = 0) -> list[Box]:
     All but the box is ignored.
     """
     boxes = []
-    for number, line in enumerate(read_text(path, _MAX_BYTES).splitlines(), start=1):
+    for number, line in enumerate(read_text(path, MAX_SHORT_BYTES).splitlines(), start=1):
         if words := line.partition("#")[0].split():
             try:
                 boxes.append(_box(words, key_point_values))
-            except InputError as error:
+            except ValueError as error:
                 raise InputError(f"{path}, line {number}: {error}") from error
     return boxes
 
@@ -39,16 +30,16 @@ def _box(words: list[str], key_point_values: int) -> Box:
         values = []
     if len(values) < 4:
         line = " ".join(words)[:60]
-        raise InputError(f"expected the five numbers `class x y width height`, not {line!r}.")
+        raise ValueError(f"expected the five numbers `class x y width height`, not {line!r}.")
     if key_point_values:
         if len(values) > 4 and not 0 <= len(values) - 4 - key_point_values <= 2:
-            raise InputError(
+            raise ValueError(
                 f"{len(values) - 4} numbers follow the box, and the key points of the data set's "
                 f"kpt_shape take {key_point_values}. Correct one of them."
             )
         del values[4:]
     elif _has_visibilities(values[4:]):
-        raise InputError(
+        raise ValueError(
             "this looks like a box with key points. If it is, give the data set a data.yaml with "
             f"`kpt_shape: [{len(values[4:]) // 3}, 3]`."
         )
@@ -58,18 +49,18 @@ def _box(words: list[str], key_point_values: int) -> Box:
         if len(values) == 6 or values[-1] > 1:
             del values[-2:]
         elif values[-1] not in values[1:-2:2]:
-            raise InputError(
+            raise ValueError(
                 f"the last {words[-1]} may be a track id or the polygon's last y. "
                 f"Remove the id and the confidence, or write {words[-1]}.0."
             )
     if len(values) == 4:
-        box = Box(*_fractions(dict(zip(Box._fields, values, strict=True))))
+        box = Box(*map(as_fraction, Box._fields, values))
     else:
-        corners = _fractions({f"{'xy'[i % 2]}{i // 2 + 1}": v for i, v in enumerate(values)})
+        corners = [as_fraction(f"{'xy'[i % 2]}{i // 2 + 1}", v) for i, v in enumerate(values)]
         xs, ys = corners[::2], corners[1::2]
         box = Box.from_corners(min(xs), min(ys), max(xs), max(ys))
     if box.width == 0 or box.height == 0:
-        raise InputError("the box has no area. Delete the line.")
+        raise ValueError("the box has no area. Delete the line.")
     return box
 
 
@@ -77,14 +68,3 @@ def _has_visibilities(values: list[float]) -> bool:
     """Whether every third is 0, 1 or 2, in a way that corners on the image's edge cannot be."""
     flags = set(values[2::3])
     return len(values) % 3 == 0 and flags <= {0, 1, 2} and (2 in flags or len(values) == 3)
-
-
-def _fractions(values: Mapping[str, float]) -> list[float]:
-    found = []
-    for name, value in values.items():
-        if (fraction := as_fraction(value)) is None:
-            raise InputError(
-                f"{name} {value:g} is not in 0..1. YOLO labels are fractions of the image."
-            )
-        found.append(fraction)
-    return found
