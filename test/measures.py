@@ -1,29 +1,26 @@
 """What a run on the rig did, measured from the arm's joints and not from the planner's beliefs."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from rig import PERIOD_S, Rig
 
-from surgatt_ros.control.planning.planner import AT_REST_M_S
-from surgatt_ros.control.robot import Array, Robot, Tip
-from surgatt_ros.control.settings import MotionLimits
+from surgatt_ros.control.solver.solver import AT_REST_M_S
 from surgatt_ros.control.status import HolderState, PlannerState
-
-SETTLED_WIDTHS = 0.05
-_STARTED_M_S = 2 * AT_REST_M_S
-
-
-def _rate(values: Array) -> Array:
-    return np.diff(values, axis=0) / PERIOD_S
+from surgatt_ros.evaluation.measures import truth
+from surgatt_ros.evaluation.measures.motion import Motion
+from surgatt_ros.evaluation.measures.truth import SETTLED_WIDTHS  # noqa: F401
 
 
-def _length(vectors: Array) -> Array:
-    return np.linalg.norm(vectors, axis=-1)
+def true_arm(rig: Rig, start: int = 0) -> truth.TrueArm:
+    """From cycle `start`, with the setpoints that the arm was sent as its joints."""
+    trace, axis = rig.trace, rig.planner.solver.axis
+    axis = trace.tips[0].shaft if axis is None else axis
+    joints, tips = np.array(trace.setpoints[start:]), trace.tips[start:]
+    times_s = np.arange(len(tips)) * PERIOD_S
+    return truth.TrueArm(times_s, joints, tips, rig.robot, rig.planner.settings, rig.trocar, axis)
 
 
 def rcm_error_m(rig: Rig) -> float:
-    return max(tip.rcm_error(rig.trocar) for tip in rig.trace.tips)
+    return float(true_arm(rig).rcm_errors_m().max())
 
 
 def stranded_error_m(rig: Rig) -> float:
@@ -31,36 +28,26 @@ def stranded_error_m(rig: Rig) -> float:
     return max(rig.robot.tip(joints).rcm_error(rig.trocar) for joints in rig.trace.setpoints)
 
 
-def speeds(tips: Sequence[Tip]) -> Array:
-    return _length(_rate(np.array([tip.position for tip in tips])))
-
-
-def starts(tips: Sequence[Tip]) -> int:
+def starts(tips) -> int:
     """How often the tip got under way from rest."""
-    speeds_m_s = speeds(tips)
-    is_moving = speeds_m_s[(speeds_m_s < AT_REST_M_S) | (speeds_m_s > _STARTED_M_S)] > _STARTED_M_S
-    return int((np.diff(is_moving.astype(int), prepend=0) > 0).sum())
+    motion = Motion()
+    for step_m in np.diff([tip.position for tip in tips], axis=0):
+        motion.move(step_m / PERIOD_S, PERIOD_S)
+    return motion.starts
 
 
-def jerks(tips: Sequence[Tip], cycles: int = 1) -> Array:
-    """From positions that are so many `cycles` apart."""
-    values = np.array([tip.position for tip in tips])
-    for _ in range(3):
-        values = (values[cycles:] - values[:-cycles]) / (cycles * PERIOD_S)
-    return _length(values)
+def jerks(tips):
+    """From one cycle to the next."""
+    return np.linalg.norm(np.diff([tip.position for tip in tips], 3, axis=0), axis=1) / PERIOD_S**3
 
 
-def tip_speeds(rig: Rig) -> Array:
-    return speeds(rig.trace.tips)
+def tip_speeds(rig: Rig):
+    return np.linalg.norm(true_arm(rig).velocities_m_s(), axis=1)
 
 
 def violations(rig: Rig, start: int = 0) -> list[str]:
     """The limits that the arm, or the setpoints that it was sent, exceeded from cycle `start`."""
-    trace, axis = rig.trace, rig.planner.solver.axis
-    axis = trace.tips[0].shaft if axis is None else axis
-    joints = np.array(trace.setpoints[start:])
-    tips = trace.tips[start:]
-    return list(exceeded(rig.robot, rig.planner.settings, rig.trocar, axis, joints, tips))
+    return list(truth.limit_violations(true_arm(rig, start))["limits_violated"])
 
 
 def overstep_m(rig: Rig) -> float:
@@ -81,40 +68,14 @@ def faults(rig: Rig) -> set[str]:
     return {n for n in names if not (rig.silent and n.endswith(("SILENT", "HOLDER_FAULT")))}
 
 
-def exceeded(
-    robot: Robot,
-    limits: MotionLimits,
-    trocar: Array,
-    pivot_axis: Array,
-    joints: Array,
-    tips: Sequence[Tip],
-) -> dict[str, int]:
-    """For each limit that a motion broke, the number of cycles in which it did."""
-    positions = np.array([tip.position for tip in tips])
-    shafts = np.array([tip.shaft for tip in tips])
-    insertion = np.array([tip.insertion(trocar) for tip in tips])
-    pivot = np.arccos(np.clip(shafts @ pivot_axis / _length(pivot_axis), -1, 1))
-    least, most = limits.insertion_range_m
-    excess = {
-        "joint position": np.maximum(robot.lower - joints, joints - robot.upper).max(1),
-        "joint speed": (np.abs(_rate(joints)) - robot.max_speed).max(1),
-        "joint acceleration": (np.abs(_rate(_rate(joints))) - robot.max_acceleration).max(1),
-        "tip speed": speeds(tips) - limits.max_tip_speed_m_s,
-        "tip acceleration": _length(_rate(_rate(positions))) - limits.max_tip_acceleration_m_s2,
-        "pivot speed": _length(_rate(shafts)) - limits.max_pivot_speed_rad_s,
-        "pivot cone": pivot - limits.max_pivot_rad,
-        "insertion": np.maximum(least - insertion, insertion - most),
-    }
-    counts = {name: int((values > 1e-6).sum()) for name, values in excess.items()}
-    return {name: count for name, count in counts.items() if count}
-
-
 def step_response(rig: Rig, start: int) -> tuple[float, float]:
     """The settling time in seconds and the share of overshoot, for a step at cycle `start`."""
     places = np.array(rig.trace.places[start:])
-    outside = np.flatnonzero(_length(places) > SETTLED_WIDTHS)
+    times_s = np.arange(len(places)) * PERIOD_S
+    work = truth.TrueWork(times_s, places, places, truth.Field(16 / 9), step_s=0.0)
+    settling_s = truth.settling(work)["settling_time_s"]
     overshoot = -(places @ places[0]).min() / (places[0] @ places[0])
-    return float(outside[-1] + 1) * PERIOD_S, max(0.0, float(overshoot))
+    return len(places) * PERIOD_S if settling_s is None else settling_s, max(0.0, float(overshoot))
 
 
 def time_to_rest_s(rig: Rig, start: int) -> float:

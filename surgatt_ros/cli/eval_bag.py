@@ -13,15 +13,16 @@ from surgatt_ros.errors import InputError, SettingError, SurgattError
 if TYPE_CHECKING:
     from surgatt_ros.evaluation.runs.bag import Job
 
-_RESULTS = (
-    *("results.json", "report.html", "trials.csv", "trials"),
-    *("timeline.json", "moments", "attention.csv", "intent.csv"),
-)
+_ALWAYS = ("results.json", "report.html", "trials.csv")
+_OF_ONE = ("timeline.json", "moments")
+_OF_OFFLINE = ("attention.csv", "instruments.csv", "intent.csv")
+_RESULTS = (*_ALWAYS, *_OF_ONE, *_OF_OFFLINE, "trials")
 _SUFFIXES = (".zstd", ".active", ".mcap", ".db3", ".bag", ".mp4", ".mkv", ".avi", ".mov")
 T = TypeVar("T")
 
 
 def configure(add: Callable[[str, Callable[[Namespace], None]], ArgumentParser]) -> None:
+    """Add both commands."""
     command = add("bag", bag)
     command.add_argument(
         "bags", type=Path, nargs="+", metavar="BAG", help="a bag, a folder of bags, or a video"
@@ -48,6 +49,7 @@ def configure(add: Callable[[str, Callable[[Namespace], None]], ArgumentParser])
 
 
 def add_all_pictures(command: ArgumentParser) -> None:
+    """Add the option that lets every frame into a report."""
     what = "also show frames that may be from outside the body, such as a box trainer's"
     command.add_argument("--all-pictures", action="store_true", help=what)
 
@@ -60,10 +62,8 @@ def bag(arguments: Namespace) -> None:
 
     jobs = _jobs(arguments)
     inputs = (arguments.labels, arguments.segments, *(job.path for job in jobs))
-    own = ["trials"] if len(jobs) > 1 else ["timeline.json", "moments"]
-    own += ["attention.csv", "intent.csv"] * bool(len(jobs) == 1 and jobs[0].setup)
-    written = ("results.json", "report.html", "trials.csv", *own)
-    output = options.output_folder(arguments, written, *inputs, displaces=_RESULTS)
+    own = ("trials",) if len(jobs) > 1 else _OF_ONE + (_OF_OFFLINE if jobs[0].setup else ())
+    output = options.output_folder(arguments, (*_ALWAYS, *own), *inputs, displaces=_RESULTS)
     if len(jobs) > 1:
         _study(jobs, output, arguments.jobs)
         return

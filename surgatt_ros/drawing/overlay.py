@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import cast
 
 import cv2
@@ -11,6 +10,7 @@ import numpy as np
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.observation import Observation
 
 _WIDTHS = (640, 1280)  # Wide enough for the text, and no wider than is worth encoding.
 WHITE = (255, 255, 255)
@@ -23,22 +23,10 @@ BLACK = (0, 0, 0)
 Colour = tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class TargetView:
-    """Positions are fractions of the image."""
-
-    reason: str
-    confidence: float
-    centroid: tuple[float, float]
-    box: Box
-    centre: tuple[float, float]
-    heatmap: Pixels | None
-    instruments: Sequence[Instrument] = ()
-
-
 def draw_overlay(
     image: Pixels,
-    target: TargetView | None,
+    target: Observation | None,
+    heatmap: Pixels | None = None,
     *,
     pan: tuple[float, float] = (0.0, 0.0),
     top: Sequence[str] = (),
@@ -55,13 +43,14 @@ def draw_overlay(
     verdict = (missing, AMBER)
     if target is not None:
         verdict = (f"No target: {target.reason.replace('_', ' ')}", AMBER)
-        if not target.reason:
-            _draw_heat(canvas, target.heatmap)
+        if target.valid:
+            _draw_heat(canvas, heatmap)
             verdict = (f"Target {target.confidence:.0%}", GREEN)
         for instrument in target.instruments:
             _draw_instrument(canvas, instrument)
-        if not target.reason:
-            _draw_target(canvas, target)
+        if target.valid:
+            draw_box(canvas, Box(*target.box), GREEN)
+            cv2.drawMarker(canvas, _pixel(canvas, *target.centroid), WHITE, cv2.MARKER_CROSS, 22, 2)
         start = _pixel(canvas, *target.centre)
         cv2.circle(canvas, start, 4, WHITE, 1, cv2.LINE_AA)
         if (speed := math.hypot(*pan)) > 0.02:
@@ -77,6 +66,7 @@ def draw_overlay(
 
 
 def draw_box(canvas: Pixels, box: Box, colour: Colour, thickness: int = 2) -> None:
+    """Outline a box that is in fractions of the canvas."""
     left, top, right, bottom = box.corners
     corners = _pixel(canvas, left, top), _pixel(canvas, right, bottom)
     cv2.rectangle(canvas, *corners, colour, thickness)
@@ -107,11 +97,6 @@ def _draw_instrument(canvas: Pixels, instrument: Instrument) -> None:
     left, top = _pixel(canvas, *instrument.box.corners[:2])
     origin, font = (max(left, 0) + 4, max(top, 0) + round(30 * scale)), cv2.FONT_HERSHEY_SIMPLEX
     cv2.putText(canvas, str(instrument.id), origin, font, scale, YELLOW, 1, cv2.LINE_AA)
-
-
-def _draw_target(canvas: Pixels, target: TargetView) -> None:
-    draw_box(canvas, target.box, GREEN)
-    cv2.drawMarker(canvas, _pixel(canvas, *target.centroid), WHITE, cv2.MARKER_CROSS, 22, 2)
 
 
 def _write(canvas: Pixels, text: str, row: int, colour: Colour) -> None:

@@ -3,10 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 
@@ -30,25 +27,6 @@ def error_curves(errors_px: Mapping[str, Sequence[float]]) -> Figure:
     )
     axes.legend(lines, map(plain, errors_px), loc="lower right")
     axes.grid(alpha=0.3)
-    return figure
-
-
-def timelines(
-    seconds: Sequence[float], rows: Mapping[str, Sequence[str]], labels: Sequence[str]
-) -> Figure:
-    """One coloured band for each row of labels, like the activity-grammar paper's Figure 4."""
-    figure = Figure((10, 0.8 + 0.35 * len(rows)), layout="constrained")
-    axes = figure.subplots()
-    palette = colormaps["tab10" if len(labels) <= 10 else "tab20"]
-    colours = [palette(index % palette.N) for index in range(len(labels))]
-    grid = [[labels.index(label) for label in row] for row in rows.values()]
-    edges = ([*seconds, seconds[-1] + 1], range(len(rows) + 1))
-    axes.pcolormesh(*edges, grid, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(labels) - 0.5)
-    axes.hlines(edges[1], edges[0][0], edges[0][-1], "white", linewidth=3)
-    axes.set_yticks(np.arange(len(rows)) + 0.5, map(plain, rows))
-    axes.set(xlabel="second", ylim=(len(rows), 0))
-    patches = [Patch(color=colour) for colour in colours]
-    figure.legend(patches, map(plain, labels), loc="outside right upper", fontsize="small")
     return figure
 
 

@@ -9,18 +9,22 @@ from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.framing import Masks, masked
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.resizing import resize
-from surgatt_ros.drawing.overlay import Colour, draw_box
+from surgatt_ros.data.observation import Observation
+from surgatt_ros.drawing.overlay import GREEN, GREY, WHITE, Colour, draw_box
 
 LEFT_OUT = (
     "A picture that may be from outside the body is left out, unless --all-pictures was given."
 )
-_WIDTH = 360
-_JUDGED_SIZE = (64, 36)
-_MIN_LIT, _MIN_LIT_SHARE = 35, 0.2  # Of 255, and of the picture.
+_WIDTH = 360  # Pixels. Three fit across a report.
+_JUDGED_SIZE = (64, 36)  # Pixels, which are enough to count colours.
+# These were chosen on the pictures of benchmarks/operative_view.py.
+_MIN_LIT = 35  # Of 255.
+_MIN_LIT_SHARE = 0.2  # Of the picture.
 _MIN_SATURATION = 50  # Of 255. Below it, a hue is noise.
 _BLOOD_DEG = (-40, 10)  # Hues about red. That of skin is from about 10 to 30.
 _FLESH_DEG = (-90, 70)  # With the purple of liver and the yellow of fat.
-_MIN_BLOOD_SHARE, _MAX_FOREIGN_SHARE = 0.3, 0.03
+_MIN_BLOOD_SHARE = 0.3  # Of the lit area.
+_MAX_FOREIGN_SHARE = 0.03  # Of the lit area.
 
 
 class Still(NamedTuple):
@@ -28,6 +32,12 @@ class Still(NamedTuple):
 
     image: Pixels
     boxes: Sequence[tuple[Box, Colour]] = ()
+
+
+def still_of(image: Pixels, target: Observation, label: Box | None = None) -> Still:
+    """The target's box is green if it is valid and grey if not. A label's is white."""
+    labelled = [(label, WHITE)] if label else []
+    return Still(image, [*labelled, (Box(*target.box), GREEN if target.valid else GREY)])
 
 
 def thumbnail(still: Still, masks: Masks = (), all_pictures: bool = False) -> Pixels | None:

@@ -4,8 +4,8 @@ import pytest
 from surgatt_ros.control.open_loop import OpenLoopArm
 from surgatt_ros.control.status import PlannerState
 from surgatt_ros.data.observation import Observation
-from surgatt_ros.evaluation.runs.streaming import Distribution, Timeline, WorstMoments
-from surgatt_ros.evaluation.runs.tally import Tally
+from surgatt_ros.evaluation.measures.streaming import Distribution, Timeline, WorstMoments
+from surgatt_ros.evaluation.measures.tally import Tally
 
 
 def test_percentiles_are_numpys_to_three_digits():
@@ -41,8 +41,7 @@ def drive(times_s):
     arm, tally = OpenLoopArm("lbr_med7", {}), Tally()
     for time_s in times_s:
         for cycle_s, plan in arm.run_until(time_s):
-            tally.on_status(cycle_s, plan.state, plan.cause.reason)
-            tally.on_command(cycle_s, plan.twist)
+            tally.add_plan(cycle_s, plan)
         arm.on_observation(Observation(time_s, True, 0.9, (0.8, 0.5), (0.8, 0.5, 0.1, 0.1)))
     return arm, plan, tally.summary()
 

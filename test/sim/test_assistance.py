@@ -7,10 +7,12 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from surgatt_ros.control.robot import Robot, Tip
-from surgatt_ros.sim import assistance, measures
+from surgatt_ros.control.loop import PERIOD_S
+from surgatt_ros.control.planning.settings import PlannerSettings
+from surgatt_ros.control.robot import Robot
+from surgatt_ros.evaluation.measures.truth import true_figures
 from surgatt_ros.sim.ground_truth import GroundTruth
-from surgatt_ros.sim.rig import PERIOD_S
+from surgatt_ros.sim.outcome import truth_of
 from surgatt_ros.sim.scene import optics, truth
 from surgatt_ros.sim.scene.scenario import Command, Scenario
 from surgatt_ros.sim.scene.world import FRAME_S, Scene, State
@@ -30,6 +32,10 @@ def played(name, *times_s):
         states.append(engine.advance(np.append(scene.start, scene.tool_setpoints(time_s)), 150))
     engine.close()
     return scene, states
+
+
+def measured(scene, states, depths_m):
+    return true_figures(truth_of(scene, states, PlannerSettings(robot="ecm"), depths_m))
 
 
 def moved(state, right_rad=0.0, advance_m=0.0):
@@ -64,7 +70,7 @@ def test_near_and_far_spans_35_to_110_mm_and_leaves_no_room_to_stay_in():
     depths_mm = [truth.very_tips(scene, state)[0, 2] * 1e3 for state in (far, near)]
     assert depths_mm == [pytest.approx(107, abs=7), pytest.approx(32, abs=7)]
     clearances = [
-        assistance.summarise(scene, [moved(near, advance_m=metres)], {})["tissue_clearance_min_mm"]
+        measured(scene, [moved(near, advance_m=metres)], {})["tissue_clearance_min_mm"]
         for metres in (0, 0.015)
     ]
     assert clearances[0] > 22 > 20 > clearances[1]
@@ -97,31 +103,34 @@ def test_measures_of_a_scope_that_disobeys():
     states = [state] * 2 * cycles + [jogged] * 2 * cycles + [state] * 16 * cycles
     states += [moved(state, math.radians(2), 0.003)] * 4 * cycles
     depth_m = truth.very_tips(scene, state)[0, 2]
-    summary = assistance.summarise(scene, states, {0: None, 4: 1.25 * depth_m})
+    summary = measured(scene, states, {0: None, 4: 1.25 * depth_m})
     assert summary["offset_error"] == pytest.approx(0.2 * optics.FOCAL_PX / optics.WIDTH, rel=0.1)
     assert (summary["recall_error_mm"], summary["recall_error_deg"]) == (3, 2)
     assert (summary["depth_known_fraction"], summary["depth_error_max"]) == (0.5, 0.25)
     assert (summary["all_tips_in_view_fraction"], summary["withdrawal_shift"]) == (1, None)
-    assert assistance.summarise(scene, states[:cycles], {})["offset_error"] is None
+    assert measured(scene, states[:cycles], {})["offset_error"] is None
 
 
 def test_shift_counts_from_the_withdrawal():
     scene, (state,) = played("slow_withdrawal", 0)
     states = [moved(state, -0.3)] * 10 + [state] * round(4 / PERIOD_S) + [moved(state, 0.1), state]
-    shift = assistance.summarise(scene, states, {})["withdrawal_shift"]
+    shift = measured(scene, states, {})["withdrawal_shift"]
     assert shift == pytest.approx(0.1 * optics.FOCAL_PX / optics.WIDTH, rel=0.05)
 
 
-def test_starts_and_jerk_of_three_bursts():
-    rate, reach_m = 2 * np.pi, 0.002
-    phase = rate * np.arange(0, 1, PERIOD_S)
-    burst = np.append(phase - np.sin(phase), [2 * np.pi] * 20) * reach_m
-    path = np.concatenate([burst + index * burst[-1] for index in range(3)])
-    tips = [Tip(np.array([x, 0, 0]), np.eye(3)) for x in path]
-    assert measures.starts(tips) == 3
-    assert measures.jerks(tips).max() == pytest.approx(reach_m * rate**3, rel=0.01)
-    trembling = [Tip(t.position + 1e-6 * (i % 2), t.rotation) for i, t in enumerate(tips)]
-    assert measures.jerks(trembling, 4).max() == pytest.approx(reach_m * rate**3, rel=0.02)
+def test_outcome_measures_the_true_poses():
+    scene = scene_of("step")
+    tip = scene.robot.tip(scene.start)
+
+    def state(shift_m, right_m):
+        camera = pin.SE3(tip.rotation, tip.position + shift_m * tip.rotation[:, 0]) * scene.mount
+        return State(scene.start, camera, np.array([camera.act(np.array([right_m, 0, 0.06]))] * 2))
+
+    states = [state(0, 0)] * 5 + [state(0, 0.03)] * 3 + [state(0.002, 0.05)] * 2
+    summary = measured(scene, states, {})
+    assert (summary["target_in_view_fraction"], summary["target_centred_fraction"]) == (0.8, 0.5)
+    assert summary["rcm_error_max_mm"] == summary["scope_path_mm"] == pytest.approx(2)
+    assert summary["limits_violated"] == {"tip speed": 1, "tip acceleration": 2}
 
 
 def test_repeating_run_gives_each_command_once_a_round():

@@ -16,16 +16,18 @@ from surgatt_ros.data.frames.sources import Source, bag_source, open_source
 from surgatt_ros.data.labels.frame_labels import FrameLabels
 from surgatt_ros.data.labels.intentions import Surgery
 from surgatt_ros.errors import InputError
+from surgatt_ros.evaluation.measures.tally import Tally
 from surgatt_ros.evaluation.runs.label_scores import LabelScores
 from surgatt_ros.evaluation.runs.report import DETAILS, RESULTS, read_run, write_report
 from surgatt_ros.evaluation.runs.rerun import OfflineRun, Setup
-from surgatt_ros.evaluation.runs.tally import Tally
 from surgatt_ros.evaluation.runs.trial import RunBag, Trial, namespaces
 from surgatt_ros.evaluation.thumbnails import thumbnail
 
 
 @dataclass(frozen=True)
 class Job:
+    """One recording, and the options of `surgatt eval bag` for it."""
+
     name: str
     path: Path
     setup: Setup | None

@@ -13,7 +13,8 @@ from surgatt_ros.data.labels.intentions import Surgery
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.evaluation.attention.predictions import Prediction, error_px
 from surgatt_ros.evaluation.attention.scores import score_methods
-from surgatt_ros.evaluation.runs.tally import Tally, still_of
+from surgatt_ros.evaluation.measures.tally import Tally
+from surgatt_ros.evaluation.thumbnails import still_of
 
 _MILLISECONDS = 1000  # Frames are scored on this grid, since a bag's need not be evenly spaced.
 
@@ -26,6 +27,8 @@ class _Match(NamedTuple):
 
 
 class LabelScores:
+    """Matches labels to frames, and adds them to the tally's timeline and worst moments."""
+
     def __init__(
         self, tally: Tally, labels: FrameLabels | None, segments: Surgery | None, fps: float
     ) -> None:
@@ -34,11 +37,13 @@ class LabelScores:
         self._intentions: list[tuple[str, str]] = []
 
     def on_intention(self, time_s: float, intention: str) -> None:
+        """Compare a decoded intention with the segment that covers its time."""
         if self._segments and (truth := self._segments.intention_at(time_s)):
             self._intentions.append((name_key(truth), name_key(intention)))
             self._tally.timeline.mark("labelled intention", time_s, name_key(truth))
 
     def on_frame(self, frame: Frame, target: Observation, intention: str) -> None:
+        """Keep the results for each label to which this frame is the nearest so far."""
         tally, box = self._tally, Box(*target.box)
         for label, distance in self._labels.near(frame, self._fps) if self._labels else ():
             if label in self._matches and self._matches[label].distance <= distance:
@@ -54,6 +59,7 @@ class LabelScores:
                 tally.worst.offer("Largest error", error, frame.time_s, f"{error:.0f} px", picture)
 
     def summary(self, heatmaps: bool) -> dict[str, Any]:
+        """The figures that the labels suffice for. `heatmaps` adds the saliency metrics."""
         results: dict[str, Any] = {}
         matches = sorted(self._matches.items(), key=lambda item: item[1].time_s)
         if self._labels:

@@ -8,8 +8,7 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import decode_image, nanoseconds
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import InputError
-from surgatt_ros.evaluation.runs.tally import still_of
-from surgatt_ros.evaluation.thumbnails import Still
+from surgatt_ros.evaluation.thumbnails import Still, still_of
 
 
 @dataclass

@@ -2,28 +2,40 @@
 
 import json
 import math
-from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
+from enum import IntEnum
 from typing import Any
 
-from surgatt_ros.control.status import HolderState, Reason
+from surgatt_ros.control.status import HolderState, PlannerState, Reason
 from surgatt_ros.data import topics
 from surgatt_ros.data.bags.reader import BagReader
+from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.text import check_version
 from surgatt_ros.data.frames.encodings import nanoseconds
-from surgatt_ros.data.observation import Observation
+from surgatt_ros.data.messages import from_target
 from surgatt_ros.errors import InputError
-from surgatt_ros.evaluation.attention.predictions import MAX_GAP_S
+from surgatt_ros.evaluation.measures.samples import (
+    Command,
+    Figures,
+    HolderStatus,
+    Intention,
+    Latency,
+    Pedal,
+    RcmError,
+    Status,
+    Target,
+)
+from surgatt_ros.evaluation.measures.tally import Tally
+from surgatt_ros.evaluation.measures.truth import Truth
+from surgatt_ros.evaluation.runs.latency import LatencyMeter, Recent
 from surgatt_ros.evaluation.runs.moments import RecordedPicture, find_frames
-from surgatt_ros.evaluation.runs.setpoints import SetpointMeter
-from surgatt_ros.evaluation.runs.streaming import Distribution
-from surgatt_ros.evaluation.runs.tally import Tally, name_of
 
-STAGES = ("image_to_target", "perception", "target_to_command", "command_age", "image_to_command")
 _CLOCK_SET_NS = 3600 * 10**9  # A longer step between two messages is no time that passed.
 _OVERTAKEN_NS = 10**9  # A shorter step back is a message that was recorded late.
-_SAME_CLOCK_NS = 10 * 10**9
+_READ = (topics.INTENT, topics.STATUS, topics.PEDAL, topics.DIAGNOSTICS, topics.PARAMETERS)
 _TYPES = {
     topics.TARGET: "surgatt_ros/msg/FovTarget",
     topics.STATUS: "surgatt_ros/msg/PlannerStatus",
@@ -46,9 +58,11 @@ class RunBag:
                 self.camera = bag.image_topic(None)
 
     def count(self, topic: str) -> int:
+        """How many messages the bag has on this topic."""
         return self.bag.counts.get(self._name(topic), 0)
 
     def messages(self, wanted: Collection[str]) -> Iterator[tuple[str, int, Any]]:
+        """The topic, the time of recording in nanoseconds, and the message; oldest first."""
         names = {self._name(topic): topic for topic in wanted}
         return ((names[name], *rest) for name, *rest in self.bag.messages(names))  # type: ignore[misc]
 
@@ -70,120 +84,38 @@ def namespaces(bag: BagReader) -> list[str]:
     )
 
 
-class _Recent(OrderedDict[int, Any]):
-    """The last few values, by their frame's stamp."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self._size = size
-
-    def put(self, stamp_ns: int, value: Any) -> None:
-        self[stamp_ns] = value
-        if len(self) > self._size:
-            self.popitem(last=False)
-
-
-class LatencyMeter:
-    """Follows each frame to its target and first command, by their times in the bag."""
-
-    TOPICS = (topics.FRAME, topics.IMAGE, topics.TARGET, topics.COMMAND, topics.HOLDER_STATUS)
-
-    def __init__(self) -> None:
-        self.rate = 1.0
-        """Of the bag's clock, in a replay."""
-        self._shown, self._targets, self._commanded = _Recent(500), _Recent(500), _Recent(500)
-
-    def feed(self, topic: str, time_ns: int, message: Any) -> Iterator[tuple[str, float]]:
-        """The stages that this message ends, with their milliseconds."""
-        if topic == topics.TARGET:
-            stamp_ns = nanoseconds(message.header.stamp)
-            self._targets.put(stamp_ns, time_ns)
-            yield "perception", float(message.processing_time_s) * 1e3
-            yield from self._since("image_to_target", self._start_ns(stamp_ns, time_ns), time_ns)
-        elif topic == topics.COMMAND:
-            if (stamp_ns := nanoseconds(message.source_stamp)) and stamp_ns not in self._commanded:
-                self._commanded.put(stamp_ns, True)
-                yield from self._since("target_to_command", self._targets.get(stamp_ns), time_ns)
-                start_ns = self._start_ns(stamp_ns, time_ns)
-                yield from self._since("image_to_command", start_ns, time_ns)
-        elif topic == topics.HOLDER_STATUS:
-            if message.command_age_s >= 0:
-                yield "command_age", float(message.command_age_s) * 1e3 / self.rate
-        elif topic in (topics.FRAME, topics.IMAGE):
-            stamp_ns = nanoseconds(message.header.stamp)
-            # A camera's own stamp is the start, unless it is on another clock.
-            is_start = topic == topics.FRAME or abs(time_ns - stamp_ns) > _SAME_CLOCK_NS
-            if is_start and stamp_ns:
-                self._shown.put(stamp_ns, time_ns)
-
-    def _start_ns(self, stamp_ns: int, time_ns: int) -> int | None:
-        is_usable = stamp_ns and abs(time_ns - stamp_ns) <= _SAME_CLOCK_NS
-        return self._shown.get(stamp_ns, stamp_ns if is_usable else None)
-
-    def _since(self, stage: str, start_ns: int | None, end_ns: int) -> Iterator[tuple[str, float]]:
-        if start_ns is not None:
-            yield stage, (end_ns - start_ns) / 1e6 / self.rate
-
-
 class Trial:
-    """Reads the bag once, when it is made."""
+    """Scores the nodes' messages. It reads the bag once, when it is made."""
 
     def __init__(self, run: RunBag) -> None:
-        self.tally, self._run = Tally(), run
+        self.tally = Tally(Intention, HolderStatus, Pedal, RcmError, Latency)
         self.nodes: dict[str, dict[str, Any]] = defaultdict(dict)
         """What each said of itself: parameters, model and backend."""
-        self._meter, self._numbers = LatencyMeter(), _Recent(500)
-        self._latencies = {stage: Distribution() for stage in STAGES}
-        self._rcm_mm, self._following_mm = Distribution(), Distribution()
-        self._holder_faults, self._holder_state = Counter[str](), -1
-        self._pressed_at_s: float | None = None
-        self._presses, self._pedal_s = 0, 0.0
-        self._time_s, self._recorded_ns = 0.0, 0
-        self.stream = SetpointMeter()
+        self._run, self._meter = run, LatencyMeter()
+        self._frame_numbers = Recent()
         # In shadow mode the real commands are all zero, and these are what they would have been.
-        command = topics.SHADOW_COMMAND if run.count(topics.SHADOW_COMMAND) else topics.COMMAND
-        readers: dict[str, Callable[[Any], None]] = {
-            topics.FRAME: lambda m: self._numbers.put(nanoseconds(m.header.stamp), m.source),
-            topics.TARGET: self._on_target,
-            topics.INTENT: lambda m: self.tally.on_intention(self._time_s, m.label),
-            topics.STATUS: self._on_status,
-            topics.HOLDER_STATUS: self._on_holder,
-            topics.PEDAL: self._on_pedal,
-            topics.DIAGNOSTICS: self._on_diagnostics,
-            topics.PARAMETERS: self._on_parameters,
-            command: self._on_command,
-        }
-        last_ns = elapsed_ns = 0
-        for topic, time_ns, message in run.messages(
-            {*readers, *LatencyMeter.TOPICS, *SetpointMeter.TOPICS}
-        ):
+        is_shadow = run.count(topics.SHADOW_COMMAND)
+        self._commands = topics.SHADOW_COMMAND if is_shadow else topics.COMMAND
+        last_ns = self._elapsed_ns = 0
+        for topic, time_ns, message in run.messages({*_READ, *LatencyMeter.TOPICS, self._commands}):
             if last_ns and 0 < time_ns - last_ns < _CLOCK_SET_NS:
-                elapsed_ns += time_ns - last_ns
+                self._elapsed_ns += time_ns - last_ns
             if not 0 < last_ns - time_ns < _OVERTAKEN_NS:
                 last_ns = time_ns
-            self._time_s, self._recorded_ns = elapsed_ns / 1e9, time_ns
-            self.stream.feed(topic, time_ns / 1e6 / self._meter.rate, message)
-            if topic in readers:
-                readers[topic](message)
-            for stage, ms in self._meter.feed(topic, time_ns, message):
-                self._on_latency(stage, ms)
+            for reader in (self._samples, self._meter.feed):
+                for sample in reader(topic, time_ns, message):
+                    self.tally.add(self._elapsed_ns / 1e9, sample)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, truth: Truth | None = None) -> Figures:
+        """The figures of every measure, and what ran."""
         run, perception = self._run, self.nodes.get("perception", {})
         mode = self.nodes.get("planner", {}).get("parameters", {}).get("mode")
         if mode in ("top1", "attention"):  # What perception really did counts.
             mode = perception.get("selection", mode)
-        has_pedal = run.count(topics.PEDAL)
         return {
-            "duration_s": round(self._time_s, 2),
+            "duration_s": round(self._elapsed_ns / 1e9, 2),
             "frames_in": run.count(topics.FRAME) or run.count(topics.IMAGE),
-            **self.tally.summary(),
-            "holder_faults": dict(sorted(self._holder_faults.items())),
-            "pedal_presses": self._presses if has_pedal else None,
-            "pedal_down_s": round(self._pedal_s, 2) if has_pedal else None,
-            "rcm_error_mm": self._rcm_mm.summary(),
-            "following_error_mm": self._following_mm.summary(),
-            "latency_ms": {stage: values.summary() for stage, values in self._latencies.items()},
+            **self.tally.summary(truth),
             "mode": mode,
             "backend": perception.get("backend"),
             "model_sha256": perception.get("model_sha256"),
@@ -195,59 +127,37 @@ class Trial:
             pictures = (one.picture for worst in self.tally.worst.kinds.values() for one in worst)
             find_frames((p for p in pictures if isinstance(p, RecordedPicture)), self._run.messages)
 
-    def _on_target(self, message: Any) -> None:
-        known = message.image_width and message.image_height
-        box = (message.box_x, message.box_y, message.box_width, message.box_height)
-        centre = (message.content_x, message.content_y)
-        is_finite = all(map(math.isfinite, (*box, *centre)))
-        target = Observation(
-            self._time_s,
-            message.valid and is_finite,
-            message.confidence,
-            (message.x, message.y),
-            box if is_finite else (0.0, 0.0, 0.0, 0.0),
-            centre if message.content_radius_x > 0 else Observation.centre,
-            message.image_width / message.image_height if known else Observation.aspect,
-            reason=message.reason,
-        )
-        stamp_ns = nanoseconds(message.header.stamp)
-        picture = RecordedPicture(target, stamp_ns, self._recorded_ns, self._numbers.get(stamp_ns))
-        self.tally.on_target(self._time_s, target, picture)
+    def _samples(self, topic: str, time_ns: int, message: Any) -> Iterator[Any]:
+        match topic:
+            case topics.TARGET:
+                yield self._target(message, time_ns)
+            case topics.INTENT:
+                yield Intention(message.label)
+            case topics.STATUS:
+                yield Status(_name(PlannerState, message.state), _name(Reason, message.reason_code))
+                if message.state != PlannerState.DISABLED:  # Guided by hand, it may be anywhere.
+                    yield RcmError(float(message.rcm_error_m))
+            case self._commands:
+                linear, angular = message.twist.linear, message.twist.angular
+                yield Command((linear.x, linear.y, linear.z), (angular.x, angular.y, angular.z))
+            case topics.HOLDER_STATUS:
+                names = _name(HolderState, message.state), _name(Reason, message.reason_code)
+                yield HolderStatus(*names, float(message.following_error_m))
+            case topics.PEDAL:
+                yield Pedal(bool(message.data))
+            case topics.FRAME:
+                self._frame_numbers[nanoseconds(message.header.stamp)] = message.source
+            case topics.DIAGNOSTICS:
+                self._on_diagnostics(message)
+            case topics.PARAMETERS:
+                self._on_parameters(message)
 
-    def _on_status(self, message: Any) -> None:
-        tally, error_mm = self.tally, float(message.rcm_error_m) * 1e3
-        tally.on_status(self._time_s, message.state, message.reason_code)
-        # While the arm is guided by hand, the shaft may be anywhere.
-        if message.state != message.DISABLED:
-            self._rcm_mm.add(error_mm)
-            tally.timeline.plot("RCM error (mm)", self._time_s, error_mm)
-            tally.offer("Largest RCM error", error_mm, self._time_s, f"{error_mm:.3f} mm")
-
-    def _on_command(self, message: Any) -> None:
-        parts = (message.twist.linear, message.twist.angular)
-        self.tally.on_command(self._time_s, [v for p in parts for v in (p.x, p.y, p.z)])
-
-    def _on_holder(self, message: Any) -> None:
-        if message.state == HolderState.FAULT != self._holder_state:
-            self._holder_faults[name_of(Reason, message.reason_code)] += 1
-        self._holder_state = message.state
-        if message.state != HolderState.IDLE:
-            self._following_mm.add(float(message.following_error_m) * 1e3)
-
-    def _on_pedal(self, message: Any) -> None:
-        if self._pressed_at_s is None:
-            self._presses += bool(message.data)
-        else:
-            self._pedal_s += min(self._time_s - self._pressed_at_s, MAX_GAP_S)
-        self._pressed_at_s = self._time_s if message.data else None
-        self.tally.timeline.mark("pedal", self._time_s, "down" if message.data else "up")
-
-    def _on_latency(self, stage: str, ms: float) -> None:
-        self._latencies[stage].add(ms)
-        if stage == "image_to_command":
-            tally = self.tally
-            tally.timeline.plot("image to command (ms)", self._time_s, ms)
-            tally.offer("Slowest command", ms, self._time_s, f"{ms:.0f} ms")
+    def _target(self, message: Any, time_ns: int) -> Target:
+        seen, stamp_ns = from_target(message), nanoseconds(message.header.stamp)
+        if not all(map(math.isfinite, (*seen.box, *seen.centre))):
+            seen = replace(seen, valid=False, box=Box(0.0, 0.0, 0.0, 0.0))
+        number = self._frame_numbers.get(stamp_ns)
+        return Target(seen, RecordedPicture(seen, stamp_ns, time_ns, number))
 
     def _on_diagnostics(self, message: Any) -> None:
         for status in message.status:
@@ -271,3 +181,11 @@ class Trial:
         node["parameters"] = parameters
         if "model_sha256" in note:  # The node's own word, in its diagnostics, counts for more.
             node.setdefault("model_sha256", note["model_sha256"])
+
+
+def _name(kind: type[IntEnum], code: int) -> str:
+    """A code from a newer release keeps its number."""
+    try:
+        return kind(code).name
+    except ValueError:
+        return str(code)

@@ -5,8 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from surgatt_ros.evaluation.attention.predictions import MAX_GAP_S
 from surgatt_ros.evaluation.thumbnails import Still
 
+MAX_HOLD_S = MAX_GAP_S
+"""A sample says nothing of a later time than this, as the tracker forgets a frame after it."""
 Picture = Callable[[], Still | None]
 """It is called at the end, and only for the moments that were kept."""
 
@@ -18,10 +21,12 @@ class Distribution:
         self._counts = Counter[float]()
 
     def add(self, value: float) -> None:
+        """Count a value, unless it is not finite."""
         if math.isfinite(value):
             self._counts[float(f"{round(value, 4):.3g}")] += 1
 
     def percentile(self, share: float) -> float | None:
+        """The least value that `share` per cent do not exceed. None if there is none."""
         rank = share / 100 * self._counts.total()
         for value, count in sorted(self._counts.items()):
             if (rank := rank - count) <= 0:
@@ -29,26 +34,30 @@ class Distribution:
         return None
 
     def summary(self) -> dict[str, float | None]:
+        """The median, the 95th percentile and the maximum."""
         return {"p50": self.percentile(50), "p95": self.percentile(95), "max": self.percentile(100)}
 
 
 class Timeline:
     """Curves and bands of labels, in bins that double in width whenever there are too many."""
 
-    MAX_BINS = 1000
+    MAX_BINS = 1000  # About one for each pixel of the report's plot.
+    FIRST_BIN_S = 0.04  # One frame.
     ALWAYS_SHOWN = "FAULT"
 
     def __init__(self) -> None:
-        self._width_s = 0.04
+        self._width_s = self.FIRST_BIN_S
         self._curves: dict[str, dict[int, tuple[int, float, float]]] = defaultdict(dict)
         self._bands: dict[str, dict[int, Counter[str]]] = defaultdict(dict)
 
     def plot(self, name: str, time_s: float, value: float) -> None:
+        """Add a point to the curve of this name."""
         if math.isfinite(value):
             index = self._bin(time_s)
             _merge(self._curves[name], index, (1, value, value))
 
     def mark(self, name: str, time_s: float, label: str) -> None:
+        """Add a label to the band of this name."""
         index = self._bin(time_s)
         self._bands[name].setdefault(index, Counter())[label] += 1
 
@@ -94,6 +103,8 @@ def _merge(
 
 
 class Moment(NamedTuple):
+    """Something in a run that a reader should look at."""
+
     badness: float
     time_s: float
     caption: str
@@ -103,15 +114,24 @@ class Moment(NamedTuple):
 class WorstMoments:
     """The few worst of each kind, no two of them from the same event."""
 
-    KEPT = 3
-    APART_S = 2.0
+    KEPT = 3  # One row of the report's gallery.
+    APART_S = 2.0  # About as long as one pan takes.
 
     def __init__(self) -> None:
         self.kinds: dict[str, list[Moment]] = {}
+        self._frame: tuple[float, Picture] = (-math.inf, lambda: None)
+
+    def on_frame(self, time_s: float, picture: Picture) -> None:
+        """Take the latest frame, which shows the moments that have none of their own."""
+        self._frame = time_s, picture
 
     def offer(
-        self, kind: str, badness: float, time_s: float, caption: str, picture: Picture
+        self, kind: str, badness: float, time_s: float, caption: str, picture: Picture | None = None
     ) -> None:
+        """Keep this moment if it is among the worst of its kind."""
+        if picture is None:
+            frame_s, latest = self._frame
+            picture = latest if time_s - frame_s < MAX_HOLD_S else lambda: None
         kept = self.kinds.get(kind, [])
         near = [moment for moment in kept if abs(moment.time_s - time_s) < self.APART_S]
         rivals = near or kept[self.KEPT - 1 :]

@@ -1,0 +1,44 @@
+"""From perception's messages to an observation. They may be rclpy's, or read from a bag."""
+
+from typing import Any
+
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.observation import Observation
+
+
+def from_target(message: Any, instruments: Any = None) -> Observation:
+    """Of a FovTarget, and of the same frame's Instruments if they are at hand."""
+    has_size = message.image_width and message.image_height
+    has_circle = message.content_radius_x > 0
+    radii = (message.content_radius_x, message.content_radius_y)
+    return Observation(
+        stamp_s=seconds(message.header.stamp),
+        valid=message.valid,
+        confidence=message.confidence,
+        centroid=(message.x, message.y),
+        box=Box(message.box_x, message.box_y, message.box_width, message.box_height),
+        centre=(message.content_x, message.content_y) if has_circle else Observation.centre,
+        aspect=message.image_width / message.image_height if has_size else Observation.aspect,
+        frame_repeated=message.frame_repeated,
+        reason=message.reason,
+        radii=radii if has_circle else Observation.radii,
+        instruments=tuple(map(from_instrument, instruments.instruments)) if instruments else (),
+        attended_id=instruments.attended_id if instruments else 0,
+    )
+
+
+def from_instrument(one: Any, kind: str = "") -> Instrument:
+    """Of an Instrument message. `kind` is its type, which the message does not hold."""
+    return Instrument(
+        id=one.id,
+        box=Box(one.box_x, one.box_y, one.box_width, one.box_height),
+        confidence=one.confidence,
+        tip=(one.tip_x, one.tip_y),
+        shaft=(one.shaft_x, one.shaft_y),
+        shaft_width=one.shaft_width,
+        passive=one.passive,
+        moving=one.moving,
+        type=kind,
+    )
