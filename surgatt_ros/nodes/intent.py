@@ -14,10 +14,10 @@ from std_srvs.srv import Trigger
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.frames.framing import Picture
-from surgatt_ros.data.labels.intentions import score_reader
+from surgatt_ros.data.labels.intentions import normalised, score_reader
 from surgatt_ros.errors import InputError
-from surgatt_ros.intent.classifiers.classifier import Classifier
-from surgatt_ros.intent.decoding.online import Intention, online_decoder
+from surgatt_ros.intent.classifiers.classifier import Classifier, answers
+from surgatt_ros.intent.decoding.online import Intention, online_decoder, unknown
 from surgatt_ros.intent.grammar.automaton import Vector
 from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
 from surgatt_ros.intent.grammar.pcfg import verb_and_target
@@ -26,16 +26,20 @@ from surgatt_ros.msg import IntentProbabilities, PrimaryIntention
 from surgatt_ros.nodes.common.base import NEWEST, OK, RELIABLE, WARN, BaseNode, Health, run
 from surgatt_ros.nodes.common.images import ImageInput, ImageSettings
 
-_EXTERNAL_TIMEOUT_S = 3.0
+_EXTERNAL_TIMEOUT_S = 3.0  # Three messages of a recogniser at the usual 1 Hz.
 _NICENESS = 3  # Half a share. At 10 a busy computer takes minutes to convert the model.
 
 
 class IntentSettings(IntentOptions, ImageSettings):
+    """The intent node's parameters."""
+
     source: Literal["auto", "image", "external"] = "auto"
-    """`auto` classifies images, except while external probabilities or triplets are arriving."""
+    """`auto` takes external scores while they come, and otherwise images if the model answers."""
 
 
 class IntentNode(BaseNode):
+    """Publishes the intention for each frame that it classifies, and for each external message."""
+
     def __init__(self, worker: Executor | None = None) -> None:
         """The classifier runs in `worker`, if there is one, and the node waits for it."""
         super().__init__("intent")
@@ -43,31 +47,37 @@ class IntentNode(BaseNode):
         self._settings = settings = self.read_settings(IntentSettings)
         grammar = read_grammar(Path(settings.grammar or bundled_grammar()))
         self._decoder = online_decoder(grammar, settings.exact)
+        self._classified_s = self._external_s = -math.inf
+        self._problem = ""
+        self._images: ImageInput | None = None
+        if settings.source == "image" or (settings.source == "auto" and answers(settings)):
+            self.get_logger().info("Loading the model.")
+            self._classifier = Classifier(settings, grammar.labels)
+            self._digest = self._classifier.folder.digest()
+            self._images = ImageInput(self, settings, self._on_frame, self._wants_frame)
+        elif settings.source == "auto":
+            self.get_logger().info(
+                "This model is no better than guessing, so it is not run, and the intention is "
+                f"unknown. Train one, or publish on {topics.TRIPLETS}."
+            )
+            _, self._camera = settings.topic(self.resolve_topic_name("image"))
+            self.every(1 / settings.rate_hz, self._say_unknown)
+        if settings.source != "image":
+            for topic in (topics.EXTERNAL_PROBABILITIES, topics.TRIPLETS):
+                self.create_subscription(IntentProbabilities, topic, self._on_external, NEWEST)
+        # These come last, so that others can tell by them that the node is ready.
         self._probabilities = self.create_publisher(
             IntentProbabilities, topics.PROBABILITIES, RELIABLE
         )
         self._primary = self.create_publisher(PrimaryIntention, topics.INTENT, RELIABLE)
         self.create_service(Trigger, topics.RESET_SERVICE, self._on_reset)
-        self._classified_s = self._external_s = -math.inf
-        self._problem = ""
-        self._images: ImageInput | None = None
-        if settings.source != "external":
-            self.get_logger().info("Loading the model.")
-            self._classifier = Classifier(settings, grammar.labels)
-            self._digest = self._classifier.folder.digest()
-            if not self._classifier.answers:
-                self.get_logger().info(
-                    "This model is no better than guessing, so the intention will be unknown. "
-                    f"Train one, or publish on {topics.TRIPLETS}."
-                )
-            self._images = ImageInput(self, settings, self._on_frame, self._wants_frame)
-        if settings.source != "image":
-            for topic in (topics.EXTERNAL_PROBABILITIES, topics.TRIPLETS):
-                self.create_subscription(IntentProbabilities, topic, self._on_external, NEWEST)
 
     def health(self) -> Health:
+        """Where the scores come from, and what is wrong with them."""
         if self._problem or self._has_external():
             return WARN if self._problem else OK, self._problem, {"source": "external"}
+        if self._images is None and self._settings.source == "auto":
+            return OK, "", {"source": "none"}
         if self._images is None:
             waiting = f"Waiting for {topics.EXTERNAL_PROBABILITIES} or {topics.TRIPLETS}."
             return WARN, waiting, {"source": "external"}
@@ -80,6 +90,14 @@ class IntentNode(BaseNode):
     def _wants_frame(self) -> bool:
         is_due = self._settings.is_due(self.now().steady_s - self._classified_s)
         return is_due and not self._has_external()
+
+    def _say_unknown(self) -> None:
+        """In place of a classified frame: while there is a camera, and nothing better to say."""
+        if self.count_publishers(self._camera) and not self._has_external():
+            labels = self._decoder.labels
+            equal = normalised([1.0] * len(labels))
+            header = Header(stamp=self.get_clock().now().to_msg())
+            self._publish(equal, unknown(labels, equal), header)
 
     def _on_frame(self, picture: Picture, header: Header) -> None:
         self._classified_s = self.now().steady_s
@@ -128,6 +146,7 @@ def _take_only_idle_time() -> None:
 
 
 def main() -> None:
+    """Run the node, behind every other in the claim to the processor."""
     os.nice(_NICENESS)  # Before any thread starts, so that perception loads first.
     # A classifier that is merely nice still delays the frames that it overlaps.
     with ThreadPoolExecutor(1, initializer=_take_only_idle_time) as worker:

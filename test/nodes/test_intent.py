@@ -1,14 +1,18 @@
-"""The intent node with a lab's triplets, and with the classifier that remembers frames."""
+"""The intent node by default, with a lab's triplets, and with a classifier of its own."""
 
-import cv2
+from pathlib import Path
+
 import pytest
 from probing import probing
 from rendering import render
+from seeding import seeded_model
 from sensor_msgs.msg import Image
 from surgatt_ros.msg import IntentProbabilities, PrimaryIntention
 
 from surgatt_ros.nodes.common.conversions import to_header
 from surgatt_ros.nodes.common.images import to_image_message
+
+STORED = Path(__file__).parents[1] / "compatibility/models"
 
 
 @pytest.fixture
@@ -18,19 +22,23 @@ def probe(tmp_path):
         yield probe
 
 
-def test_triplets_give_unknown_and_then_an_intention(probe):
-    probe.processes.start("intent", {"source": "external"})
+def test_default_node_takes_no_image_and_says_unknown_until_triplets_show_more(probe):
+    probe.processes.start("intent", {})
+    camera = probe.node.create_publisher(Image, "image", 1)
+    alone = probe.next("intent/primary")
+    assert alone.label == alone.raw_label == "unknown"
+    assert camera.get_subscription_count() == 0
     publisher = probe.node.create_publisher(IntentProbabilities, "intent/triplets", 1)
     labels, stamps = ["hook,dissect,omentum", "grasper,retract,liver"], iter(range(1, 10**6))
 
     def send(*scores):
         return lambda: publisher.publish(
             IntentProbabilities(
-                header=to_header(next(stamps), ""), labels=labels, probabilities=scores
+                header=to_header(next(stamps), "lab"), labels=labels, probabilities=scores
             )
         )
 
-    first = probe.next("intent/primary", meanwhile=send(0.0, 0.0))
+    first = probe.next("intent/primary", lambda m: m.header.frame_id == "lab", send(0.0, 0.0))
     assert (first.label, first.verb, first.target, first.confidence) == (
         "unknown",
         "unknown",
@@ -42,18 +50,12 @@ def test_triplets_give_unknown_and_then_an_intention(probe):
 
 
 @pytest.mark.parametrize("architecture", ["tripnet", "rit"])
-def test_trained_model_runs_in_the_node(probe, surgatt, tmp_path, architecture):
-    image = render()
-    cv2.imwrite(str(tmp_path / "a.png"), image)
-    rows = "image,video,second,intention\na.png,v,0,cut_duct\na.png,v,1,clip_duct\n"
-    (tmp_path / "frames.csv").write_text(rows)
+def test_stored_model_runs_in_the_node(probe, tmp_path, architecture):
+    seeded_model(STORED / f"v2_{architecture}", tmp_path / "model")
     (tmp_path / "g.pcfg").write_text("S -> 'cut_duct' 'clip_duct' [1.0]\n")
-    options = ("--input-size", 64, 64, "--pretrained", "none", "--batch-size", 2, "--epochs", 1)
-    model = ("--out", tmp_path / "model", "--architecture", architecture)
-    surgatt("train", "intent", tmp_path / "frames.csv", *model, *options)
     settings = {"model": str(tmp_path / "model"), "grammar": str(tmp_path / "g.pcfg")}
     # In the paper's model the first label is the grammar's, however undecided the classifier is.
     probe.processes.start("intent", settings | {"exact": True})
     camera = probe.node.create_publisher(Image, "image", 1)
-    message = to_image_message(image, to_header(1.0, "scope"))
+    message = to_image_message(render(), to_header(1.0, "scope"))
     probe.next("intent/primary", lambda m: m.label == "cut_duct", lambda: camera.publish(message))

@@ -33,8 +33,8 @@ def probe(tmp_path):
 
 
 def test_perception_and_intent_answer_an_image_and_survive_a_corrupt_one(probe):
-    for node in ("perception", "intent"):
-        probe.processes.start(node, {"image_transport": "compressed"}, ["-r", "image:=scope"])
+    for node, own in (("perception", {}), ("intent", {"source": "image"})):
+        probe.processes.start(node, own | {"image_transport": "compressed"}, ["-r", "image:=scope"])
     topics = {
         "attention/target": FovTarget,
         "attention/heatmap": Image,
