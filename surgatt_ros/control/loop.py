@@ -86,7 +86,7 @@ class Loop:
             part.on_joints(planner.robot.joint_names, inputs.joints.tolist(), now.stamp_s, now)
             part.on_pedal(inputs.pedal, now)
         planner.on_holder(holder_fault(holder.state, str(holder.cause)), *holder.stream, now)
-        planner.solver.stranding.on_lags(holder.lags_s)
+        planner.on_lags(holder.lags_s)
         plan = planner.step(now)
         holder.on_command(plan.command, now)
         return plan, holder.step(now)

@@ -1,9 +1,11 @@
 """The planner node: the target, the joints and the pedal in; joint velocities out."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+import pinocchio as pin
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TwistStamped
 from rcl_interfaces.msg import SetParametersResult
@@ -15,7 +17,7 @@ from std_srvs.srv import Trigger
 
 from surgatt_ros import msg
 from surgatt_ros.control.messages import ORDERS, Order
-from surgatt_ros.control.planning.planner import Planner
+from surgatt_ros.control.planning.planner import Plan, Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.settings import ArmSettings
 from surgatt_ros.control.status import Cause, Now, PlannerState, Reason, holder_fault
@@ -146,7 +148,7 @@ class PlannerNode(ControlNode):
             self._shadows.publish(self._write(plan.shadow, self._source_stamp))
         planner.supervisor.rivals = self.rivals(now, self._only_one)
         if self.is_status_due(now, plan.state, plan.cause):
-            self._statuses.publish(conversions.to_planner_status(planner, plan))
+            self._statuses.publish(_to_status(planner, plan))
         is_new_fault = plan.state is PlannerState.FAULT and plan.cause != self._cause
         self._state, self._cause = plan.state, plan.cause
         if is_new_fault:
@@ -195,7 +197,7 @@ class PlannerNode(ControlNode):
         self._planner.on_holder(fault, message.planner_id, message.activation, self.now())
 
     def _on_lags(self, message: Float64MultiArray) -> None:
-        self._planner.solver.stranding.on_lags(np.array(message.data))
+        self._planner.on_lags(np.array(message.data))
 
     def _on_parameters(self, changes: list[Parameter]) -> SetParametersResult:
         values = self.own_parameters() | {change.name: change.value for change in changes}
@@ -204,6 +206,31 @@ class PlannerNode(ControlNode):
         except SettingError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
+
+
+def _to_status(planner: Planner, plan: Plan) -> PlannerStatus:
+    status = PlannerStatus(
+        header=conversions.to_header(plan.command.stamp_s, planner.robot.base_frame),
+        state=int(plan.state),
+        reason_code=int(plan.cause.reason),
+        reason=str(plan.cause),
+    )
+    status.trocar.x, status.trocar.y, status.trocar.z = planner.trocar.tolist()
+    if (tip := planner.scene.poses.latest()) is None:
+        return status
+    camera = planner.scene.camera_at(tip)
+    status.rcm_error_m = tip.rcm_error(planner.trocar)
+    status.insertion_m = tip.insertion(planner.trocar)
+    status.pivot_rad = planner.solver.pivot_rad(tip)
+    tilt_rad = camera.roll_rad(planner.scene.up) - planner.follower.horizon_rad
+    status.horizon_error_rad = math.remainder(tilt_rad, math.tau)
+    position, turn = status.camera.position, status.camera.orientation
+    position.x, position.y, position.z = camera.position.tolist()
+    turn.x, turn.y, turn.z, turn.w = pin.Quaternion(camera.rotation).coeffs().tolist()
+    if planner.target_m is not None:
+        status.has_target, status.image_error = True, abs(camera.project(planner.target_m)[0])
+        status.target.x, status.target.y, status.target.z = planner.target_m.tolist()
+    return status
 
 
 def main() -> None:

@@ -2,13 +2,13 @@
 
 from itertools import groupby
 
+import measures
 import numpy as np
 import pytest
 from assisting import LEFT_PORT, Hand, Theatre, in_view
+from rig import Rig
 
 from surgatt_ros.control.status import Reason
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.rig import Rig
 
 pytestmark = pytest.mark.slow
 HERE = (0, 0, 150)  # The middle of the first view, 60 mm from the scope.
@@ -137,11 +137,10 @@ def test_no_perception_however_wild_breaks_a_limit(seed):
     assert measures.rcm_error_m(theatre) < 1e-3
 
 
-def test_instruments_change_nothing_without_the_parameter():
+def test_plain_centring_steers_by_the_box_alone():
     boxes, plain = (Theatre(Hand((0, -20, 0, 150)), assistant=False, auto_zoom=False) for _ in "ab")
     boxes.eyes.gives_widths = False
     for theatre in (boxes, plain):
         theatre.run(1)
     assert measures.starts(plain.trace.tips) == 1
     assert np.array_equal(boxes.trace.joints, plain.trace.joints)
-    assert plain.planner.depth is None

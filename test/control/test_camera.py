@@ -29,7 +29,7 @@ def info(matrix, width):
 
 def believed(place, aspect, camera=None, **settings):
     """Where in the tip's frame the planner puts a target, and how far off centre it finds it."""
-    planner, now = Planner(PlannerSettings(robot="ecm", **settings)), Now(1.0, 1.0)
+    planner, now = Planner(PlannerSettings(robot="ecm", assistant=False, **settings)), Now(1.0, 1.0)
     planner.camera, robot = camera, planner.robot
     planner.on_joints(robot.joint_names, robot.home.tolist(), 1.0, now)
     planner.step(now)
@@ -38,8 +38,8 @@ def believed(place, aspect, camera=None, **settings):
     planner.on_observation(
         Observation(1.0, True, 0.9, place, (*place, 0.1, 0.1), centre, aspect), now
     )
-    tip = planner.measured_tip
-    return (planner.servo.point - tip.position) @ tip.rotation, planner.servo.image_error(tip)
+    tip, point = planner.scene.tip, planner.target_m
+    return (point - tip.position) @ tip.rotation, abs(planner.scene.camera.project(point)[0])
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
 """A recall and a roll do not go blind."""
 
+import measures
 import numpy as np
 import pytest
 from assisting import Hand, Theatre, in_view
+from rig import Rig
 
 from surgatt_ros.control.status import Reason
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.rig import Rig
 
 pytestmark = pytest.mark.slow
 

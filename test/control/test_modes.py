@@ -1,14 +1,14 @@
 """The study modes, the jog and the joystick, on simulated time."""
 
+import measures
 import numpy as np
 import pinocchio as pin
 import pytest
+from rig import Rig
 
 from surgatt_ros.control.joystick import JoySettings, Joystick
 from surgatt_ros.control.status import HolderState, PlannerState, Reason
 from surgatt_ros.data.observation import Observation
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.rig import Rig
 
 
 def jog(rig, angular, advance, seconds):
@@ -64,7 +64,7 @@ def test_jog_needs_the_pedal():
 
 
 def test_shadow_plans_what_attention_would_and_moves_nothing():
-    live, shadow = Rig("lbr_med7"), Rig("lbr_med7", mode="shadow")
+    live, shadow = (Rig("lbr_med7", mode=m, assistant=False) for m in ("attention", "shadow"))
     for rig in (live, shadow):
         rig.press()
         rig.put_tool(0.3, 0.05)

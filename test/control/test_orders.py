@@ -1,14 +1,14 @@
 """Hold, resume, store and recall, and the smoothing that a recall shares with the assistant."""
 
+import measures
 import numpy as np
 import pinocchio as pin
 import pytest
 from assisting import Hand, Theatre
+from surgatt_ros.control.follower.smoothing import AT_REST, JerkLimiter
 
-from surgatt_ros.control.planning.glide import AT_REST, Glide
 from surgatt_ros.control.planning.orders import PEDAL_PATIENCE_S
 from surgatt_ros.control.status import Reason
-from surgatt_ros.sim import measures
 
 
 def apart(one, other):
@@ -95,7 +95,7 @@ def test_orders_that_cannot_be_obeyed_say_why():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_glide_keeps_its_jerk_whatever_is_wanted_and_comes_to_rest(seed):
-    rng, glide, velocities = np.random.default_rng(seed), Glide(0.3), [AT_REST] * 2
+    rng, glide, velocities = np.random.default_rng(seed), JerkLimiter(0.3), [AT_REST] * 2
     for _ in range(20):
         wanted = tuple(rng.uniform(-0.02, 0.02, 3))
         velocities += [glide.follow(wanted, 0.01) for _ in range(rng.integers(1, 60))]

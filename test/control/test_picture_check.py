@@ -1,20 +1,21 @@
 """The picture must answer the arm, on default settings and the realistic arm."""
 
+import measures
 import numpy as np
 import pytest
 from rendering import render
+from rig import PERIOD_S
+from wrong_camera import Flaws, WrongCameraRig
 
 from surgatt_ros.api import AttentionTracker, Controller
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import PlannerState, Reason
 from surgatt_ros.control.virtual_arm import Joints
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.rig import PERIOD_S
-from surgatt_ros.sim.wrong_camera import Flaws, WrongCameraRig
 
 pytestmark = pytest.mark.slow
 EITHER_EVIDENCE = pytest.mark.parametrize("has_pictures", [True, False])
 EITHER_POLICY = pytest.mark.parametrize("assistant", [False, True])
+TIME = {False: 1, True: 2.5}  # The assistant pans at a third of plain centring's gain.
 
 
 def started(flaws, has_pictures, shown=0.33, **options):
@@ -65,26 +66,28 @@ def test_turned_or_mirrored_picture_is_a_fault_before_the_tool_is_lost(
     assert measures.tip_speeds(rig).sum() * PERIOD_S < 0.02
 
 
-def test_head_that_is_turned_while_the_pedal_is_down_is_noticed_and_its_angle_named():
-    rig = started(Flaws(), has_pictures=True)
-    assert until_a_fault(rig, 1.6).reason is Reason.CENTRED
+@EITHER_POLICY
+def test_head_that_is_turned_while_the_pedal_is_down_is_noticed_and_its_angle_named(assistant):
+    rig = started(Flaws(), has_pictures=True, assistant=assistant)
+    assert until_a_fault(rig, 1.6 * TIME[assistant]).reason is Reason.CENTRED
     rig.flaws = Flaws(turn_deg=120)
-    rig.show_tool(-0.25 + 0j)
+    rig.show_tool(-0.3 + 0j)
     detail = until_a_fault(rig, 4).detail
     assert int(detail.split("by ")[1].split("°")[0]) == pytest.approx(120, abs=8)
 
 
 def test_picture_that_goes_the_wrong_way_only_once_is_no_fault():
-    rig = started(Flaws(turn_deg=120), has_pictures=True, shown=0.25)
+    rig = started(Flaws(turn_deg=120), has_pictures=True, shown=0.25, assistant=False)
     assert until_a_fault(rig, 1.0).reason is Reason.CHECKING_PICTURE
     rig.flaws, shown = Flaws(), rig.shown[-1]
     rig.show_tool(shown)
     assert until_a_fault(rig, 3).reason is Reason.CENTRED
 
 
-def test_slightly_turned_head_still_centres():
-    rig = started(Flaws(turn_deg=25), has_pictures=True)
-    assert until_a_fault(rig, 2.4).reason is Reason.CENTRED
+@EITHER_POLICY
+def test_slightly_turned_head_still_centres(assistant):
+    rig = started(Flaws(turn_deg=25), has_pictures=True, assistant=assistant)
+    assert until_a_fault(rig, 2.4 * TIME[assistant]).reason is Reason.CENTRED
     assert abs(rig.shown[-1]) < 0.1
 
 
@@ -113,13 +116,14 @@ def test_target_that_sticks_in_mid_move_stops_the_scope_too():
 
 
 @EITHER_EVIDENCE
-def test_instrument_as_fast_as_the_scope_is_no_smear(has_pictures):
-    rig = started(Flaws(), has_pictures, shown=0)
+@EITHER_POLICY
+def test_instrument_as_fast_as_the_scope_is_no_smear(has_pictures, assistant):
+    rig = started(Flaws(), has_pictures, shown=0, assistant=assistant)
     right = rig.trace.tips[0].rotation[:, 0]
     for _ in range(200):
         rig.tool = rig.tool + right * 0.04 * PERIOD_S
         rig.run(PERIOD_S)
-    assert until_a_fault(rig, 1.6).reason is Reason.CENTRED
+    assert until_a_fault(rig, 1.6 * TIME[assistant]).reason is Reason.CENTRED
     assert turn_deg(rig) > 25
     assert was_in_view(rig)
 
@@ -136,10 +140,11 @@ def test_undeclared_delay_or_zoom_is_learned_and_the_scope_rests(flaws, has_pict
     assert rig.planner.scene.picture.delay_s == pytest.approx(flaws.delay_s, abs=0.1)
 
 
-def test_zoom_on_a_near_instrument_does_not_swing():
-    rig = started(Flaws(zoom=2), has_pictures=False, shown=0)
+@EITHER_POLICY
+def test_zoom_on_a_near_instrument_does_not_swing(assistant):
+    rig = started(Flaws(zoom=2), has_pictures=False, shown=0, assistant=assistant)
     rig.put_tool(0.16, 0, depth_m=0.03)
-    assert until_a_fault(rig, 4).reason is Reason.CENTRED
+    assert until_a_fault(rig, 4 * TIME[assistant]).reason is Reason.CENTRED
     assert measures.tip_speeds(rig)[-100:].max() < 5e-4
 
 
@@ -166,7 +171,8 @@ def test_jog_inside_the_trocar_is_not_judged_after_the_stick_is_let_go():
     ("parameters", "last"), [({}, "FAULT"), ({"recorded_images": True}, "TRACKING")]
 )
 def test_recording_steers_only_an_arm_that_is_told_of_it(parameters, last):
-    controller = Controller(robot="ecm", field_of_view_deg=70, min_confidence=0, **parameters)
+    parameters = {"dead_zone": (0.1, 0.1), "min_confidence": 0, **parameters}
+    controller = Controller(robot="ecm", field_of_view_deg=70, **parameters)
     tracker, joints = AttentionTracker(valid_confidence=0), controller.home
     for cycle in range(280):
         seen = None if cycle % 8 else tracker.update(render((0.75, 0.5), seed=cycle), cycle / 100)

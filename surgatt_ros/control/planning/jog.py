@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surgatt_ros.control.planning.servo import Servo, Task
-from surgatt_ros.control.robot import Array, Tip
+from surgatt_ros.control.robot import Array
+from surgatt_ros.control.scene.scene import Scene
+from surgatt_ros.control.solver.task import Task
 
 _VIEW_WEIGHT = 10.0  # At a limit, the roll gives way before the view does.
-_GAIN_HZ = 5.0
+_GAIN_HZ = 5.0  # The rate at which a slip of the work is taken back.
 _MAX_SLIP = 0.14  # In tangents. Work that strays further has jumped, or the picture is wrong.
 
 
@@ -28,8 +29,8 @@ class Jog:
     An angled scope that rolled about its shaft, or about its view, would swing off the work.
     """
 
-    def __init__(self, servo: Servo, trocar: Array) -> None:
-        self._servo, self._trocar = servo, trocar
+    def __init__(self, scene: Scene, trocar: Array, tissue_distance_m: float) -> None:
+        self._scene, self._trocar, self._tissue_distance_m = scene, trocar, tissue_distance_m
         self._kept: complex | None = None
         """The work's place when the roll began."""
 
@@ -37,22 +38,24 @@ class Jog:
         """The stick is let go."""
         self._kept = None
 
-    def task(self, stick: Stick, tip: Tip) -> Task:
-        """The task for this cycle."""
-        servo, (tilt, pan, roll) = self._servo, stick.angular_rad_s.tolist()
-        x, y, depth_m = servo.project(tip)
-        camera = (servo.camera_position(tip) - self._trocar).dot(tip.rotation).dot(servo.optical)
-        reach = camera + np.array([x, y, 1]) * depth_m
+    def task(self, stick: Stick, work_m: Array | None) -> Task:
+        """The task for this cycle. Without `work_m`, the tissue in the centre keeps its place."""
+        camera, (tilt, pan, roll) = self._scene.camera, stick.angular_rad_s.tolist()
+        tangent, depth_m = camera.field.centre, self._tissue_distance_m
+        if work_m is not None:
+            tangent, depth_m = camera.tangent(work_m)
+        ahead = np.array([tangent.real, tangent.imag, 1]) * depth_m
+        reach = (camera.position - self._trocar).dot(camera.rotation) + ahead
         reach_m = math.hypot(*reach.tolist())
-        if tilt or pan or not roll or servo.point is None:
+        if tilt or pan or not roll or work_m is None:
             self._kept = None
         elif self._kept is None:
-            self._kept = complex(x, y)
-        elif abs(slip := complex(x, y) - self._kept) < _MAX_SLIP:  # The depth is only a guess.
+            self._kept = tangent
+        elif abs(slip := tangent - self._kept) < _MAX_SLIP:  # The depth is only a guess.
             turn = slip * _GAIN_HZ * depth_m / reach_m
             tilt, pan = -turn.imag, turn.real
         axis = reach / reach_m
         weights = _VIEW_WEIGHT * np.eye(3) - (_VIEW_WEIGHT - 1) * np.outer(axis, axis)
         rows = np.zeros((3, 6))
-        rows[:, 3:] = weights.dot(servo.optical.T)
+        rows[:, 3:] = weights.dot(self._scene.optical.T)
         return Task(rows, weights.dot((tilt, pan, 0) + roll * axis), stick.advance_m_s)

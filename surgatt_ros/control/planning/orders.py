@@ -1,7 +1,7 @@
 """The surgeon's orders: hold, resume, store a view, and recall it."""
 
+from surgatt_ros.control.follower.settings import FollowerSettings
 from surgatt_ros.control.messages import Answer
-from surgatt_ros.control.planning.assistant.settings import AssistantSettings
 from surgatt_ros.control.planning.recall import Recall
 from surgatt_ros.control.robot import Array, Tip
 from surgatt_ros.control.scene.trail import Trail
@@ -22,31 +22,30 @@ class Orders:
         """Why the view is held."""
         self.recall: Recall | None = None
 
-    @property
-    def has_view(self) -> bool:
-        """Whether a view is stored."""
-        return self._stored is not None
-
     def on_scope(self, tip: Tip) -> None:
         """Take the scope's pose, whoever has moved it."""
         if self._stored:
             self._stored[1].add(tip)
 
     def hold(self, reason: Reason = Reason.HELD) -> Answer:
+        """Keep the view still."""
         self.is_held, self.held_for, self.recall = True, reason, None
         return Answer(True, "The view is held until resume.")
 
     def resume(self) -> Answer:
+        """End a hold or a recall."""
         self.is_held, self.recall = False, None
         return Answer(True, "The scope follows again, while the pedal is pressed.")
 
     def store_view(self, tip: Tip | None) -> Answer:
+        """Remember this pose, and from now on the way back to it."""
         if tip is None:
             return Answer(False, "No joint states are arriving, so no view was stored.")
         self._stored = tip, Trail(tip, self._trocar)
         return Answer(True, "The view is stored.")
 
-    def recall_view(self, settings: AssistantSettings, now_s: float) -> Answer:
+    def recall_view(self, settings: FollowerSettings, now_s: float) -> Answer:
+        """Start back to the stored view, as soon as the pedal allows."""
         if self._stored is None:
             return Answer(False, "No view is stored: use store_view first.")
         self.recall = self.recall or Recall(*self._stored, self._trocar, settings, now_s)

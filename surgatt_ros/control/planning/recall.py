@@ -5,23 +5,24 @@ import math
 import numpy as np
 import pinocchio as pin
 
-from surgatt_ros.control.planning.assistant.settings import AssistantSettings
-from surgatt_ros.control.planning.glide import AT_REST, Glide
-from surgatt_ros.control.planning.servo import Task, pivot_task
+from surgatt_ros.control.follower.follower import pivot_task
+from surgatt_ros.control.follower.settings import FollowerSettings
+from surgatt_ros.control.follower.smoothing import AT_REST, JerkLimiter
 from surgatt_ros.control.robot import Array, Tip
+from surgatt_ros.control.scene.geometry import unit
 from surgatt_ros.control.scene.tracks import Tracks
 from surgatt_ros.control.scene.trail import Trail
-from surgatt_ros.control.scene.view import unit
+from surgatt_ros.control.solver.task import Task
+from surgatt_ros.control.view import CALM_GAIN_HZ
 
-_GAIN_HZ = 1.6
-_ROLL_RAD_S = 0.4
-_ARRIVED_M, _ARRIVED_RAD = 2e-4, 2e-3
-_NEARLY_M = 0.002
-"""How far it may cut a corner of the way."""
-_STRAIGHT_M = 0.001
-_ASIDE_M, _AHEAD_M = 0.009, 0.02
-"""The room that it leaves an instrument. At these distances the instrument is still in view."""
-_ROLL_ROW = np.array([0, 0, 0, 0, 0, 1.0])
+_ROLL_RAD_S = 0.4  # Half of the default limit.
+_ARRIVED_M = 2e-4  # Of the tip from the stored view,
+_ARRIVED_RAD = 2e-3  # and of the roll. Neither shows in the picture.
+_NEARLY_M = 0.002  # How far it may cut a corner of the way.
+_STRAIGHT_M = 0.001  # A smaller bend is no corner.
+_ASIDE_M = 0.009  # The room that it leaves an instrument beside the shaft,
+_AHEAD_M = 0.02  # and ahead. At these distances the instrument is still in view.
+_ROLL_ROW = np.array([0, 0, 1.0])
 
 
 class Recall:
@@ -32,11 +33,11 @@ class Recall:
     """
 
     def __init__(
-        self, view: Tip, trail: Trail, trocar: Array, settings: AssistantSettings, asked_s: float
+        self, view: Tip, trail: Trail, trocar: Array, settings: FollowerSettings, asked_s: float
     ) -> None:
         self._view, self._trail, self._trocar = view, trail, trocar
         self._least_m = settings.insertion_range_m[0] + _NEARLY_M
-        self._glide = Glide(settings.max_tip_jerk_m_s3)
+        self._smoothing = JerkLimiter(settings.max_tip_jerk_m_s3)
         self._corners: list[Array] = []
         """The shaft's directions that are still to be passed. The next one is the last."""
         self.asked_s = asked_s
@@ -66,13 +67,13 @@ class Recall:
         wanted = AT_REST
         is_short = abs(ahead) > (_NEARLY_M if self.is_blocked else _ARRIVED_M)
         if is_turning or is_short or abs(aside) > _ARRIVED_M or abs(roll) > _ARRIVED_RAD:
-            speed = _GAIN_HZ * (abs(aside) + _NEARLY_M * (len(corners) > 1))
+            speed = CALM_GAIN_HZ * (abs(aside) + _NEARLY_M * (len(corners) > 1))
             sideways = unit(aside) * min(speed, speeds[0] * insertion) * (ahead > -_NEARLY_M)
-            advance = max(-speeds[1], min(speeds[1], ahead * _GAIN_HZ))
+            advance = max(-speeds[1], min(speeds[1], ahead * CALM_GAIN_HZ))
             wanted = (sideways.real, sideways.imag, advance)
-        if (velocity := self._glide.follow(wanted, elapsed_s)) is None:
+        if (velocity := self._smoothing.follow(wanted, elapsed_s)) is None:
             return None
-        rolling = max(-_ROLL_RAD_S, min(_ROLL_RAD_S, roll * 2 * _GAIN_HZ))
+        rolling = max(-_ROLL_RAD_S, min(_ROLL_RAD_S, roll * 2 * CALM_GAIN_HZ))
         return pivot_task(velocity, insertion, _ROLL_ROW, rolling)
 
 

@@ -7,26 +7,37 @@ from typing import NamedTuple
 import numpy as np
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.control.scene.view import Eye, Sighting, depth_at_reach
+from surgatt_ros.control.scene.geometry import MIN_DEPTH_M
+from surgatt_ros.control.scene.measurement import Measurement
 
-KNOWN = 0.25
-"""With a greater relative error than this, the depth counts as unknown."""
+_KNOWN = 0.25  # With a greater relative error than this, the depth counts as unknown.
 _END_DEPTH_M = {False: 0.009, True: 0.015}  # From the shaft's end to the tip; a grasper is longer.
-_END_ERROR_M = 0.004
-_SCALE_ERROR = 0.12
-_FIRST_NOISE, _LEAST_NOISE, _NOISE_MEMORY_S = 0.12, 0.03, 3.0
+_END_ERROR_M = 0.004  # The standard deviation of that.
+_SCALE_ERROR = 0.12  # That of shaft_diameter_m and the focal length together, as a share.
+_FIRST_NOISE = 0.12  # Of a width, as a share, until it has been learned,
+_LEAST_NOISE = 0.03  # which is down to this,
+_NOISE_MEMORY_S = 3.0  # and over this time.
 _ALIKE_S = 0.3  # Frames that are nearer in time err alike, and count as one.
-_OUTLIER = 3.0
+_OUTLIER = 3.0  # Standard deviations, at which a surprise is cut off.
 _UNMEASURED_M2_S = 0.006**2  # With no shaft to measure, the depth is unknown within seconds.
 _SLOPE = 1.4  # Of the tissue, as it may be.
-_RATE_M_S, _RATE_S = 0.002, 1.0  # How fast a tip that stays in its place nears, and for how long.
-_MAX_SCALE, _ANOTHER_SIZE = 1.25, 0.3
-_LEAST_SIZE, _SIZE_SWAY = 0.01, 1.2  # Jaws open and tissue hides, so a size may sway only so far.
-_WINDOW_S, _BLOCK_S, _MIN_BLOCKS = 3.5, 0.2, 8
-_MIN_BASELINE_M, _GOOD_FIX, _BEST_FIX = 0.004, 0.12, 0.1
+_RATE_M_S = 0.002  # How fast a tip that stays in its place nears,
+_RATE_S = 1.0  # and for how long.
+_MAX_SCALE = 1.25  # How much thicker than declared parallax may find a shaft.
+_ANOTHER_SIZE = 0.3  # A log ratio by which it is thinner only if it is another instrument.
+_LEAST_SIZE = 0.01  # In tangents. A smaller box has no size.
+_SIZE_SWAY = 1.2  # Jaws open and tissue hides, so a size may correct a width only by this factor.
+_BLOCK_S = 0.2  # Parallax averages the frames of this time,
+_WINDOW_S = 3.5  # and fits the blocks of this one,
+_MIN_BLOCKS = 8  # if there are so many,
+_MIN_BASELINE_M = 0.004  # and the camera has moved so far.
+_GOOD_FIX = 0.12  # The greatest relative error of a fit that is used.
+_BEST_FIX = 0.1  # No fix is better, since no tip stands quite still.
 
 
 class Depth(NamedTuple):
+    """An estimate of how far away a tip is."""
+
     metres: float
     """Along the camera's axis."""
     error: float
@@ -34,7 +45,8 @@ class Depth(NamedTuple):
 
     @property
     def is_known(self) -> bool:
-        return self.error <= KNOWN
+        """Whether it is sure enough to steer by."""
+        return self.error <= _KNOWN
 
 
 class Reading(NamedTuple):
@@ -54,10 +66,12 @@ class Parallax:
         """Means of the time, the camera's position and the ray."""
 
     def clear(self) -> None:
+        """The tip has moved."""
         self._block.clear()
         self._blocks.clear()
 
     def add(self, time_s: float, position: Array, ray: Array) -> Depth | None:
+        """Take the camera's position and its ray to the tip. Now and then, that gives a fix."""
         self._block.append(np.concatenate([(time_s,), position, ray]))
         if time_s - self._block[0][0] < _BLOCK_S:
             return None
@@ -91,7 +105,7 @@ class Parallax:
         return Depth(1 / inverse / length, math.hypot(error / inverse, _BEST_FIX))
 
 
-class Reach:
+class ReachFilter:
     """A Kalman filter of a distance and its rate, which learns how noisy its readings are."""
 
     def __init__(self, metres: float, spread_m: float) -> None:
@@ -101,6 +115,7 @@ class Reach:
         self._lately = 0.0
 
     def predict(self, elapsed_s: float, usual_rate_m_s: float) -> None:
+        """The rate decays, and wanders by `usual_rate_m_s`."""
         kept = math.exp(-elapsed_s / _RATE_S)
         span_s = _RATE_S * (1 - kept)
         self.metres, self._rate = self.metres + self._rate * span_s, self._rate * kept
@@ -132,7 +147,7 @@ class Reach:
         self.variance *= 1 - gain
 
 
-class Gauge:
+class SizeScale:
     """A box's size says nothing of the distance, but follows its changes better than a width."""
 
     def __init__(self, learning_s: float, memory_s: float) -> None:
@@ -148,17 +163,17 @@ class Gauge:
         return self._size_m / size
 
 
-class Rangefinder:
+class DepthFilter:
     """It filters the tip's reach, its distance from the trocar, which no pan or zoom changes."""
 
     def __init__(self, trocar: Array, diameter_m: float, guess_m: float) -> None:
         """`guess_m` is the reach that serves until something is known."""
         self._trocar, self._diameter_m = trocar, diameter_m
         self._parallax = Parallax()
-        self._reach = Reach(guess_m, 1.0)
+        self._reach = ReachFilter(guess_m, 1.0)
         """Before the scale is applied, so that only the instrument's motion changes it."""
         self._scale, self._scale_variance = 1.0, _SCALE_ERROR**2
-        self._by_widths, self._as_first_seen = Gauge(15.0, 15.0), Gauge(0.3, 60.0)
+        self._by_widths, self._as_first_seen = SizeScale(15.0, 15.0), SizeScale(0.3, 60.0)
         self.reading: Reading | None = None
         """That of the last frame, if it showed the whole working end."""
 
@@ -167,33 +182,34 @@ class Rangefinder:
         self._reach.variance += (_SLOPE * how_far_m) ** 2
         self._parallax.clear()
 
-    def update(
-        self, seen: Sighting, eye: Eye, time_s: float, elapsed_s: float, speed_m_s: float
-    ) -> Depth:
+    def update(self, seen: Measurement, time_s: float, elapsed_s: float, speed_m_s: float) -> Depth:
         """`speed_m_s` is the tip's own, across the view."""
-        reach, start, self.reading = self._reach, eye.position - self._trocar, None
+        reach, start = self._reach, seen.camera.position - self._trocar
+        self.reading = None
         reach.predict(elapsed_s, _RATE_M_S + _SLOPE * speed_m_s)
         if seen.diameters_away:
             depth = seen.diameters_away * self._diameter_m + _END_DEPTH_M[seen.instrument.passive]
             if seen.size > _LEAST_SIZE:
                 ratio = self._by_widths.read(seen.size, depth, elapsed_s) / depth
                 depth *= math.sqrt(min(max(ratio, 1 / _SIZE_SWAY), _SIZE_SWAY))
-            expected = depth_at_reach(start, seen.ray, reach.metres) if reach.readings else depth
+            expected = _depth_at_reach(start, seen.ray, reach.metres) if reach.readings else depth
             reach.measure(_length(start + seen.ray * depth), expected, elapsed_s)
         else:
             reach.variance += _UNMEASURED_M2_S * elapsed_s
-        depth = depth_at_reach(start, seen.ray, reach.metres)
+        depth = _depth_at_reach(start, seen.ray, reach.metres)
         if seen.size > _LEAST_SIZE:
             sized_m = self._as_first_seen.read(seen.size, depth, elapsed_s)
             self.reading = Reading(_length(start + seen.ray * sized_m), depth)
         if seen.instrument.moving:
             self._parallax.clear()
-        elif fix := self._parallax.add(time_s, eye.position, seen.ray):
+        elif fix := self._parallax.add(time_s, seen.camera.position, seen.ray):
             if reach.readings:
                 self._rescale(fix, depth)
             else:
                 depth = fix.metres
-                self._reach = reach = Reach(_length(start + seen.ray * depth), depth * fix.error)
+                self._reach = reach = ReachFilter(
+                    _length(start + seen.ray * depth), depth * fix.error
+                )
         variance = (reach.variance + _END_ERROR_M**2 * bool(reach.readings)) / depth**2
         return Depth(depth * self._scale, math.sqrt(variance + self._scale_variance))
 
@@ -207,6 +223,13 @@ class Rangefinder:
         gain = variance / (variance + fix.error**2)
         self._scale *= math.exp(gain * surprise)
         self._scale_variance = max(variance * (1 - gain), _BEST_FIX**2)
+
+
+def _depth_at_reach(start: Array, ray: Array, reach_m: float) -> float:
+    """Where a ray is `reach_m` from the trocar. `start` is the camera, from the trocar."""
+    square, along = float(ray.dot(ray)), float(start.dot(ray))
+    root = math.sqrt(max(along**2 + square * (reach_m**2 - float(start.dot(start))), 0.0))
+    return max((root - along) / square, MIN_DEPTH_M)
 
 
 def _length(vector: Array) -> float:

@@ -22,8 +22,8 @@ Steering = Literal["tracking", "recall", "hand"]
 """What moves the scope. A jog counts as a hand."""
 
 _DELAYS_S = np.linspace(-0.5, 0.5, 21)  # Beyond camera_delay_s.
-_MAX_GAIN = 3.0
-_MEMORY_S = 2.5
+_MAX_GAIN = 3.0  # The most that is learned, so that a wrong fit cannot stop all motion.
+_MEMORY_S = 2.5  # Of frames: a whole start of the scope, under the longest delay.
 _FRAME_S = 0.025  # Of a quicker camera, not every frame is needed.
 _VERDICT_S = 0.8  # The scope has braked by then, and the latest picture has shown it.
 _NOISE = 0.005  # In image widths. Less is the sway of tissue, or the jitter of a box.
@@ -33,12 +33,12 @@ _SMEAR_MEMORY_S = 5.0  # Wiping the lens takes longer.
 _REACTION_S = 0.3  # From a motion until it has been seen, and the scope has stopped.
 _TRIAL_RAD = 0.015
 """A turn that shows whether the picture goes the right way."""
-_MIN_TRIAL_RAD_S = 0.07
+_MIN_TRIAL_RAD_S = 0.07  # Any slower, and tissue sways as much as the picture moves.
 _ROOM_TO_RETRY = 0.14  # In tangents: twice what a slow trial moves the picture.
-_RETRY_MEMORY_S = 10.0
+_RETRY_MEMORY_S = 10.0  # A second turned picture within this time is a fault.
 _MAX_UNANSWERED_RAD = math.radians(15)
 """The furthest that the scope turns while its target keeps one place in the picture."""
-_SPENT_RAD = 0.002
+_SPENT_RAD = 0.002  # So near to that, the scope stops.
 
 
 class _Point:
@@ -100,7 +100,7 @@ class PictureCheck:
         """`optical` has the camera's axes in the tip's frame. The scene is about `depth_m` away."""
         self._depth_m, self._motion = depth_m, ScopeMotion(optical, depth_m)
         self._background, self._target = _Point(is_instrument=False), _Point(is_instrument=True)
-        self._run, self._by_hand_s = 0.0, -math.inf
+        self._run, self._by_hand_s = 0, -math.inf
         self._delay = len(_DELAYS_S) // 2
         self.gain = 1.0
         """How many times further than expected the picture moves, under a zoom or near tissue."""

@@ -1,59 +1,167 @@
 """The scene: what the planner knows, in the robot's frame."""
 
-import pinocchio as pin
+from dataclasses import replace
 
-from surgatt_ros.control.camera import Camera
+import numpy as np
+from pydantic import Field
+
+from surgatt_ros.control.camera import Camera, CameraSettings
 from surgatt_ros.control.robot import Array, Robot, Tip
+from surgatt_ros.control.scene.correction import Correction, EndedJog
+from surgatt_ros.control.scene.exchange import Exchange
+from surgatt_ros.control.scene.geometry import CameraPose, FieldOfView
 from surgatt_ros.control.scene.picture_check import PictureCheck
 from surgatt_ros.control.scene.poses import Poses
-from surgatt_ros.control.scene.tracks import Tracks
-from surgatt_ros.control.scene.view import Eye, Field
+from surgatt_ros.control.scene.tracks import Track, Tracks
+from surgatt_ros.control.status import FINE, Cause, Reason
 from surgatt_ros.data.observation import Observation
+from surgatt_ros.settings import Direction
+
+_NO_FRAME = Observation(0.0, False, 0.0, (0.5, 0.5), (0.5, 0.5, 0.0, 0.0))
+
+
+class SceneSettings(CameraSettings):
+    """Facts of the set-up that the picture does not tell."""
+
+    retired = ("check_background",)
+
+    tissue_distance_m: float = Field(0.06, ge=0.01, le=0.3)
+    """The work's depth, until that is measured. An error changes only the speed."""
+    shaft_diameter_m: float = Field(0.005, ge=0.002, le=0.015)
+    """Of the thinnest instrument in use. A thicker one seems nearer, which is the safe side."""
+    up: Direction = (0.0, 0.0, 1.0)
+    """The direction in the base frame that should be up in the image."""
+    min_confidence: float = Field(0.25, ge=0, le=1)
+    """A less confident target holds the arm, valid or not."""
+    recorded_images: bool = False
+    """For a recording, which cannot answer the arm: it counts as filmed from the first pose."""
 
 
 class Scene:
     """The scope's poses, the instruments, and whether the picture answers the scope's motion."""
 
-    def __init__(
-        self,
-        robot: Robot,
-        trocar: Array,
-        mount: pin.SE3,
-        shaft_diameter_m: float,
-        tissue_distance_m: float,
-        is_recorded: bool,
-    ) -> None:
-        """`mount` is the optical frame in the tip's. A recording counts as filmed from one pose."""
-        self._optical, self._offset = mount.rotation.copy(), mount.translation.copy()
-        self._trocar, self._is_recorded = trocar, is_recorded
-        self._tissue_distance_m = tissue_distance_m
+    def __init__(self, robot: Robot, trocar: Array, settings: SceneSettings, moves: bool) -> None:
+        """`moves` is false if the planner's commands are withheld from the arm."""
+        self._settings, self._trocar = settings, trocar
+        self.optical: Array = settings.mount.rotation.copy()
+        """The camera's axes in the tip's frame."""
+        self._offset = np.array(settings.camera_offset_m)
+        self.is_checked = moves and not settings.recorded_images
+        """Whether the picture can answer the arm, and so must."""
+        self._lens = Camera((1.0, 1.0))
+        self._field = FieldOfView(self._lens, _NO_FRAME)
         self._first: Tip | None = None
+        self._jog: EndedJog | None = None
+        self.up: Array = np.array(settings.up) / np.linalg.norm(settings.up)
         self.poses = Poses(robot)
-        self.picture = PictureCheck(self._optical, tissue_distance_m)
-        self.tracks = Tracks(trocar, shaft_diameter_m, tissue_distance_m)
-        self.eye: Eye | None = None
-        """The camera, at the last frame's exposure."""
+        self.picture = PictureCheck(self.optical, settings.tissue_distance_m)
+        self.tracks = Tracks(trocar, settings.shaft_diameter_m, settings.tissue_distance_m)
+        self.exchange = Exchange()
+        self.correction = Correction()
+        self.frame = _NO_FRAME
+        """The last one whose target may steer, stamped with its exposure."""
+        self.tip = robot.tip(robot.home)
+        """Where the commands so far take the scope."""
+        self.is_panning = False
+        """Whether the scope is on its way to the last view."""
+        self.intention = ""
+        """The primary intention's label, or empty if none is known."""
 
-    def apparent_depth_m(self, tip: Tip) -> float:
-        """The depth at which a point moves in the picture as far as it has been seen to."""
-        insertion_m, depth_m = max(tip.insertion(self._trocar), 0.0), self._tissue_distance_m
-        nearer = (self.picture.gain - 1) * (insertion_m + depth_m) / (insertion_m + 1e-3)
-        return depth_m / (1 + nearer)
+    @property
+    def time_s(self) -> float:
+        """When the last frame was exposed."""
+        return self.frame.stamp_s
+
+    @property
+    def instruments(self) -> list[Track]:
+        """Those in view, and those that have lately left it."""
+        return self.tracks.all
+
+    @property
+    def work(self) -> Track | None:
+        """The instrument that had the attention last."""
+        return self.tracks.work
+
+    @property
+    def camera(self) -> CameraPose:
+        """Where the commands so far take the camera."""
+        return self.camera_at(self.tip)
+
+    @property
+    def is_correcting(self) -> bool:
+        """Whether the frames have yet to show where a jog has left the view."""
+        return self._jog is not None
+
+    def camera_at(self, tip: Tip) -> CameraPose:
+        """The camera on a scope that lies so."""
+        position = tip.position + tip.rotation.dot(self._offset)
+        return CameraPose(position, tip.rotation.dot(self.optical), self._field)
+
+    def locate(self, place: tuple[float, float], age_s: float = 0.0) -> Array:
+        """The point that showed at this place of the image, so long before the last frame.
+
+        It lies at the depth at which a point moves in the picture as far as it has been seen to.
+        """
+        tip = self._filmed_from(self.time_s - age_s)
+        insertion_m = max(tip.insertion(self._trocar), 0.0)
+        usual_m = self._settings.tissue_distance_m
+        nearer = (self.picture.gain - 1) * (insertion_m + usual_m) / (insertion_m + 1e-3)
+        camera, ray = self.camera_at(tip), (*self._lens.ray(*place).tolist(), 1.0)
+        return np.asarray(camera.position + camera.rotation.dot(ray) * (usual_m / (1 + nearer)))
+
+    def observe(self, frame: Observation, lens: Camera) -> Cause:
+        """Take a frame, stamped with its exposure. Returns why it must not steer, if so."""
+        hold = self._why_not_to_steer(frame, lens)
+        if not self.poses:
+            return hold
+        self._lens, self._field = lens, FieldOfView(lens, frame)
+        camera = self.camera_at(self._filmed_from(frame.stamp_s))
+        # A recall must know of every instrument, even while none has the attention.
+        self.tracks.update(replace(frame, valid=False) if hold else frame, lens, camera)
+        if self.work and not hold:
+            self.frame = frame
+            self.exchange.update(self.work)
+            self._take_correction(self.work)
+        return hold
+
+    def on_jog(self, time_s: float, rolls: bool, zooms: bool) -> None:
+        """The surgeon is correcting the view."""
+        last = self._jog or EndedJog(time_s, has_rolled=False, has_zoomed=False)
+        self._jog = EndedJog(time_s, last.has_rolled or rolls, last.has_zoomed or zooms)
+
+    def drop_correction(self) -> None:
+        """Forget what jogs have shown."""
+        self.correction, self._jog = Correction(), None
 
     def forget_time(self) -> None:
         """The clock has jumped."""
         self.poses.clear()
         self.picture.forget_time()
 
-    def exposed_from(self, stamp_s: float) -> Tip:
+    def _why_not_to_steer(self, frame: Observation, lens: Camera) -> Cause:
+        if self.is_checked:
+            self.picture.on_background(frame, lens)
+        if not frame.valid:
+            return Cause(Reason.TARGET_INVALID, f"Perception says {frame.reason or 'nothing'}.")
+        if frame.confidence < self._settings.min_confidence:
+            return Cause(Reason.TARGET_UNCONFIDENT)
+        return self.picture.on_target(frame, lens) if self.is_checked else FINE
+
+    def _exposed_from(self, stamp_s: float) -> Tip:
         """The tip when the frame with this stamp was truly exposed, as far as that is known."""
         return self.poses.at(stamp_s - max(self.picture.delay_s, 0.0))
 
-    def observe(self, target: Observation, camera: Camera) -> None:
-        """Take a frame's instruments."""
-        tip = self.exposed_from(target.stamp_s)
-        self._first = self._first or tip
-        tip = self._first if self._is_recorded else tip
-        position = tip.position + tip.rotation @ self._offset
-        self.eye = Eye(position, tip.rotation @ self._optical, Field(camera, target))
-        self.tracks.update(target, camera, self.eye)
+    def _filmed_from(self, stamp_s: float) -> Tip:
+        if not self._settings.recorded_images:
+            return self._exposed_from(stamp_s)
+        self._first = self._first or self._exposed_from(stamp_s)
+        return self._first
+
+    def _take_correction(self, work: Track) -> None:
+        if self._jog and self._jog.is_shown(self.time_s):
+            camera = self.camera_at(self._exposed_from(self.time_s))
+            work_m = None if work.withdrawal.is_sure or self.exchange.is_awaited else work.tip_m
+            self.correction = self._jog.result(
+                self.correction, camera, self.up, work_m, self.time_s
+            )
+            self._jog = None

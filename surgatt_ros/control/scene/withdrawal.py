@@ -1,4 +1,4 @@
-"""Whether an instrument is on its way out, or in.
+"""Whether an instrument is on its way out.
 
 One that is withdrawn runs up its own shaft in the picture, and comes nearer. One that works its
 way towards its port runs along the same line, and does not. So the test is of the rise over the
@@ -9,19 +9,29 @@ import math
 from dataclasses import dataclass
 
 from surgatt_ros.control.scene.depth import Reading
-from surgatt_ros.control.scene.view import Place, unit
+from surgatt_ros.control.scene.geometry import Place, ramp, unit
 
-_STEP, _BEGUN, _LONGEST = 0.02, 0.06, 0.32  # Image widths up the shaft.
-_ASIDE, _ASIDE_SHARE = 0.04, 0.4
-# The rise, in depths for each image width: its mean and spread. Tissue may slope either way.
-_ON_TISSUE, _WITHDRAWN = (0.0, 0.35), (1.05, 0.25)
+_STEP = 0.02  # In image widths up the shaft: the trail has a mark for each.
+_BEGUN = 0.06  # A shorter run is a stroke of the work.
+_LONGEST = 0.32  # So much of a run is judged.
+_ASIDE = 0.04  # A run may stray so far from the shaft's line,
+_ASIDE_SHARE = 0.4  # and by this share of its length.
+# The rise, in depths for each image width: its mean and spread, fitted on a simulated hook.
+_ON_TISSUE = (0.0, 0.35)
+_WITHDRAWN = (1.05, 0.25)
 _NOISE = 0.04  # Of a reading, in depths.
 _BUMP = 0.06  # Depths. A hand's strokes and the tissue's folds hide the rise of a short run.
 _ASKEW = 0.18  # Radians between a withdrawal and the shaft, as they are seen.
-_LIKELY, _SURE = 0.5, 2.5  # Log odds.
-_QUICK, _QUICKEST, _QUICK_ODDS, _SPEED_S = 0.25, 0.4, 2.0, 0.25  # Image widths a second.
-_PAUSE_S, _REST_S = 1.5, 6.0
-_SHAFT_S, _NOISE_S, _MEMORY_S = 0.4, 0.15, 0.9
+_LIKELY = 0.5  # The log odds of a withdrawal that is likely,
+_SURE = 2.5  # and of one that is sure.
+_QUICK = (0.25, 0.4)  # Widths a second, between which a run becomes too quick for work,
+_QUICK_ODDS = 2.0  # which adds these log odds.
+_SPEED_S = 0.25  # The time constant of that speed,
+_SHAFT_S = 0.4  # and of the shaft's direction.
+_NOISE_S = 0.15  # Readings that are nearer in time count as one.
+_MEMORY_S = 0.9  # Of a mark's mean.
+_PAUSE_S = 1.5  # A run is over after so long a pause,
+_REST_S = 6.0  # or after this one, if it looked like a withdrawal.
 
 
 @dataclass
@@ -33,11 +43,11 @@ class _Mark:
     measured_s: float = 0.0
 
 
-class Passage:
+class Withdrawal:
+    """The evidence that one instrument is being drawn out."""
+
     def __init__(self) -> None:
-        self.is_leaving = False
-        self.is_arriving = False
-        """Its owner sets this. It ends when the instrument has paused."""
+        self.is_sure = False
         self._shaft = 0j
         self._way = 0j
         """The tip's travel up the shaft, and across it as the imaginary part."""
@@ -47,14 +57,20 @@ class Passage:
         self._last: Reading | None = None
 
     @property
-    def may_be_leaving(self) -> bool:
+    def is_possible(self) -> bool:
         """It is on its way up the shaft, and is not known to keep to the tissue."""
         least = -_SURE if self._unmeasured_s < _SHAFT_S else -1  # No more will be learnt.
-        return self._run > _BEGUN and self._odds > least and self._paused_s < _PAUSE_S
+        return self._run > _BEGUN and self._odds > least and not self.has_paused
 
     @property
-    def is_likely_leaving(self) -> bool:
+    def is_likely(self) -> bool:
+        """It rises as it goes, but not yet beyond doubt."""
         return self._odds > _LIKELY
+
+    @property
+    def has_paused(self) -> bool:
+        """It has not moved along its shaft lately."""
+        return self._paused_s >= _PAUSE_S
 
     def update(self, step: Place, shaft: Place, reading: Reading | None, elapsed_s: float) -> None:
         """`step` is the tip's own motion, without the scope's."""
@@ -74,22 +90,20 @@ class Passage:
             mark.reach_m += (reading.reach_m - mark.reach_m) * elapsed_s / mark.measured_s
             self._last = reading
         self._run = (here - min(self._trail)) * _STEP
-        haste = min(max((self._speed - _QUICK) / (_QUICKEST - _QUICK), 0.0), 1.0) * _QUICK_ODDS
+        haste = ramp(self._speed, *_QUICK) * _QUICK_ODDS
         self._odds = self._weigh() + haste if self._run > _BEGUN else 0.0
-        self.is_leaving = self._run > _BEGUN and self._odds > (-1 if self.is_leaving else _SURE)
-        self.is_arriving &= self._paused_s < _PAUSE_S
+        self.is_sure = self._run > _BEGUN and self._odds > (-1 if self.is_sure else _SURE)
 
     def _prune(self, here: int) -> None:
         """Keep the straight run that has led here, from where the work last was."""
-        longest = math.inf if self.is_leaving or self.is_likely_leaving else _LONGEST
+        longest = math.inf if self.is_sure or self.is_likely else _LONGEST
         if self._paused_s > (_REST_S if self._odds > 0 else _PAUSE_S):
             longest = _STEP
         kept = {}
         for index in sorted(self._trail, reverse=True):
             back, mark = (here - index) * _STEP, self._trail[index]
-            if back > longest or abs(mark.aside - self._way.imag) > _ASIDE + _ASIDE_SHARE * abs(
-                back
-            ):
+            is_aside = abs(mark.aside - self._way.imag) > _ASIDE + _ASIDE_SHARE * abs(back)
+            if back > longest or is_aside:
                 if back > 0:
                     break
             elif back > -_BEGUN:

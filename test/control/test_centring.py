@@ -1,14 +1,14 @@
+import measures
 import numpy as np
 import pytest
+from episodes import run_episode
+from rig import Rig
 
 from surgatt_ros.control.status import PlannerState, Reason
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.episodes import run_episode
-from surgatt_ros.sim.rig import Rig
 
 
 def pressed(robot="lbr_med7", **options):
-    rig = Rig(robot, **options)
+    rig = Rig(robot, assistant=False, **options)
     rig.press()
     return rig
 
@@ -38,7 +38,7 @@ def test_step_settles_level_and_on_the_trocar(robot, options):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_no_episode_breaks_a_limit(seed):
-    rig = run_episode(seed)
+    rig = run_episode(seed, assistant=bool(seed % 2))
     assert measures.violations(rig) == []
     assert measures.rcm_error_m(rig) < 2e-4
     assert measures.tip_speeds(rig)[-1] < 5e-4
@@ -66,7 +66,8 @@ def test_motion_takes_out_a_small_trocar_offset_and_a_tilt():
     rig.put_tool(0.4, 0)
     rig.run(2)
     assert rig.trace.tips[-1].rcm_error(rig.planner.trocar) < 1e-4
-    assert abs(rig.planner.servo.horizon_error(rig.trace.tips[-1])) < 0.01
+    scene = rig.planner.scene
+    assert abs(scene.camera_at(rig.trace.tips[-1]).roll_rad(scene.up)) < 0.01
 
 
 def test_vertical_scope_does_not_spin():
@@ -83,7 +84,7 @@ def test_vertical_scope_does_not_spin():
     [(False, 0.1, 0.0899, 0.0901), (True, 0.1, 0.12, 0.14), (True, 0.035, 0.06, 0.075)],
 )
 def test_zoom_is_opt_in_and_follows_the_box(auto_zoom, depth, low, high):
-    rig = pressed(auto_zoom=auto_zoom)
+    rig = pressed(auto_zoom=auto_zoom, max_zoom_in_m=0.05)
     rig.put_tool(0, 0, depth)
     rig.run(6)
     assert low < insertion(rig) < high

@@ -1,0 +1,90 @@
+"""Insertion that gives a view its distance, and keeps off the work whatever the view asks."""
+
+import math
+
+from surgatt_ros.control.follower.pan import Subject
+from surgatt_ros.control.follower.settings import FollowerSettings
+from surgatt_ros.control.robot import Array
+from surgatt_ros.control.scene.scene import Scene
+from surgatt_ros.control.view import Urgency, View
+
+_GAIN_HZ = 1.2  # The rate at which the last of the error decays.
+_START = 0.35  # The log ratio of the depth to the wanted one that starts a zoom,
+_DWELL_S = 2.0  # once it has lasted so long.
+_ALONG = 0.25  # The ratio that starts one along with a pan,
+_WIDEN = 0.05  # and that to the least distance which does.
+_WORTH_M = 0.005  # No zoom is shorter,
+_ARRIVED_M = 0.0015  # and each ends this short of its goal.
+_CREEP_M_S = 0.001  # The least speed, so that it ends.
+_NEAR_PLACE = 0.15  # In image widths. A pan must be this near its end before the scope inserts,
+_STEADY = 0.08  # and the point slower than this, in widths a second.
+_SIGMAS = 2.0  # Of the depth, to spare.
+_LIMIT_MARGIN_M = 0.002  # From each end of the insertion range.
+_MOVED_BY_HAND_M = 0.003  # More than a stop for safety coasts.
+
+
+class Zoom:
+    """It does nothing unless auto_zoom is on."""
+
+    def __init__(self, settings: FollowerSettings, trocar: Array) -> None:
+        self._settings, self._trocar = settings, trocar
+        self._direction = 0  # 1 while it inserts, and -1 while it retracts.
+        self._off_s = 0.0
+        self._placed_m = self._last_m = -1.0
+        self.pan_share = 1.0
+        """Of a pan's speed. The scope backs off before it turns towards work that is too near."""
+
+    def stop(self) -> None:
+        """End the zoom, and its dwell."""
+        self._direction, self._off_s, self.pan_share = 0, 0.0, 1.0
+
+    def note(self, insertion_m: float) -> None:
+        """Call in each cycle of tracking. What changed the insertion between them was a person."""
+        if abs(insertion_m - self._last_m) > _MOVED_BY_HAND_M:
+            self._placed_m = insertion_m
+        self._last_m = insertion_m
+
+    def speed(
+        self, view: View, subject: Subject, scene: Scene, is_panning: bool, frame_s: float
+    ) -> float:
+        """The wanted speed of insertion, in m/s."""
+        if not self._settings.auto_zoom or view.distance_m is None:
+            self.stop()
+            return 0.0
+        if view.urgency is Urgency.RELUCTANT and not self._direction:
+            return 0.0
+        depth_m, wanted_m = subject.depth_m, max(view.distance_m, view.least_distance_m)
+        is_placed = not is_panning or abs(subject.place - view.place) < _NEAR_PLACE
+        may_insert = is_placed and abs(subject.drift) < _STEADY
+        ahead_m = depth_m - wanted_m if may_insert else min(depth_m - wanted_m, 0.0)
+        ahead_m, is_crowded = self._allowed(ahead_m, scene)
+
+        ratio = abs(math.log(depth_m / wanted_m))
+        self._off_s = self._off_s + frame_s if ratio > _START else 0.0
+        is_narrow = view.least_distance_m > depth_m * math.exp(_WIDEN)
+        is_due = self._off_s > _DWELL_S or (is_panning and (ratio > _ALONG or is_narrow))
+        if ahead_m * self._direction < _ARRIVED_M:
+            self._direction = 0
+        if not self._direction and abs(ahead_m) > _WORTH_M and (is_due or is_crowded):
+            self._direction = 1 if ahead_m > 0 else -1
+        return self._direction * max(abs(ahead_m) * _GAIN_HZ, _CREEP_M_S)
+
+    def _allowed(self, ahead_m: float, scene: Scene) -> tuple[float, bool]:
+        """As much of an advance as there is room for, and whether the work is too near already."""
+        settings, work, insertion_m = self._settings, scene.work, self._last_m
+        shallowest_m = settings.insertion_range_m[0] + _LIMIT_MARGIN_M
+        deepest_m = settings.insertion_range_m[1] - _LIMIT_MARGIN_M
+        room_m = min(deepest_m, self._placed_m + settings.max_zoom_in_m) - insertion_m
+        retreat_m, self.pan_share = 0.0, 1.0
+        if work and work.depth.is_known:
+            gap_m = math.dist(work.tip_m.tolist(), self._trocar.tolist()) - insertion_m
+            stand_off_m, error = settings.min_tissue_distance_m, work.depth.error
+            room_m = min(room_m, gap_m - stand_off_m / (1 - _SIGMAS * error))
+            # A surgeon who jogs in close is not pushed back out.
+            least_m = min(stand_off_m, 0.5 * (scene.correction.distance_m or math.inf))
+            sure_m = gap_m * (1 - error)
+            if sure_m < least_m and insertion_m > shallowest_m + _LIMIT_MARGIN_M:
+                retreat_m = least_m - sure_m + _WORTH_M
+                self.pan_share = max(0.0, sure_m / stand_off_m) ** 2
+        ahead_m = min(ahead_m, -retreat_m or max(room_m, 0.0))
+        return max(ahead_m, min(shallowest_m - insertion_m, 0.0)), retreat_m > 0

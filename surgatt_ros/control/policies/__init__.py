@@ -1,0 +1,1 @@
+"""Policies: where the scope should look."""
