@@ -5,8 +5,8 @@ import numpy as np
 import pinocchio as pin
 import pytest
 from assisting import Hand, Theatre
-from surgatt_ros.control.follower.smoothing import AT_REST, JerkLimiter
 
+from surgatt_ros.control.follower.smoothing import AT_REST, JerkLimiter
 from surgatt_ros.control.planning.orders import PEDAL_PATIENCE_S
 from surgatt_ros.control.status import Reason
 

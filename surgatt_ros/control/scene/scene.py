@@ -102,12 +102,10 @@ class Scene:
 
         It lies at the depth at which a point moves in the picture as far as it has been seen to.
         """
-        tip = self._filmed_from(self.time_s - age_s)
-        insertion_m = max(tip.insertion(self._trocar), 0.0)
-        usual_m = self._settings.tissue_distance_m
-        nearer = (self.picture.gain - 1) * (insertion_m + usual_m) / (insertion_m + 1e-3)
-        camera, ray = self.camera_at(tip), (*self._lens.ray(*place).tolist(), 1.0)
-        return np.asarray(camera.position + camera.rotation.dot(ray) * (usual_m / (1 + nearer)))
+        camera = self.camera_at(self._filmed_from(self.time_s - age_s))
+        ray = camera.rotation.dot((*self._lens.ray(*place).tolist(), 1.0))
+        depth_m = self._settings.tissue_distance_m / self.tracks.nearness
+        return np.asarray(camera.position + ray * depth_m)
 
     def observe(self, frame: Observation, lens: Camera) -> Cause:
         """Take a frame, stamped with its exposure. Returns why it must not steer, if so."""
@@ -115,7 +113,10 @@ class Scene:
         if not self.poses:
             return hold
         self._lens, self._field = lens, FieldOfView(lens, frame)
-        camera = self.camera_at(self._filmed_from(frame.stamp_s))
+        tip = self._filmed_from(frame.stamp_s)
+        camera, insertion_m = self.camera_at(tip), max(tip.insertion(self._trocar), 1e-3)
+        lever = 1 + self._settings.tissue_distance_m / insertion_m
+        self.tracks.nearness = 1 + (self.picture.gain - 1) * lever
         # A recall must know of every instrument, even while none has the attention.
         self.tracks.update(replace(frame, valid=False) if hold else frame, lens, camera)
         if self.work and not hold:

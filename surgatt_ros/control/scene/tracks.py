@@ -72,8 +72,8 @@ class Track:
         up_shaft = seen.camera.rotation.dot((seen.shaft.real, seen.shaft.imag, -_SHAFT_SLOPE))
         return (tips[:, None] + _SHAFT_M * up_shaft * bool(seen.shaft)).reshape(-1, 3)
 
-    def update(self, seen: Measurement, time_s: float) -> None:
-        """Take a frame that shows it."""
+    def update(self, seen: Measurement, time_s: float, nearness: float) -> None:
+        """Take a frame that shows it. A depth that is only a guess is divided by `nearness`."""
         camera, elapsed_s = seen.camera, max(time_s - self.seen_s, _MIN_FRAME_S)
         if elapsed_s > _GAP_S:
             self.velocity_m_s = self.drift_m_s = np.zeros(3)
@@ -90,9 +90,10 @@ class Track:
         self.depth = self._depths.update(seen, time_s, elapsed_s, speed_m_s)
 
         # A new depth slides the tip along its line of sight, and is no motion.
+        depth_m = self.depth.metres / (1.0 if self.depth.is_known else nearness)
         expected = self.tip_m + self.velocity_m_s * elapsed_s - camera.position
-        expected *= self.depth.metres / camera.project(camera.position + expected)[1]
-        surprise = seen.ray * self.depth.metres - expected
+        expected *= depth_m / camera.project(camera.position + expected)[1]
+        surprise = seen.ray * depth_m - expected
         kept = 0.0 if is_jump else math.exp(-elapsed_s / _FILTER_S)
         self.tip_m = camera.position + expected + surprise * (1 - kept**2)
         velocity = (self.velocity_m_s + surprise * ((1 - kept) ** 2 / elapsed_s)) * (not is_jump)
@@ -128,6 +129,8 @@ class Tracks:
         self.all: list[Track] = []
         self.work: Track | None = None
         """The one that had the attention last."""
+        self.nearness = 1.0
+        """How many times nearer than its guess a point moves as the picture has been seen to."""
         self._reach_m: float | None = None  # Of the last work whose depth was known.
         self._time_s = 0.0
 
@@ -162,7 +165,7 @@ class Tracks:
         for seen in measurements:
             if track := _match(seen, free, present):
                 free.remove(track)
-                track.update(seen, time_s)
+                track.update(seen, time_s, self.nearness)
             else:
                 assumed = seen.camera.position + seen.ray * self._guess_m
                 reach_m = self._reach_m or math.dist(assumed.tolist(), self._trocar.tolist())
