@@ -13,24 +13,35 @@ from surgatt_ros.control.status import Cause, HolderState, Now, Reason
 from surgatt_ros.data import topics
 from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import HolderCommand, HolderStatus
-from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run, take
+from surgatt_ros.nodes.common.base import (
+    ERROR,
+    NEWEST,
+    OK,
+    PRESSES,
+    RELIABLE,
+    WARN,
+    Health,
+    run,
+    waiting,
+)
 from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
-from surgatt_ros.nodes.common.conversions import command_reader, to_header
-from surgatt_ros.nodes.common.outputs import OutputSettings
-from surgatt_ros.nodes.common.planner_parameters import follow_planner
-from surgatt_ros.nodes.common.wire import Reader
+from surgatt_ros.nodes.common.conversions import from_command, to_header
+from surgatt_ros.nodes.common.parameters import follow_planner
 from surgatt_ros.nodes.driver.link import DriverLink
+from surgatt_ros.nodes.driver.outputs import OutputSettings
 
-_CLOSING_S = 1.5
-_PRIORITY = 45
-_PATIENCE = 1.5  # So that a command which is on time comes before the timer.
+_CLOSING_S = 1.5  # Enough to brake, and well within the time that a launch gives a node to end.
+_PRIORITY = 45  # Above the planner's, and below the 50 that the manual asks to be allowed.
+_PATIENCE = 1.5  # Periods. So that a command which is on time comes before the timer.
 
 
 class HolderNodeSettings(OutputSettings, HolderSettings, JointSettings):
-    pass
+    """The holder's parameters."""
 
 
 class HolderNode(ControlNode):
+    """Runs a `Holder` on the arm's topics."""
+
     def __init__(self) -> None:
         super().__init__("holder")
         self._own = self.own_parameters()
@@ -46,20 +57,20 @@ class HolderNode(ControlNode):
         self._statuses = self.create_publisher(HolderStatus, topics.HOLDER_STATUS, RELIABLE)
         self._lags = self.create_publisher(Float64MultiArray, topics.HOLDER_LAGS, RELIABLE)
         self.listen_to_joints(settings.joint_states_topic, holder.on_joints)
-        pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
+        pedal = self.poll(self.create_subscription(Bool, topics.PEDAL, self._on_pedal, PRESSES))
         self.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
         self._only_one = {
             self._statuses.topic_name: Reason.SECOND_HOLDER,
             pedal.topic_name: Reason.SECOND_PEDAL,
         }
-        self._read = Reader(HolderCommand, command_reader)
         self._commands = self.create_subscription(
-            HolderCommand, topics.COMMAND, self._on_command, NEWEST, raw=True
+            HolderCommand, topics.COMMAND, self._on_command, NEWEST
         )
         follow_planner(self, self._on_planners_limits)
         self.start_cycling(1 / settings.rate_hz, _PATIENCE)
 
     def health(self) -> Health:
+        """The state, the limits in force and, while idle, what a press would run into."""
         holder = self._holder
         figures = {"state": holder.state.name, "reason_code": int(holder.cause.reason)}
         figures |= holder.guard.limits.model_dump(include=set(CheckedLimits.model_fields))
@@ -78,15 +89,18 @@ class HolderNode(ControlNode):
             self._link.send(setpoint)
 
     def on_bad_message(self, problem: str) -> None:
+        """It is a fault."""
         self._holder.fail(Cause(Reason.NON_FINITE, problem))
 
     def on_timer(self) -> None:
-        if waiting := take(self._commands):
-            self._commands.callback(waiting[0])
+        """A command that waits behind the timer is not late."""
+        if command := next(waiting(self._commands), None):
+            self._commands.callback(command)
         else:
             self.run_cycle()
 
     def cycle(self, now: Now) -> None:
+        """Send the next setpoint, and then any status."""
         holder = self._holder
         self._link.update(now)
         if setpoint := holder.step(now):
@@ -108,8 +122,8 @@ class HolderNode(ControlNode):
             if holder.has_arm:
                 self._lags.publish(Float64MultiArray(data=holder.lags_s.tolist()))
 
-    def _on_command(self, data: bytes) -> None:
-        self._holder.on_command(self._read(data), self.now())
+    def _on_command(self, message: HolderCommand) -> None:
+        self._holder.on_command(from_command(message), self.now())
         self.wake()
 
     def _on_pedal(self, message: Bool) -> None:
@@ -126,6 +140,7 @@ class HolderNode(ControlNode):
 
 
 def main() -> None:
+    """The executable `holder_node`."""
     run(HolderNode, _PRIORITY)
 
 

@@ -32,7 +32,7 @@ from surgatt_ros.data.frames.streams import FrameDecoder, is_packet
 from surgatt_ros.errors import InputError, SurgattError
 from surgatt_ros.nodes.common.base import ERROR, OK, WARN, BaseNode, Health, keeping, run
 from surgatt_ros.nodes.common.images import ImageSettings, keep_freed_memory, to_bytes
-from surgatt_ros.nodes.common.parameter_watch import STANDARD_NODES, MaskWatch
+from surgatt_ros.nodes.common.parameters import STANDARD_NODES, MaskWatch
 from surgatt_ros.settings import Settings
 
 OUTPUTS = {

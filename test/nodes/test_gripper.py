@@ -3,12 +3,14 @@
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 from probing import probing
 from sensor_msgs.msg import JointState
 
 from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.status import Now
 from surgatt_ros.nodes.common.control_node import ControlNode
 from surgatt_ros.nodes.common.conversions import to_header
 
@@ -49,6 +51,30 @@ def test_cycle_gets_the_newest_message_of_each_device(shared):
         assert probe.until(has_both, send)
     finally:
         node.destroy_node()
+
+
+def test_pause_within_a_cycle_is_no_silence_of_the_joints(shared):
+    """A second passes after the joints are taken, in which the arm would report again."""
+    (probe, send), ages_s = shared, []
+    clock = SimpleNamespace(time_s=0.0, heard_s=0.0)
+
+    class Paused(ControlNode):
+        def now(self):
+            return Now(clock.time_s, clock.time_s)
+
+        def cycle(self, now):
+            ages_s.append(now.steady_s - clock.heard_s)
+
+    def hear_and_pause(_names, _positions, _stamp_s, now):
+        clock.heard_s, clock.time_s = now.steady_s, now.steady_s + 1
+
+    node = Paused("paused")
+    try:
+        node.listen_to_joints("joint_states", hear_and_pause)
+        probe.until(lambda: clock.time_s, lambda: (send(), node.run_cycle()))
+    finally:
+        node.destroy_node()
+    assert max(ages_s) <= 0
 
 
 def test_doctor_judges_the_arms_messages_alone(shared):

@@ -32,7 +32,7 @@ def latest(planner):
     plan = planner.step(now)
     status = conversions.to_planner_status(planner, plan)
     status.has_target, status.target.z = True, -0.15
-    command = conversions.to_command(plan, robot.base_frame, Time())
+    command = conversions.CommandWriter(robot.base_frame)(plan, Time())
     command.twist.angular.x = 0.1
     circle = {"content_x": 0.5, "content_y": 0.5, "content_radius_x": 0.5, "content_radius_y": 0.5}
     return {

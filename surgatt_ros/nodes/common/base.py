@@ -6,7 +6,7 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,7 +24,7 @@ from surgatt_ros.control.status import Now
 from surgatt_ros.data import topics
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.common.hosting import Beat, executor_for, spin_once
-from surgatt_ros.nodes.common.parameter_files import let_later_files_win
+from surgatt_ros.nodes.common.parameters import let_later_files_win
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE, local_dds_profile
 from surgatt_ros.settings import Settings, flatten, nest
 
@@ -36,6 +36,10 @@ def keeping(count: int) -> QoSProfile:
 
 NEWEST = keeping(1)
 """It never builds a queue."""
+EVERY = keeping(200)
+"""For small messages of which none should be skipped."""
+PRESSES = keeping(10)
+"""For a pedal that is polled: a press that follows its release within one cycle still counts."""
 RELIABLE = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
 """For small messages: it matches any subscriber."""
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -48,6 +52,8 @@ Health = tuple[bytes, str, Mapping[str, Any]]
 
 
 class BaseNode(Node):
+    """A node that reports its health once a second, and that no message can end."""
+
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         let_later_files_win(self, self.own_parameters())
@@ -59,6 +65,7 @@ class BaseNode(Node):
         self.create_timer(1.0, self.publish_diagnostics, clock=self._steady_clock)
 
     def health(self) -> Health:
+        """What the node says on /diagnostics."""
         return OK, "", {}
 
     def close(self) -> None:
@@ -96,6 +103,7 @@ class BaseNode(Node):
         self._subscriptions.remove(subscription)
 
     def own_parameters(self) -> dict[str, Any]:
+        """The node's parameters, without those that ROS gives every node."""
         found = self.get_parameters_by_prefix("").items()
         return {name: p.value for name, p in found if not is_ros_own(name)}
 
@@ -121,20 +129,31 @@ class BaseNode(Node):
         return settings
 
     def now(self) -> Now:
+        """The steady and the stamping clock. With `use_sim_time`, both read /clock."""
         if self._simulated:
-            return Now(*[self.get_clock().now().nanoseconds / 1e9] * 2)
+            time_s = self.get_clock().now().nanoseconds / 1e9
+            return Now(time_s, time_s)
         return Now(time.monotonic(), time.time())
 
     def every(self, period_s: float, callback: Callable[[], None]) -> Beat:
         """Call back on the clock that `now().steady_s` reads."""
         beat = Beat(period_s, callback)
+
+        def on_timer() -> None:
+            # An `EventsExecutor` may call a timer twice in a period, and would then skip the next.
+            if timer.time_until_next_call() > timer.timer_period_ns:
+                timer.reset()
+            else:
+                callback()
+
         if self._simulated:
-            self.create_timer(period_s, callback)
+            timer = self.create_timer(period_s, on_timer)
         else:
             self.beats.append(beat)
         return beat
 
     def publish_diagnostics(self) -> None:
+        """Publish `health`, and log a problem once."""
         level, sentence, figures = self.health()
         if self._simulated and not self.get_clock().now().nanoseconds:
             level, sentence = WARN, "Waiting for /clock, because use_sim_time is true."
@@ -156,7 +175,16 @@ def take(subscription: Any) -> Any:
     return subscription.handle.take_message(subscription.msg_type, subscription.raw)
 
 
+def waiting(subscription: Any) -> Iterator[Any]:
+    """Take the messages that wait, oldest first. A flood ends at the depth of the queue."""
+    for _ in range(subscription.qos_profile.depth):
+        if not (taken := take(subscription)):
+            return
+        yield taken[0]
+
+
 def is_ros_own(parameter: str) -> bool:
+    """Whether ROS gives every node this parameter."""
     return parameter.startswith(_ROS_OWN)
 
 

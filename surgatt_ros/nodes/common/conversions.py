@@ -1,21 +1,20 @@
 """Between the control core's objects and ROS messages."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pinocchio as pin
 from builtin_interfaces.msg import Duration, Time
-from geometry_msgs.msg import Point, Pose, Quaternion, Twist, Vector3
-from sensor_msgs.msg import CameraInfo, JointState
+from geometry_msgs.msg import Point, Pose, Quaternion
+from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Command
 from surgatt_ros.control.robot import Array
+from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.msg import HolderCommand, PlannerStatus
-from surgatt_ros.nodes.common.wire import Layout, Numbers
 
 if TYPE_CHECKING:  # The other nodes start sooner without the planner's solver.
     from surgatt_ros.control.planning.planner import Plan, Planner
@@ -26,102 +25,70 @@ def split(time_s: float) -> tuple[int, int]:
     return divmod(round(time_s * 1e9), 10**9)
 
 
-def _split(time_s: float) -> dict[str, int]:
-    return dict(zip(("sec", "nanosec"), split(time_s), strict=True))
-
-
-def _xyz(values: Array) -> dict[str, float]:
-    return dict(zip("xyzw", values.tolist(), strict=False))
+def set_time(field: Time | Duration, time_s: float) -> None:
+    """Fill a message's stamp or duration."""
+    field.sec, field.nanosec = split(time_s)
 
 
 def to_header(stamp_s: float, frame: str = "") -> Header:
-    return Header(stamp=Time(**_split(stamp_s)), frame_id=frame)
+    """A header with this stamp and `frame_id`."""
+    header = Header(frame_id=frame)
+    set_time(header.stamp, stamp_s)
+    return header
 
 
 def from_camera_info(message: CameraInfo) -> Camera | None:
+    """The model of the part of the image that is sent, or None if the camera is uncalibrated."""
     roi = message.roi
     window = (roi.x_offset, roi.y_offset, roi.width or message.width, roi.height or message.height)
     return Camera.from_info(message.k, message.d, message.distortion_model, window)
 
 
-def to_command(plan: "Plan", base_frame: str, source_stamp: Time) -> HolderCommand:
-    command = plan.command
-    braking = zip(
-        command.braking_times_s.tolist(), command.braking_velocities.tolist(), strict=True
-    )
-    return HolderCommand(
-        header=to_header(command.stamp_s, base_frame),
-        planner_id=command.planner_id,
-        activation=command.activation,
-        released=command.released,
-        source_stamp=source_stamp,
-        joint_names=command.joint_names,
-        joint_velocities=command.velocities.tolist(),
-        twist=Twist(
-            linear=Vector3(**_xyz(plan.twist[:3])), angular=Vector3(**_xyz(plan.twist[3:]))
-        ),
-        braking=[
-            JointTrajectoryPoint(velocities=velocities, time_from_start=Duration(**_split(time_s)))
-            for time_s, velocities in braking
-        ],
-    )
-
-
 class CommandWriter:
-    """`to_command`, as bytes."""
+    """Fills one HolderCommand again for each plan. Building a new one takes four times as long."""
 
     def __init__(self, base_frame: str) -> None:
-        self._base_frame = base_frame
-        self._layouts: dict[tuple[str, bool, int], Layout] = {}
+        self._message = HolderCommand(header=Header(frame_id=base_frame))
 
-    def __call__(self, plan: "Plan", source: Time) -> bytes:
-        command = plan.command
-        times_s = command.braking_times_s.tolist()
-        shape = (command.planner_id, command.released, len(times_s))
-        if shape not in self._layouts:
-            self._layouts[shape] = Layout(to_command(plan, self._base_frame, source))
-        numbers = [*split(command.stamp_s), command.activation, source.sec, source.nanosec]
-        numbers += command.velocities.tolist() + plan.twist.tolist()
-        for time_s, velocities in zip(times_s, command.braking_velocities.tolist(), strict=True):
-            numbers += velocities
-            numbers += split(time_s)
-        return self._layouts[shape].pack(numbers)
-
-
-def command_reader(places: HolderCommand) -> Callable[[Numbers], Command]:
-    """For a `wire.Reader`."""
-    names, joints = list(places.joint_names), np.array(places.joint_velocities, int)
-    # A point of the wrong length becomes NaN, which the holder refuses.
-    rows = np.array(
-        [
-            p.velocities if len(p.velocities) == len(joints) else [-1] * len(joints)
-            for p in places.braking
-        ],
-        int,
-    ).reshape(len(places.braking), len(joints))
-    whole = np.array([point.time_from_start.sec for point in places.braking], int)
-    stamp, activation, nanos = places.header.stamp.sec, places.activation, whole + 1
-
-    def read(numbers: Numbers) -> Command:
-        values = np.array((*numbers, np.nan))
-        return Command(
-            numbers[stamp] + numbers[stamp + 1] / 1e9,
-            places.planner_id,
-            numbers[activation],
-            places.released,
-            names,
-            values[joints],
-            values[whole] + values[nanos] / 1e9,
-            values[rows],
-        )
-
-    return read
+    def __call__(self, plan: "Plan", source_stamp: Time) -> HolderCommand:
+        """The message, which is valid until the next call."""
+        message, command = self._message, plan.command
+        set_time(message.header.stamp, command.stamp_s)
+        message.planner_id = command.planner_id
+        message.activation = command.activation
+        message.released = command.released
+        message.source_stamp = source_stamp
+        message.joint_names = command.joint_names
+        message.joint_velocities = command.velocities.tolist()
+        linear, angular = message.twist.linear, message.twist.angular
+        linear.x, linear.y, linear.z, angular.x, angular.y, angular.z = plan.twist.tolist()
+        times_s, rows = command.braking_times_s.tolist(), command.braking_velocities.tolist()
+        if len(message.braking) != len(times_s):
+            message.braking = [JointTrajectoryPoint() for _ in times_s]
+        for point, time_s, velocities in zip(message.braking, times_s, rows, strict=True):
+            point.velocities = velocities
+            set_time(point.time_from_start, time_s)
+        return message
 
 
-def joint_reader(places: JointState) -> Callable[[Numbers], tuple[list[str], Any, float]]:
-    """For a `wire.Reader`: the names, the positions and the stamp."""
-    names, end = list(places.name), 2 + len(places.position)
-    return lambda numbers: (names, numbers[2:end], numbers[0] + numbers[1] / 1e9)
+def from_command(message: HolderCommand) -> Command:
+    """A braking point of the wrong length becomes NaN, which the holder refuses."""
+    points, joints = message.braking, len(message.joint_velocities)
+    rows = [p.velocities if len(p.velocities) == joints else [np.nan] * joints for p in points]
+    return Command(
+        seconds(message.header.stamp),
+        message.planner_id,
+        message.activation,
+        message.released,
+        message.joint_names,
+        np.array(message.joint_velocities),
+        np.array([seconds(point.time_from_start) for point in points]),
+        np.array(rows).reshape(len(points), joints),
+    )
+
+
+def _xyz(values: Array) -> dict[str, float]:
+    return dict(zip("xyzw", values.tolist(), strict=False))
 
 
 def to_planner_status(planner: "Planner", plan: "Plan") -> PlannerStatus:

@@ -20,7 +20,7 @@ from surgatt_ros.errors import SurgattError
 from surgatt_ros.msg import HolderCommand, Instruments, PlannerStatus, PrimaryIntention
 from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health, keeping
 from surgatt_ros.nodes.common.images import ImageSettings
-from surgatt_ros.nodes.common.parameter_watch import MaskWatch
+from surgatt_ros.nodes.common.parameters import MaskWatch
 from surgatt_ros.settings import Settings
 
 FEW = keeping(5)

@@ -12,7 +12,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -23,15 +23,14 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Empty
 
 from surgatt_ros.data import topics
-from surgatt_ros.data.frames.encodings import nanoseconds
+from surgatt_ros.data.frames.encodings import nanoseconds, seconds
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus
+from surgatt_ros.msg import FovTarget, HolderStatus
 from surgatt_ros.nodes.common.base import RELIABLE, Health, keeping, run
 from surgatt_ros.nodes.common.hosting import Beat
 from surgatt_ros.nodes.common.images import keep_freed_memory
 from surgatt_ros.nodes.common.viewer import FEW, Input, ViewerNode
 from surgatt_ros.nodes.common.viz_settings import ConsoleSettings
-from surgatt_ros.nodes.common.wire import Numbers, Reader
 from surgatt_ros.nodes.console.panel import Panel
 from surgatt_ros.nodes.console.pictures import Pairing, Picture
 from surgatt_ros.nodes.console.server import Server
@@ -105,8 +104,7 @@ class ConsoleNode(ViewerNode):
         if role == topics.DIAGNOSTICS:
             return [self.create_subscription(kind, role, self._on_diagnostics, _REPORTS)]
         if role == topics.COMMAND:
-            on_command = partial(self._on_command, source, Reader(HolderCommand, _stamps_reader))
-            return [self.listen(source, on_command, FEW)]
+            return [self.listen(source, partial(self._on_command, source), FEW)]
         return super().subscribe(source)
 
     # The server calls these three, on its own threads.
@@ -148,9 +146,11 @@ class ConsoleNode(ViewerNode):
             self._panel.on_target(message.frame_repeated, time.monotonic())
         self._pairing.on_result(role, nanoseconds(message.header.stamp), message)
 
-    def _on_command(self, source: Input, read: Reader[tuple[float, float]], data: bytes) -> None:
+    def _on_command(self, source: Input, data: bytes) -> None:
         self.keep(source, data)
-        self._panel.on_command(*read(data), time.monotonic())
+        command = self.latest(topics.COMMAND)
+        stamps_s = seconds(command.header.stamp), seconds(command.source_stamp)
+        self._panel.on_command(*stamps_s, time.monotonic())
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for report in message.status:
@@ -164,12 +164,6 @@ def _wait_for_freeze() -> None:
         before_s = now_s
         time.sleep(_BEAT_S)
     time.sleep(2 * _BEAT_S)  # A signal that came during the freeze is heeded first.
-
-
-def _stamps_reader(places: HolderCommand) -> Callable[[Numbers], tuple[float, float]]:
-    """For a `wire.Reader`: a command's own stamp, and its image's."""
-    own, source = places.header.stamp.sec, places.source_stamp.sec
-    return lambda n: (n[own] + n[own + 1] / 1e9, n[source] + n[source + 1] / 1e9)
 
 
 def main() -> None:

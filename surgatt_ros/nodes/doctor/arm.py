@@ -9,8 +9,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from surgatt_ros.control.robot import Array, Robot
-from surgatt_ros.nodes.common.outputs import output_topics
 from surgatt_ros.nodes.doctor.listening import EVERY
+from surgatt_ros.nodes.driver.outputs import output_topics
 from surgatt_ros.nodes.driver.state import ArmState
 from surgatt_ros.nodes.holder import HolderNodeSettings
 

@@ -17,11 +17,11 @@ from surgatt_ros.nodes.common import base
 from surgatt_ros.nodes.common.control_node import JointSettings
 from surgatt_ros.nodes.common.conversions import from_camera_info
 from surgatt_ros.nodes.common.images import why_no_images
-from surgatt_ros.nodes.common.outputs import output_topics
 from surgatt_ros.nodes.doctor.arm import ArmWatch
 from surgatt_ros.nodes.doctor.listening import published, resolved, why_no_joints
 from surgatt_ros.nodes.doctor.survey import Stream, Survey
 from surgatt_ros.nodes.driver.messages import Decoder
+from surgatt_ros.nodes.driver.outputs import output_topics
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE
 from surgatt_ros.settings import Settings
 

@@ -24,7 +24,7 @@ from surgatt_ros.errors import InputError
 from surgatt_ros.msg import FovTarget
 from surgatt_ros.nodes.common.base import HOST, NEWEST, is_ros_own
 from surgatt_ros.nodes.common.images import ImageSettings
-from surgatt_ros.nodes.common.parameter_watch import ParameterWatch
+from surgatt_ros.nodes.common.parameters import ParameterWatch
 from surgatt_ros.nodes.doctor.listening import EVERY, resolved
 from surgatt_ros.nodes.holder import HolderNodeSettings
 from surgatt_ros.nodes.planner import PlannerNodeSettings

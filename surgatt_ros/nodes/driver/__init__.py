@@ -1,1 +1,1 @@
-"""What an arm's driver tells the holder: the arm's state, and its own setpoint."""
+"""Between the holder and an arm's driver: setpoints out, and the arm's state in."""

@@ -24,6 +24,7 @@ def find_type(name: str) -> Any:
 
 
 def to_message(name: str, fields: Mapping[str, Any]) -> Any:
+    """A message of the named type with these nested fields, or its stand-in."""
     if (kind := find_type(name)) is None:
         return String(data=json.dumps(fields))
     types, message = kind.get_fields_and_field_types(), kind()

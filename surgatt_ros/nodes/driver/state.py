@@ -11,12 +11,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from surgatt_ros.control.safety.arm_state import Signal, controller_signal, gravest
 from surgatt_ros.control.status import FINE, Cause, Reason
 from surgatt_ros.nodes.common.base import NEWEST
-from surgatt_ros.nodes.common.outputs import OutputSettings
+from surgatt_ros.nodes.common.control_node import Throttle
 from surgatt_ros.nodes.driver.messages import Decoder
+from surgatt_ros.nodes.driver.outputs import OutputSettings
 
 _LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _DECODE_PERIOD_S = 0.04  # A Franka's state comes at 1 kHz, and is slow to decode.
-_SILENCE_S = 0.5
+_SILENCE_S = 0.5  # Many periods of any driver's stream of states.
 
 
 @dataclass(eq=False)
@@ -43,13 +44,13 @@ class ArmState:
         node: Node,
         settings: OutputSettings,
         on_change: Callable[[Cause], None] = lambda _: None,
-        poll: Callable[[Any], None] = lambda _: None,
+        poll: Callable[[Any], Any] = lambda _: None,
     ) -> None:
         """`poll` gets the subscriptions that are too frequent to wake the node."""
         self.cause = FINE
         self._node, self._on_change = node, on_change
         self._topics: dict[str, _Topic] = {}
-        self._decoded_s = self._now_s = 0.0
+        self._decoding, self._now_s = Throttle(_DECODE_PERIOD_S), 0.0
         controller = controller_signal(node.resolve_topic_name(settings.output_topic))
         for signal in (*settings.arm_state.values(), controller):
             if signal and signal.topic:
@@ -64,13 +65,14 @@ class ArmState:
                 self._subscribe(topic, partial(self._hear, topic), _LATCHED)
 
     def published(self) -> list[str]:
+        """The topics that had a publisher at the last survey."""
         return [topic.name for topic in self._topics.values() if topic.heard_s is not None]
 
     def update(self, now_s: float) -> None:
+        """Judge the newest message of each stream, or its silence."""
         self._now_s = now_s
-        if 0 <= now_s - self._decoded_s < _DECODE_PERIOD_S:
+        if not self._decoding.is_due(now_s):
             return
-        self._decoded_s = now_s
         for topic in self._streams:
             if (data := topic.waiting) is not None:
                 topic.waiting = None
@@ -82,6 +84,7 @@ class ArmState:
                 self._judge()
 
     def survey(self) -> None:
+        """Find out which topics have publishers, and whether those can be heard."""
         for topic in self._topics.values():
             offers = self._node.get_publishers_info_by_topic(topic.name)
             why = topic.decode.why_deaf(self._node, topic.name) if offers else ""
