@@ -26,7 +26,7 @@ class Probe:
         deadline = time.monotonic() + PATIENCE_S
         while not (result := condition()):
             self.processes.check()
-            assert time.monotonic() < deadline, f"It never happened. Last heard: {self._latest()}"
+            assert time.monotonic() < deadline, f"It never happened. {self.latest()}"
             meanwhile()
             time.sleep(0.03)
         return result
@@ -44,8 +44,9 @@ class Probe:
         self.until(future.done)
         return future.result()
 
-    def _latest(self):
-        return {topic: str(heard[-1])[:500] for topic, heard in self.heard.items() if heard}
+    def latest(self):
+        last = {topic: str(heard[-1])[:500] for topic, heard in self.heard.items() if heard}
+        return f"Last heard: {last}"
 
 
 def every_second(action):

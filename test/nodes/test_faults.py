@@ -1,7 +1,7 @@
 """The event table of docs/safety.md, with real processes, in mid-motion."""
 
 import os
-import signal
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
-from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus, PlannerStatus
+from surgatt_ros.msg import FovTarget, HolderCommand, HolderStatus, Observation, PlannerStatus
 
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.topics import VIRTUAL_SETPOINTS
@@ -29,8 +29,8 @@ def says(diagnostics, node, **figures):
 
 @pytest.fixture(scope="module")
 def nodes(tmp_path_factory):
-    with probing(tmp_path_factory.mktemp("nodes")) as probe:
-        yield Graph(probe)
+    with probing(folder := tmp_path_factory.mktemp("nodes")) as probe:
+        yield Graph(probe, folder)
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def graph(nodes):
 def test_losing_a_process_stops_the_arm_for_good(graph, victim, topic, state, reason, how):
     start_s = graph.time_s
     if how == "kill":
-        graph.end(victim)
+        graph.kill(victim)
     else:
         graph.freeze(victim)
     try:
@@ -74,11 +74,11 @@ def test_invalid_target_holds_then_resumes(graph):
     assert "black_frame" in graph.status(PLANNER, PlannerStatus.HOLD, Reason.TARGET_INVALID).reason
     graph.assert_at_rest(start_s)
     graph.camera = "live"
-    graph.probe.until(graph.is_moving)
+    graph.until(graph.is_moving)
 
 
 def test_losing_intent_changes_nothing(graph):
-    graph.end("intent")
+    graph.kill("intent")
     graph.wait(1.5)
     assert graph.is_moving()
 
@@ -95,7 +95,7 @@ def test_bad_camera_is_a_fault_that_diagnostics_explain(graph, camera, reason):
     start_s, graph.camera = graph.time_s, camera
     assert graph.status(PLANNER, PlannerStatus.FAULT).reason_code == reason
     graph.assert_at_rest(start_s)
-    (report,) = graph.probe.next("/diagnostics", lambda m: m.status[0].name == "planner").status
+    report = graph.report("planner")
     assert (report.level, reason.sentence in report.message) == (DiagnosticStatus.ERROR, True)
 
 
@@ -114,56 +114,60 @@ def test_stray_publisher_is_a_fault(graph, topic, message, reason):
     start_s, probe = graph.time_s, graph.probe
     publisher = probe.node.create_publisher(type(message or FovTarget()), "/" + topic, 1)
     try:
-        status = probe.next(
+        status = graph.next(
             PLANNER, lambda m: m.state == m.FAULT, lambda: message and publisher.publish(message)
         )
     finally:
         probe.node.destroy_publisher(publisher)
     assert reason.sentence in status.reason  # Its own finding, or the holder's.
-    if topic != JOINTS:
-        graph.assert_at_rest(start_s)
-    probe.until(lambda: graph.travel_m(0.5) < 1e-6)
+    graph.assert_at_rest(start_s)
 
 
 def test_silent_joints_are_a_fault(graph):
-    graph.freeze("virtual_arm")
+    start_s = graph.time_s
+    graph.freeze("arm")
     try:
         status = graph.status(PLANNER, PlannerStatus.FAULT)
     finally:
-        graph.thaw("virtual_arm")
+        graph.thaw("arm")
     assert Reason.JOINTS_SILENT.sentence in status.reason
-    graph.hear_from_all()
-    graph.assert_at_rest(graph.time_s - 0.05)
+    assert graph.time_s - start_s < 0.085  # The timeout, and a cycle for each node to tell.
+    graph.assert_at_rest(start_s)
 
 
 def test_arm_that_does_not_follow_is_a_fault(graph):
-    graph.end("virtual_arm", signal.SIGTERM)
-    graph.start("virtual_arm", "-r", f"{VIRTUAL_SETPOINTS}:=nowhere")
-    try:
-        graph.hear_from_all()
-        graph.status(PLANNER, PlannerStatus.FAULT)
-        graph.release()
-        graph.probe.next(HOLDER, lambda m: m.reason_code == Reason.FOLLOWING_ERROR, graph.press)
-    finally:
-        graph.end("virtual_arm", signal.SIGTERM)
+    graph.is_blocked = True
+    assert Reason.FOLLOWING_ERROR.sentence in graph.status(PLANNER, PlannerStatus.FAULT).reason
+    assert graph.probe.heard[HOLDER][-1].reason_code == Reason.FOLLOWING_ERROR
 
 
 def test_no_message_ends_a_node(graph):
     target = FovTarget(header=to_header(graph.time_s), valid=True, confidence=1.0)
     target.box_width, target.box_height = -0.1, 0.1
     for topic, message in (
-        (VIRTUAL_SETPOINTS, Float64MultiArray(data=[0.1])),
         ("attention/target", target),
+        ("attention/observation", Observation(header=target.header, target=target, types=["a"])),
         ("holder/command", HolderCommand(joint_names=["a"], joint_velocities=[1.0, 2.0])),
         (JOINTS, JointState(name=ROBOT.joint_names, position=[1e300] * 7)),
     ):
         publisher = graph.probe.node.create_publisher(type(message), topic, 1)
         graph.probe.until(publisher.get_subscription_count)
-        for _ in range(5):
-            publisher.publish(message)
-            graph.wait(0.05)
+        graph.wait(0.25, partial(publisher.publish, message))
         graph.probe.node.destroy_publisher(publisher)
     graph.move()
+
+
+def test_no_message_ends_a_node_that_stands_in_for_the_arm(nodes, tmp_path):
+    probe, short = nodes.probe, Float64MultiArray(data=[0.1])
+    setpoints = probe.node.create_publisher(Float64MultiArray, f"/spare/{VIRTUAL_SETPOINTS}", 1)
+    with NodeProcesses(tmp_path) as processes:
+        processes.start("virtual_arm", {}, ["-r", "__ns:=/spare"])
+        probe.next(
+            "/diagnostics",
+            lambda m: "A setpoint was dropped" in m.status[0].message,
+            partial(setpoints.publish, short),
+        )
+        processes.check()
 
 
 def test_limits_change_only_while_disabled_and_reach_the_holder(graph):
@@ -179,7 +183,7 @@ def test_limits_change_only_while_disabled_and_reach_the_holder(graph):
     assert not change("trocar_m", [0.0, 0.0, 0.0]).successful
     assert change("max_tip_speed_m_s", 0.005).successful
     graph.probe.next("/diagnostics", lambda m: says(m, "holder", max_tip_speed_m_s="0.005"))
-    graph.probe.until(lambda: graph.travel_m(0.3) > 1e-3, graph.press)
+    graph.press_until(lambda: graph.travel_m(0.3) > 1e-3)
     graph.wait(1.3)
     assert 0.003 < graph.travel_m(1.0) < 0.006
     graph.release()
