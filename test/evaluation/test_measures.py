@@ -6,7 +6,6 @@ import pytest
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Robot, Tip
 from surgatt_ros.evaluation.measures.plot import plot_truth
-from surgatt_ros.evaluation.measures.samples import Command, Pedal
 from surgatt_ros.evaluation.measures.tally import Tally
 from surgatt_ros.evaluation.measures.truth import Field, TrueArm, TrueWork, Truth
 
@@ -34,7 +33,7 @@ def truth_of(path_m, places=(), fixed_places=(), step_s=None):
 def test_path_starts_and_jerk_of_three_bursts(period_s):
     tally, times_s = Tally(), np.arange(0, 3.6, period_s)
     for time_s, step_m in zip(times_s, np.diff(bursts_m(times_s)), strict=False):
-        tally.add(time_s, Command((step_m / period_s, 0, 0), (0, 0, 0)))
+        tally.add_command(time_s, (step_m / period_s, 0, 0, 0, 0, 0))
     trembling_m = bursts_m(TIMES_S) + 1e-6 * (np.arange(len(TIMES_S)) % 2)
     found = tally.summary(truth_of(trembling_m))
     assert (found["starts"], found["commanded_starts"]) == (3, 3)
@@ -62,8 +61,8 @@ def test_run_in_which_no_work_was_seen_has_no_framing(tmp_path):
 
 def test_figures_can_be_read_while_the_run_goes_on():
     tally = Tally()
-    assert "pedal_presses" not in tally.summary()
+    assert tally.summary()["pedal_presses"] is None
     for time_s, presses in enumerate([1, 1, 2]):
-        tally.add(time_s, Pedal(time_s != 1))
+        tally.add_pedal(time_s, time_s != 1)
         assert tally.summary()["pedal_presses"] == presses
     assert tally.summary()["pedal_down_s"] == 1

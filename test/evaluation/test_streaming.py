@@ -4,12 +4,12 @@ import pytest
 from surgatt_ros.control.open_loop import OpenLoopArm
 from surgatt_ros.control.status import PlannerState
 from surgatt_ros.data.observation import Observation
-from surgatt_ros.evaluation.measures.streaming import Distribution, Timeline, WorstMoments
+from surgatt_ros.evaluation.measures.streaming import Numbers, Timeline, WorstMoments
 from surgatt_ros.evaluation.measures.tally import Tally
 
 
 def test_percentiles_are_numpys_to_three_digits():
-    values, distribution = np.random.default_rng(0).lognormal(3, 1, 20_000), Distribution()
+    values, distribution = np.random.default_rng(0).lognormal(3, 1, 20_000), Numbers()
     for value in [*values.tolist(), np.nan]:
         distribution.add(value)
     expected = np.percentile(values, (50, 95, 100))

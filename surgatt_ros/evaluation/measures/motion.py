@@ -2,12 +2,15 @@
 
 import math
 from collections import deque
+from typing import Any
 
 import numpy as np
 
 from surgatt_ros.control.robot import Array
 from surgatt_ros.control.solver.solver import AT_REST_M_S
-from surgatt_ros.evaluation.measures.samples import Figures
+
+Figures = dict[str, Any]
+"""By their keys in `summary.json` and `results.json`. None if there is nothing to take one from."""
 
 _STARTED_M_S = 2 * AT_REST_M_S  # So that a speed that wavers about rest counts as no start.
 _TICK_S = 0.01  # One control cycle.

@@ -14,20 +14,49 @@ Picture = Callable[[], Still | None]
 """It is called at the end, and only for the moments that were kept."""
 
 
-class Distribution:
-    """Percentiles to three significant digits."""
+class Labels:
+    """A series of labels, such as states. Each holds until the next, for at most MAX_HOLD_S."""
 
     def __init__(self) -> None:
+        self.counts = Counter[str]()
+        self.entries = Counter[str]()
+        """How often each came first, or after another label."""
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.latest, self.time_s = "", 0.0
+
+    def add(self, time_s: float, label: str) -> float:
+        """Returns the seconds for which the last one held."""
+        held_s = 0.0
+        if self.counts:
+            held_s = min(time_s - self.time_s, MAX_HOLD_S)
+            self.seconds[self.latest] += held_s
+        self.counts[label] += 1
+        self.entries[label] += label != self.latest
+        self.latest, self.time_s = label, time_s
+        return held_s
+
+    def share(self, label: str) -> float:
+        """Of all that came."""
+        return self.counts[label] / max(self.counts.total(), 1)
+
+
+class Numbers:
+    """A series of numbers: their exact total, and percentiles to three significant digits."""
+
+    def __init__(self) -> None:
+        self.count, self.total = 0, 0.0
         self._counts = Counter[float]()
 
     def add(self, value: float) -> None:
         """Count a value, unless it is not finite."""
         if math.isfinite(value):
+            self.count += 1
+            self.total += value
             self._counts[float(f"{round(value, 4):.3g}")] += 1
 
     def percentile(self, share: float) -> float | None:
         """The least value that `share` per cent do not exceed. None if there is none."""
-        rank = share / 100 * self._counts.total()
+        rank = share / 100 * self.count
         for value, count in sorted(self._counts.items()):
             if (rank := rank - count) <= 0:
                 return value
@@ -43,63 +72,46 @@ class Timeline:
 
     MAX_BINS = 1000  # About one for each pixel of the report's plot.
     FIRST_BIN_S = 0.04  # One frame.
-    ALWAYS_SHOWN = "FAULT"
 
     def __init__(self) -> None:
         self._width_s = self.FIRST_BIN_S
-        self._curves: dict[str, dict[int, tuple[int, float, float]]] = defaultdict(dict)
-        self._bands: dict[str, dict[int, Counter[str]]] = defaultdict(dict)
+        self._curves: dict[tuple[str, int], tuple[int, float, float]] = {}  # Count, sum, maximum.
+        self._bands: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
 
     def plot(self, name: str, time_s: float, value: float) -> None:
         """Add a point to the curve of this name."""
         if math.isfinite(value):
-            index = self._bin(time_s)
-            _merge(self._curves[name], index, (1, value, value))
+            self._merge((name, self._bin(time_s)), 1, value, value)
 
     def mark(self, name: str, time_s: float, label: str) -> None:
         """Add a label to the band of this name."""
         index = self._bin(time_s)
-        self._bands[name].setdefault(index, Counter())[label] += 1
+        self._bands[name, index][label] += 1
 
     def summary(self) -> dict[str, Any]:
         """A curve's rows are time, mean and maximum. A band's are time and its commonest label."""
-
-        def label(counts: Counter[str]) -> str:
-            return self.ALWAYS_SHOWN if self.ALWAYS_SHOWN in counts else counts.most_common(1)[0][0]
-
-        width = self._width_s
-        curves = {
-            name: [
-                [round(i * width, 2), round(total / count, 4), round(top, 4)]
-                for i, (count, total, top) in sorted(bins.items())
-            ]
-            for name, bins in self._curves.items()
-        }
-        bands = {
-            name: [[round(i * width, 2), label(counts)] for i, counts in sorted(bins.items())]
-            for name, bins in self._bands.items()
-        }
-        return {"bin_s": width, "curves": curves, "bands": bands}
+        curves, bands, width_s = defaultdict(list), defaultdict(list), self._width_s
+        for (name, i), (count, total, top) in sorted(self._curves.items()):
+            curves[name].append([round(i * width_s, 2), round(total / count, 4), round(top, 4)])
+        for (name, i), counts in sorted(self._bands.items()):
+            label = "FAULT" if "FAULT" in counts else counts.most_common(1)[0][0]  # However brief.
+            bands[name].append([round(i * width_s, 2), label])
+        return {"bin_s": width_s, "curves": dict(curves), "bands": dict(bands)}
 
     def _bin(self, time_s: float) -> int:
         while (index := int(time_s / self._width_s + 1e-6)) >= self.MAX_BINS:
             self._width_s *= 2
-            for name, curve in self._curves.items():
-                self._curves[name] = {}
-                for old, values in curve.items():
-                    _merge(self._curves[name], old // 2, values)
-            for name, band in self._bands.items():
-                self._bands[name] = {}
-                for old, counts in band.items():
-                    self._bands[name].setdefault(old // 2, Counter()).update(counts)
+            curves, self._curves = self._curves, {}
+            bands, self._bands = self._bands, defaultdict(Counter)
+            for (name, old), values in curves.items():
+                self._merge((name, old // 2), *values)
+            for (name, old), counts in bands.items():
+                self._bands[name, old // 2].update(counts)
         return index
 
-
-def _merge(
-    bins: dict[int, tuple[int, float, float]], index: int, new: tuple[int, float, float]
-) -> None:
-    count, total, top = bins.get(index, (0, 0.0, -math.inf))
-    bins[index] = (count + new[0], total + new[1], max(top, new[2]))
+    def _merge(self, key: tuple[str, int], count: int, total: float, top: float) -> None:
+        old_count, old_total, old_top = self._curves.get(key, (0, 0.0, -math.inf))
+        self._curves[key] = (old_count + count, old_total + total, max(old_top, top))
 
 
 class Moment(NamedTuple):

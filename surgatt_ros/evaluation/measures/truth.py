@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.settings import MotionLimits
-from surgatt_ros.evaluation.measures.motion import Motion
-from surgatt_ros.evaluation.measures.samples import Figures
+from surgatt_ros.evaluation.measures.motion import Figures, Motion
 
 SETTLED_WIDTHS = 0.05  # From the centre, as docs/simulation.md defines it.
 _AT_REST_S = 0.2  # The scope has stopped this long after a jog.

@@ -40,7 +40,7 @@ class LabelScores:
         """Compare a decoded intention with the segment that covers its time."""
         if self._segments and (truth := self._segments.intention_at(time_s)):
             self._intentions.append((name_key(truth), name_key(intention)))
-            self._tally.timeline.mark("labelled intention", time_s, name_key(truth))
+            self._tally.add_label("labelled intention", time_s, name_key(truth))
 
     def on_frame(self, frame: Frame, target: Observation, intention: str) -> None:
         """Keep the results for each label to which this frame is the nearest so far."""
@@ -51,12 +51,10 @@ class LabelScores:
             prediction = Prediction(box, target.valid)
             self._matches[label] = _Match(distance, frame.time_s, prediction, name_key(intention))
             if label.intention:
-                tally.timeline.mark("labelled intention", frame.time_s, label.intention)
+                tally.add_label("labelled intention", frame.time_s, label.intention)
             if label.box:
-                error = error_px(box, label.box)
-                tally.timeline.plot("error (px)", frame.time_s, error)
                 picture = partial(still_of, frame.image, target, label.box)
-                tally.worst.offer("Largest error", error, frame.time_s, f"{error:.0f} px", picture)
+                tally.add_number("error_px", frame.time_s, error_px(box, label.box), picture)
 
     def summary(self, heatmaps: bool) -> dict[str, Any]:
         """The figures that the labels suffice for. `heatmaps` adds the saliency metrics."""

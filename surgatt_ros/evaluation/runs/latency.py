@@ -7,7 +7,6 @@ from typing import Any
 from surgatt_ros.control.status import HolderState
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import nanoseconds
-from surgatt_ros.evaluation.measures.samples import Latency
 
 _SAME_CLOCK_NS = 10 * 10**9  # A stamp that is further from the bag's time is on another clock.
 _REMEMBERED_FRAMES = 500  # Far more than are ever on their way at once.
@@ -38,12 +37,12 @@ class LatencyMeter:
         self._is_holding = False
         self._setpoint_ns: int | None = None  # The last, while the holder has the arm.
 
-    def feed(self, topic: str, time_ns: int, message: Any) -> Iterator[Latency]:
-        """The stages that this message ends."""
+    def feed(self, topic: str, time_ns: int, message: Any) -> Iterator[tuple[str, float]]:
+        """The stages that this message ends, with their milliseconds."""
 
-        def since(stage: str, start_ns: int | None) -> Iterator[Latency]:
+        def since(stage: str, start_ns: int | None) -> Iterator[tuple[str, float]]:
             if start_ns is not None:
-                yield Latency(stage, (time_ns - start_ns) / 1e6 / self.rate)
+                yield stage, (time_ns - start_ns) / 1e6 / self.rate
 
         if topic in (topics.FRAME, topics.IMAGE):
             stamp_ns = nanoseconds(message.header.stamp)
@@ -53,7 +52,7 @@ class LatencyMeter:
         elif topic == topics.TARGET:
             stamp_ns = nanoseconds(message.header.stamp)
             self._target_ns[stamp_ns] = time_ns
-            yield Latency("perception", float(message.processing_time_s) * 1e3)
+            yield "perception", float(message.processing_time_s) * 1e3
             yield from since("image_to_target", self._start_ns(stamp_ns, time_ns))
         elif topic == topics.COMMAND:
             stamp_ns = nanoseconds(message.source_stamp)
@@ -69,7 +68,7 @@ class LatencyMeter:
             self._is_holding = message.state in (HolderState.ACTIVE, HolderState.BRAKING)
             self._setpoint_ns = self._setpoint_ns if self._is_holding else None
             if message.command_age_s >= 0:
-                yield Latency("command_age", float(message.command_age_s) * 1e3 / self.rate)
+                yield "command_age", float(message.command_age_s) * 1e3 / self.rate
         elif topic == topics.VIRTUAL_SETPOINTS:
             while self._unsent:
                 yield from since("image_to_setpoint", self._unsent.popitem()[1])

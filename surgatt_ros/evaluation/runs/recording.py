@@ -31,7 +31,7 @@ from surgatt_ros.data.topics import (
 )
 from surgatt_ros.data.tracks import track_writer
 from surgatt_ros.drawing.overlay import draw_overlay
-from surgatt_ros.evaluation.measures.samples import Figures
+from surgatt_ros.evaluation.measures.motion import Figures
 from surgatt_ros.evaluation.measures.truth import Truth
 from surgatt_ros.evaluation.runs.trial import RunBag, Trial
 

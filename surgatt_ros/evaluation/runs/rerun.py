@@ -14,7 +14,6 @@ from surgatt_ros.data.files.tables import table_writer
 from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.sources import Frame
 from surgatt_ros.data.tracks import track_writer
-from surgatt_ros.evaluation.measures.samples import Intention, Target
 from surgatt_ros.evaluation.measures.tally import Tally
 from surgatt_ros.evaluation.runs.label_scores import LabelScores
 from surgatt_ros.evaluation.thumbnails import still_of
@@ -55,7 +54,7 @@ class OfflineRun:
         self._perception = Perception(self.perception)
         self._tracker = self._perception.tracker
         self._classifier = Classifier(self._intent, grammar.labels)
-        self.tally = Tally(Intention)
+        self.tally = Tally()
 
     def play(self, frames: Iterable[Frame], scores: LabelScores, folder: Path) -> dict[str, Any]:
         """Write the tracks and `intent.csv`, and return the figures."""
@@ -78,13 +77,13 @@ class OfflineRun:
                     when = frame.number, round(time_s, 6)
                     write_intent([*when, label, sure, found.raw_label, is_grammatical])
                     arm.on_intention(label)
-                    tally.add(time_s, Intention(label))
+                    tally.add_label("intention", time_s, label)
                     scores.on_intention(time_s, label)
                 picture = cut_picture(frame.image, self.perception)
                 target, _ = self._perception.update(picture, time_s)
                 write_tracks(frame.number, time_s, frame.stamp_ns, target)
                 arm.on_observation(target)
-                tally.add(time_s, Target(target, partial(still_of, frame.image, target)))
+                tally.add_target(time_s, target, partial(still_of, frame.image, target))
                 scores.on_frame(frame, target, label)
         return {
             "duration_s": round(time_s - (first_s or 0.0), 2),

@@ -17,17 +17,8 @@ from surgatt_ros.data.files.text import check_version
 from surgatt_ros.data.frames.encodings import nanoseconds
 from surgatt_ros.data.messages import from_target
 from surgatt_ros.errors import InputError
-from surgatt_ros.evaluation.measures.samples import (
-    Command,
-    Figures,
-    HolderStatus,
-    Intention,
-    Latency,
-    Pedal,
-    RcmError,
-    Status,
-    Target,
-)
+from surgatt_ros.evaluation.measures.motion import Figures
+from surgatt_ros.evaluation.measures.reported import OF_ANY_RUN, OF_NODES
 from surgatt_ros.evaluation.measures.tally import Tally
 from surgatt_ros.evaluation.measures.truth import Truth
 from surgatt_ros.evaluation.runs.latency import LatencyMeter, Recent
@@ -88,7 +79,7 @@ class Trial:
     """Scores the nodes' messages. It reads the bag once, when it is made."""
 
     def __init__(self, run: RunBag) -> None:
-        self.tally = Tally(Intention, HolderStatus, Pedal, RcmError, Latency)
+        self.tally = Tally(OF_ANY_RUN + OF_NODES)
         self.nodes: dict[str, dict[str, Any]] = defaultdict(dict)
         """What each said of itself: parameters, model and backend."""
         self._run, self._meter = run, LatencyMeter()
@@ -96,15 +87,17 @@ class Trial:
         # In shadow mode the real commands are all zero, and these are what they would have been.
         is_shadow = run.count(topics.SHADOW_COMMAND)
         self._commands = topics.SHADOW_COMMAND if is_shadow else topics.COMMAND
-        last_ns = self._elapsed_ns = 0
+        last_ns = elapsed_ns = 0
+        self._time_s = 0.0
         for topic, time_ns, message in run.messages({*_READ, *LatencyMeter.TOPICS, self._commands}):
             if last_ns and 0 < time_ns - last_ns < _CLOCK_SET_NS:
-                self._elapsed_ns += time_ns - last_ns
+                elapsed_ns += time_ns - last_ns
             if not 0 < last_ns - time_ns < _OVERTAKEN_NS:
                 last_ns = time_ns
-            for reader in (self._samples, self._meter.feed):
-                for sample in reader(topic, time_ns, message):
-                    self.tally.add(self._elapsed_ns / 1e9, sample)
+            self._time_s = elapsed_ns / 1e9
+            self._read(topic, time_ns, message)
+            for stage, ms in self._meter.feed(topic, time_ns, message):
+                self.tally.add_number(stage, self._time_s, ms)
 
     def summary(self, truth: Truth | None = None) -> Figures:
         """The figures of every measure, and what ran."""
@@ -113,7 +106,7 @@ class Trial:
         if mode in ("top1", "attention"):  # What perception really did counts.
             mode = perception.get("selection", mode)
         return {
-            "duration_s": round(self._elapsed_ns / 1e9, 2),
+            "duration_s": round(self._time_s, 2),
             "frames_in": run.count(topics.FRAME) or run.count(topics.IMAGE),
             **self.tally.summary(truth),
             "mode": mode,
@@ -127,24 +120,28 @@ class Trial:
             pictures = (one.picture for worst in self.tally.worst.kinds.values() for one in worst)
             find_frames((p for p in pictures if isinstance(p, RecordedPicture)), self._run.messages)
 
-    def _samples(self, topic: str, time_ns: int, message: Any) -> Iterator[Any]:
+    def _read(self, topic: str, recorded_ns: int, message: Any) -> None:
+        tally, time_s = self.tally, self._time_s
         match topic:
             case topics.TARGET:
-                yield self._target(message, time_ns)
+                self._on_target(message, recorded_ns)
             case topics.INTENT:
-                yield Intention(message.label)
+                tally.add_label("intention", time_s, message.label)
             case topics.STATUS:
-                yield Status(_name(PlannerState, message.state), _name(Reason, message.reason_code))
-                if message.state != PlannerState.DISABLED:  # Guided by hand, it may be anywhere.
-                    yield RcmError(float(message.rcm_error_m))
-            case self._commands:
-                linear, angular = message.twist.linear, message.twist.angular
-                yield Command((linear.x, linear.y, linear.z), (angular.x, angular.y, angular.z))
+                state = _name(PlannerState, message.state)
+                tally.add_status("planner", time_s, state, _name(Reason, message.reason_code))
+                if state != "DISABLED":  # While the arm is guided by hand, it may be anywhere.
+                    tally.add_number("rcm_error_mm", time_s, message.rcm_error_m * 1e3)
             case topics.HOLDER_STATUS:
-                names = _name(HolderState, message.state), _name(Reason, message.reason_code)
-                yield HolderStatus(*names, float(message.following_error_m))
+                state = _name(HolderState, message.state)
+                tally.add_status("holder", time_s, state, _name(Reason, message.reason_code))
+                if state != "IDLE":
+                    tally.add_number("following_error_mm", time_s, message.following_error_m * 1e3)
+            case self._commands:
+                parts = (message.twist.linear, message.twist.angular)
+                tally.add_command(time_s, [value for p in parts for value in (p.x, p.y, p.z)])
             case topics.PEDAL:
-                yield Pedal(bool(message.data))
+                tally.add_pedal(time_s, message.data)
             case topics.FRAME:
                 self._frame_numbers[nanoseconds(message.header.stamp)] = message.source
             case topics.DIAGNOSTICS:
@@ -152,12 +149,12 @@ class Trial:
             case topics.PARAMETERS:
                 self._on_parameters(message)
 
-    def _target(self, message: Any, time_ns: int) -> Target:
+    def _on_target(self, message: Any, recorded_ns: int) -> None:
         seen, stamp_ns = from_target(message), nanoseconds(message.header.stamp)
         if not all(map(math.isfinite, (*seen.box, *seen.centre))):
             seen = replace(seen, valid=False, box=Box(0.0, 0.0, 0.0, 0.0))
-        number = self._frame_numbers.get(stamp_ns)
-        return Target(seen, RecordedPicture(seen, stamp_ns, time_ns, number))
+        picture = RecordedPicture(seen, stamp_ns, recorded_ns, self._frame_numbers.get(stamp_ns))
+        self.tally.add_target(self._time_s, seen, picture)
 
     def _on_diagnostics(self, message: Any) -> None:
         for status in message.status:
