@@ -11,9 +11,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention.tracker import TrackerSettings
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import read_table
+from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.data.labels.attention import read_split, read_tools
 from surgatt_ros.evaluation.attention.instruments import score_instruments
@@ -24,7 +26,7 @@ import training_set
 
 NEAR_PX = 80
 FPS = 25
-CENTRE = SimpleNamespace(x=0.5, y=0.5, valid=True)
+CENTRE = SimpleNamespace(centroid=(0.5, 0.5), valid=True)
 
 
 def percent(flags):
@@ -32,7 +34,7 @@ def percent(flags):
 
 
 def is_on(seen, places):
-    target = Box(seen.x, seen.y, 0, 0)
+    target = Box(*seen.centroid, 0, 0)
     return seen.valid and any(error_px(target, Box(*p[:2], 0, 0)) <= NEAR_PX for p in places)
 
 
@@ -42,9 +44,13 @@ def share_on(pairs):
     return f"{percent([is_on(*pair) for pair in pairs])} (the image's centre: {centre:.1%})"
 
 
+def look(tracker, image, time_s):
+    return tracker.update(cut_picture(image, Framing()), time_s)
+
+
 def video(tracker, path):
     tracker.reset()
-    return [tracker.update(frame.image, frame.time_s) for frame in open_source(path).frames()]
+    return [look(tracker, frame.image, frame.time_s) for frame in open_source(path).frames()]
 
 
 def cholecystectomy(tracker, root, split):
@@ -69,7 +75,7 @@ def stills(tracker, folder):
     frames = list(training_set.colorectal(folder))
     for name, step_s in (("alone", 100), ("as a film", 1 / FPS)):
         tracker.reset()
-        seen = [tracker.update(image, n * step_s) for n, (_, image, *_) in enumerate(frames)]
+        seen = [look(tracker, image, n * step_s) for n, (_, image, *_) in enumerate(frames)]
         report(f"Colorectal {folder.name}, {name}", seen, [tools for _, _, tools, _ in frames])
 
 
@@ -115,7 +121,7 @@ def main():
     parser.add_argument("--development", action="store_true")
     parser.add_argument("--trainer-labels", type=Path, help="a CSV with frame, x, y and working")
     arguments = parser.parse_args()
-    data, tracker = arguments.data.resolve(), Tracker(TrackerSettings(model=arguments.model))
+    data, tracker = arguments.data.resolve(), Perception(TrackerSettings(model=arguments.model))
     is_test = not arguments.development
     cholecystectomy(tracker, data / "attention", "test" if is_test else "val")
     stills(tracker, data / "colorectal" / ("OP3" if is_test else "OP2"))

@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 
 from surgatt_ros.attention.heatmap import PAPER_SIZE
-from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention.tracker import TrackerSettings
 from surgatt_ros.cli.common.options import print_table
+from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.evaluation.attention import motion
 
@@ -20,10 +22,13 @@ NEAR_PX = 48
 def track(tracker, images):
     """The tracker's centres, the top proposal's, and which frames are valid."""
     tracker.reset()
-    seen = [tracker.update(image, number / FPS) for number, image in enumerate(images)]
-    boxes = [(s.box[:2], s.detections.proposals[0][:2]) for s in seen]
+    boxes, valid = [], []
+    for number, image in enumerate(images):
+        seen = tracker.update(cut_picture(image, Framing()), number / FPS)
+        boxes.append((seen.box[:2], tracker.output.proposals[0][:2]))
+        valid.append(seen.valid)
     ours, top = np.swapaxes(boxes, 0, 1) * PAPER_SIZE
-    return ours, top, np.array([s.valid for s in seen])
+    return ours, top, np.array(valid)
 
 
 def splice_lags(tracker, excerpts):
@@ -59,7 +64,7 @@ def main():
     parser.add_argument("clips", type=Path, help="a folder of MP4 files at 25 frames/s")
     parser.add_argument("--model", default="")
     arguments = parser.parse_args()
-    tracker, rows, excerpts = Tracker(TrackerSettings(model=arguments.model)), {}, []
+    tracker, rows, excerpts = Perception(TrackerSettings(model=arguments.model)), {}, []
     for path in sorted(arguments.clips.glob("*.mp4")):
         source = open_source(path)
         ours, top, valid = track(tracker, (frame.image for frame in source.frames()))

@@ -17,11 +17,12 @@ import numpy as np
 import psutil
 from tabulate import tabulate
 
-from surgatt_ros.attention import tracker as tracking
-from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention import perception
+from surgatt_ros.attention.tracker import TrackerSettings
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import find_model
-from surgatt_ros.data.frames.framing import Framing, read_picture
+from surgatt_ros.data.frames.encodings import decode_image
+from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.sources import open_source
 
 SIZE = (854, 480)
@@ -78,20 +79,19 @@ class Ours:
     """What the perception node does with a message, with a clock on each stage."""
 
     def __init__(self, **settings):
-        self.perception = Perception(tracking.TrackerSettings(**settings))
-        self.tracker, self._frames = self.perception.tracker, 0
+        self.perception = perception.Perception(TrackerSettings(**settings))
+        self._frames = 0
         self.stages = defaultdict(float)
-        engine = self.tracker.observer.engine
+        engine = self.perception.observer.engine
         self.label = f"{engine.name}, {engine.precision}"
 
     def watch(self):
         """Put clocks inside. They are the module's, so only for the last pipeline that runs."""
-        engine, module = self.tracker.observer.engine, "surgatt_ros.networks.openvino_engine"
-        places = [(tracking.Heatmap, "update", "heatmap"), (tracking, "centroid", "heatmap")]
-        places += [(tracking.Motion, name, "motion") for name in ("is_cut", "measure")]
-        places += [(tracking.ContentFinder, "update", "circle")]
+        engine = self.perception.observer.engine
+        places = [(perception, "resize", "resize"), (self.perception.flow, "update", "flow")]
+        places += [(perception.Heatmap, "update", "heatmap"), (perception, "centroid", "heatmap")]
+        places += [(perception.CircleFinder, "update", "circle")]
         if engine.name == "openvino":
-            places += [(importlib.import_module(module), "resize", "resize")]
             places += [(engine, "run_trunk", "detector"), (engine, "run_tail", "tail")]
         for owner, name, stage in places:
             setattr(owner, name, self._clocked(stage, getattr(owner, name)))
@@ -103,8 +103,8 @@ class Ours:
         message = SimpleNamespace(
             data=image.data, encoding="bgr8", height=height, width=width, step=3 * width
         )
-        picture = self._clocked("decode", read_picture)(message, _FRAMING)
-        seen, _ = self.perception.update(picture, self._frames * FRAME_S)
+        picture = cut_picture(self._clocked("decode", decode_image)(message), _FRAMING)
+        seen = self.perception.update(picture, self._frames * FRAME_S)
         if HAS_ROS:
             self._clocked("serialise", _serialise)(seen, picture)
 

@@ -88,11 +88,11 @@ def endoscapes(root: Path, observer: Observer) -> Iterator[Frame]:
         count, which = cv2.connectedComponents(mask.astype(np.uint8))
         parts = [(which == n, None) for n in range(1, count) if (which == n).mean() > 0.002]
         frame = labelled(number * UNRELATED, image, parts, "")
-        sightings = observer.observe(image, None, 0.0)[1].sightings
+        detections = observer.detect(image)
         tools = []
         for tool in frame[2]:
             x, y = tool.tip or tool.box[:2]
-            for box in (seen.box for seen in sightings):
+            for box in (seen.box for seen in detections):
                 around = box._replace(width=box.width + 0.06, height=box.height + 0.1)
                 if around.contains(x, y) and box.iou(tool.box) > 0.25:
                     tools.append(tool._replace(box=box))

@@ -13,7 +13,6 @@ from surgatt_ros.api.arguments import finite_time, with_plain_paths
 from surgatt_ros.attention.perception import Perception
 from surgatt_ros.attention.tracker import PerceptionOptions
 from surgatt_ros.data.frames.framing import Framing, cut_picture
-from surgatt_ros.data.frames.images import to_grey_levels
 from surgatt_ros.data.frames.sources import DEFAULT_FPS, open_source
 from surgatt_ros.data.instruments import Instrument
 from surgatt_ros.data.observation import Background
@@ -48,6 +47,8 @@ class Attention:
 
 
 class AttentionTracker:
+    """Finds the instruments and the attention in one frame after another."""
+
     def __init__(self, **parameters: Any) -> None:
         """Takes the perception node's parameters, except `image_transport`."""
         self._settings = PerceptionOptions.parse(with_plain_paths(parameters))
@@ -61,20 +62,20 @@ class AttentionTracker:
                 f"The image is {image.dtype}, {image.shape}: give uint8, (rows, columns, 3)."
             )
         picture = cut_picture(image, self._settings)
-        observation, seen = self._perception.update(picture, finite_time(time_s))
+        seen = self._perception.update(picture, finite_time(time_s))
         return Attention(
             time_s=time_s,
             valid=seen.valid,
             confidence=seen.confidence,
-            x=seen.x,
-            y=seen.y,
+            x=seen.centroid[0],
+            y=seen.centroid[1],
             box=seen.box[:],
             image_size=picture.size,
             reason=seen.reason,
             frame_repeated=seen.frame_repeated,
-            content=seen.content[:],
-            heatmap=picture.spread(to_grey_levels(seen.heatmap)),
-            background=observation.background,
+            content=(*seen.centre, *seen.radii),
+            heatmap=self._perception.heatmap(),
+            background=seen.background,
             instruments=seen.instruments,
             attended_id=seen.attended_id,
         )

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from surgatt_ros.attention.sightings import Sighting, find_sightings
-from surgatt_ros.attention.spec import BLACK_FRAME, MIN_SCORE, SAME_OBJECT_IOU, VIEWS, AttentionSpec
+from surgatt_ros.attention.detections import Detection, find_detections
+from surgatt_ros.attention.spec import MIN_SCORE, SAME_OBJECT_IOU, VIEWS, AttentionSpec
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import find_model
@@ -17,10 +17,10 @@ from surgatt_ros.networks.interface import EngineSettings, Floats
 if TYPE_CHECKING:
     from surgatt_ros.networks.graphs import Graphs
 
-_LIT, _MIN_LIT_SHARE = 35, 0.05
 
+class NetworkOutput(NamedTuple):
+    """What the network found in one frame. Boxes are in fractions of it."""
 
-class Detections(NamedTuple):
     proposals: list[Box]
     """The detector's, best first."""
     scores: list[float]
@@ -29,10 +29,11 @@ class Detections(NamedTuple):
     box: Box
     """That proposal, refined."""
     embedding: Floats
-    sightings: Sequence[Sighting] = ()
+    detections: Sequence[Detection] = ()
     """Every instrument, of whatever type."""
     view: Mapping[str, float] = {}
-    """The chance of each of VIEWS. A model that was not taught them tells only a black frame."""
+    """The chance of each of VIEWS. Empty for a model that was not taught them."""
+    had_reference: bool = False
 
     def score_of(self, box: Box) -> float:
         """The detector's best score for the object in `box`."""
@@ -49,14 +50,9 @@ class Memory(NamedTuple):
     time_s: float
 
 
-def _chances(pixels: Pixels, told: list[float]) -> dict[str, float]:
-    """A dead camera is a matter of light, and is not left to a network."""
-    if (pixels[::8, ::8].max(2) > _LIT).mean() < _MIN_LIT_SHARE:
-        return {BLACK_FRAME: 1.0}
-    return dict(zip(VIEWS, told, strict=False))
-
-
 class Observer:
+    """An attention model, loaded and warm. It keeps nothing from one frame to the next."""
+
     def __init__(self, settings: EngineSettings) -> None:
         self.folder = ModelFolder.open(find_model("attention", settings.model), "attention")
         self.spec = AttentionSpec.of(self.folder)
@@ -66,25 +62,30 @@ class Observer:
         self.engine = start_engine(self.folder, self._graphs, (black, *self._nothing), settings)
 
     def observe(
-        self, frame: Pixels, memory: Memory | None, time_s: float
-    ) -> tuple[Pixels, Detections]:
-        """The frame as the model saw it, and what it saw."""
+        self, pixels: Pixels, aspect: float, memory: Memory | None, time_s: float
+    ) -> NetworkOutput:
+        """`pixels` may be stretched to any size, from a frame whose sides have this `aspect`."""
         reference = self._nothing
         if memory is not None:
             state = np.array([[1, time_s - memory.time_s, memory.score]], np.float32)
             reference = (memory.embedding, np.array([memory.box], np.float32), state)
-        pixels, outputs = self.engine(frame, *reference)
-        boxes, scores, logits, box, embedding, anchors, *view = outputs
+        _, outputs = self.engine(pixels, *reference)
+        boxes, scores, logits, box, embedding, anchors, *view, classes = outputs
         count = max(1, int((scores[0] >= MIN_SCORE).sum()))
-        return pixels, Detections(
+        return NetworkOutput(
             [Box(*row).inside() for row in boxes[0, :count].tolist()],
             scores[0, :count].tolist(),
             int(logits[0, :count].argmax()),
             Box(*box[0].tolist()).inside(),
             embedding,
-            find_sightings(anchors[0], self.spec.input_size, frame.shape[1::-1]),
-            _chances(pixels, view[0][0].tolist() if view else []),
+            find_detections(anchors[0], classes[0], self.spec, aspect),
+            dict(zip(VIEWS, view[0][0].tolist(), strict=True)) if view else {},
+            had_reference=memory is not None,
         )
+
+    def detect(self, image: Pixels) -> Sequence[Detection]:
+        """Every instrument in a frame that stands alone."""
+        return self.observe(image, image.shape[1] / image.shape[0], None, 0.0).detections
 
     def _graphs(self) -> "Graphs":
         from surgatt_ros.attention.network.model import AttentionNetwork

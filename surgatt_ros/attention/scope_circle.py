@@ -26,7 +26,7 @@ _STEADY = 0.01  # Of the image, between a fit and the median.
 _MAX_DOUBTS = 5  # Frames since the last fit in which the picture had outgrown the circle.
 
 
-class Content(NamedTuple):
+class Circle(NamedTuple):
     """A circle, in fractions of the image's width and height. The default is the whole image."""
 
     x: float = 0.5
@@ -35,7 +35,7 @@ class Content(NamedTuple):
     radius_y: float = 0.5
 
 
-def find_circle(image: Pixels) -> Content | None:
+def find_circle(image: Pixels) -> Circle | None:
     """Fit a circle to the edge of the lit area. None if that edge is not clearly circular.
 
     An image that is tall or very wide may be one eye of a stereo pair that was squeezed into one
@@ -47,7 +47,7 @@ def find_circle(image: Pixels) -> Content | None:
     return max(fits, default=(0, None))[1]
 
 
-def _fit_outline(image: Pixels, height: int) -> tuple[float, Content] | None:
+def _fit_outline(image: Pixels, height: int) -> tuple[float, Circle] | None:
     """The share of the outline that is on the circle, and the circle, at this height."""
     points = _curved_outline(cv2.resize(image, (_WIDTH, height)))
     if len(points) < _MIN_ARC * height:
@@ -64,7 +64,7 @@ def _fit_outline(image: Pixels, height: int) -> tuple[float, Content] | None:
     plausible = abs(x / _WIDTH - 0.5) < 0.2 and abs(y / height - 0.5) < 0.2 and radius > height / 4
     if not (plausible and _surround((edge - (x, y)) / radius)):
         return None
-    circle = Content((x + 0.5) / _WIDTH, (y + 0.5) / height, radius / _WIDTH, radius / height)
+    circle = Circle((x + 0.5) / _WIDTH, (y + 0.5) / height, radius / _WIDTH, radius / height)
     return len(edge) / len(points), circle
 
 
@@ -86,7 +86,7 @@ def _curved_outline(image: Any) -> NDArray[np.float64]:
     return points[is_curved].astype(np.float64)
 
 
-def _is_outgrown(circle: Content, image: Pixels) -> bool:
+def _is_outgrown(circle: Circle, image: Pixels) -> bool:
     """Whether the picture mostly runs on across the circle's rim, and not just at an inset."""
     size = np.array(image.shape[1::-1])
     places = (circle[:2] + np.multiply.outer((0.97, 1.03), _RIM * circle[2:])) * size
@@ -111,7 +111,7 @@ def _fit(points: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.stack([x, y, np.sqrt(np.maximum(rest + x * x + y * y, 0))], 1)
 
 
-class ContentFinder:
+class CircleFinder:
     """The median of the last few fits. The circle is the optics', so it hardly moves.
 
     A fit delays its frame, so fits are rare for as long as they agree. A zoom may leave no edge
@@ -119,20 +119,20 @@ class ContentFinder:
     """
 
     def __init__(self) -> None:
-        self._fits: list[Content] = []
+        self._fits: list[Circle] = []
         self._due_s, self._doubts = -np.inf, 0
-        self._content = Content()
+        self._circle = Circle()
 
-    def update(self, image: Pixels, time_s: float) -> Content:
+    def update(self, image: Pixels, time_s: float) -> Circle:
         if time_s >= self._due_s:
             self._due_s = time_s + _REFIT_S
             if circle := find_circle(image):
                 self._fits, self._doubts = [*self._fits[-6:], circle], 0
-                self._content = Content(*map(median, zip(*self._fits, strict=True)))
-                if len(self._fits) > 2 and math.dist(circle, self._content) < _STEADY:
+                self._circle = Circle(*map(median, zip(*self._fits, strict=True)))
+                if len(self._fits) > 2 and math.dist(circle, self._circle) < _STEADY:
                     self._due_s = time_s + _STEADY_REFIT_S
-            elif self._fits and _is_outgrown(self._content, image):
+            elif self._fits and _is_outgrown(self._circle, image):
                 self._doubts += 1
                 if self._doubts >= _MAX_DOUBTS:
-                    self._fits, self._content = [], Content()
-        return self._content
+                    self._fits, self._circle = [], Circle()
+        return self._circle

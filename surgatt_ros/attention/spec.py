@@ -1,13 +1,18 @@
 """What an attention model's manifest says. Reading it needs no torch."""
 
+import math
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from surgatt_ros.data.files.models import ModelFolder, check_input_size
 
-PROPOSALS = 10
-MIN_SCORE = 0.001
-SAME_OBJECT_IOU = 0.3
+PROPOSALS = 10  # The paper's K.
+MIN_SCORE = 0.001  # Of a proposal. One under it is padding.
+SAME_OBJECT_IOU = 0.3  # Two boxes that overlap more are on one instrument.
+PASSIVE = "passive "
+"""Training puts this before the name of an instrument that does not have the attention."""
+UNTYPED = "attention"
+"""Training's class for an attention box whose instrument has no name."""
 NO_INSTRUMENT, OUTSIDE_BODY = "no_instrument", "outside_body"
 VIEWS = BLACK_FRAME, SMOKE, INSIDE_TROCAR, *_ = (
     "black_frame",
@@ -21,6 +26,8 @@ VIEWS = BLACK_FRAME, SMOKE, INSIDE_TROCAR, *_ = (
 
 @dataclass(frozen=True)
 class AttentionSpec:
+    """A model's shape, classes and calibration."""
+
     input_size: tuple[int, int]
     """Width and height. Frames are stretched to it."""
     classes: list[str]
@@ -41,15 +48,33 @@ class AttentionSpec:
 
     @classmethod
     def of(cls, folder: ModelFolder) -> "AttentionSpec":
+        """Read it from a model's manifest. Raises ModelError."""
         with folder.interpreting():
             return cls(**{field.name: folder.manifest[field.name] for field in fields(cls)})
 
     @property
     def embedding_width(self) -> int:
+        """Of the reference that one frame hands to the next."""
         return int(self.tracker["width"]) if self.tracker else 1
 
+    def confidence_of(self, score: float) -> float:
+        """The chance that a box with this score of the detector's is on an instrument."""
+        slope, offset = self.calibration
+        return 0.5 + 0.5 * math.tanh((slope * log_odds(score) + offset) / 2)
+
+    def type_of(self, index: int) -> str:
+        """The instrument that a class stands for. Empty if the class does not tell."""
+        name = self.classes[index].removeprefix(PASSIVE)
+        return name if name != UNTYPED and len(self.classes) > 1 else ""
+
     def manifest(self) -> dict[str, Any]:
+        """The part of a manifest that `of` reads."""
         return {"kind": "attention", **asdict(self)}
+
+
+def log_odds(probability: float) -> float:
+    """The logit, kept finite at 0 and 1."""
+    return math.log((probability + 1e-3) / (1.001 - probability))
 
 
 def trained_videos(folder: ModelFolder | None) -> set[str]:

@@ -32,7 +32,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+    from surgatt_ros.attention.perception import Perception
+    from surgatt_ros.attention.tracker import TrackerSettings
     from surgatt_ros.cli.train import TERMS
     from surgatt_ros.data.files.models import ModelFolder
     from surgatt_ros.data.files.resources import find_model
@@ -55,7 +56,7 @@ def run(arguments: Namespace) -> None:
         trained = fine_tune(data, start, work.scratch, replace(FINE_TUNING, **chosen), terms)
         runs = {
             name: track_frames(
-                Tracker(TrackerSettings(model=str(path), device=arguments.device)),
+                Perception(TrackerSettings(model=str(path), device=arguments.device)),
                 data.val,
                 data.fps,
             )

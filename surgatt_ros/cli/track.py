@@ -31,7 +31,6 @@ def run(arguments: Namespace) -> None:
     from surgatt_ros.attention.perception import Perception
     from surgatt_ros.attention.tracker import PerceptionOptions
     from surgatt_ros.data.frames.framing import cut_picture
-    from surgatt_ros.data.frames.images import to_grey_levels
     from surgatt_ros.data.frames.video import VideoWriter
     from surgatt_ros.data.tracks import TABLES, track_writer
     from surgatt_ros.drawing.overlay import draw_overlay
@@ -51,15 +50,14 @@ def run(arguments: Namespace) -> None:
     ):
         for frame in tqdm(source.frames(), "Tracking", source.count, unit="frame", disable=None):
             picture = cut_picture(frame.image, settings)
-            seen, attention = perception.update(picture, frame.time_s)
+            seen = perception.update(picture, frame.time_s)
             write_tracks(frame.number, frame.time_s, frame.stamp_ns, seen)
             reasons[seen.reason] += 1
             if not arguments.no_overlay:
-                heatmap = picture.spread(to_grey_levels(attention.heatmap))
-                video.write(draw_overlay(frame.image, seen, heatmap), frame.time_s)
+                video.write(draw_overlay(frame.image, seen, perception.heatmap()), frame.time_s)
     frames, valid = reasons.total(), reasons.pop("", 0)
     print(
-        f"{frames} frames on {perception.tracker.backend}, {valid} of them valid. "
+        f"{frames} frames on {perception.backend}, {valid} of them valid. "
         f"The results are in {output.path}."
     )
     for reason, count in reasons.most_common():

@@ -12,7 +12,6 @@ from surgatt_ros.attention.tracker import TrackerSettings
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.frames.framing import Picture
-from surgatt_ros.data.frames.images import to_grey_levels
 from surgatt_ros.nodes.common.base import RELIABLE, BaseNode, Health, run
 from surgatt_ros.nodes.common.images import ImageInput, ImageSettings, to_image_message
 from surgatt_ros.nodes.common.observations import ObservationPublisher
@@ -20,10 +19,12 @@ from surgatt_ros.nodes.common.planner_parameters import follow_planner
 
 
 class PerceptionSettings(TrackerSettings, ImageSettings):
-    pass
+    """The node's parameters."""
 
 
 class PerceptionNode(BaseNode):
+    """Publishes one observation for each frame that it has time for."""
+
     def __init__(self) -> None:
         super().__init__("perception")
         has_selection = self.has_parameter("selection")
@@ -31,21 +32,20 @@ class PerceptionNode(BaseNode):
         cv2.setNumThreads(1)  # Its work here is too small to be worth waking threads for.
         self.get_logger().info("Loading the model. The first start converts it, and takes longer.")
         self._perception = Perception(settings)  # It warms up, so subscribe only afterwards.
-        self._tracker = self._perception.tracker
-        self._digest = self._tracker.observer.folder.digest()
+        self._tracker, folder = self._perception.tracker, self._perception.observer.folder
+        self._digest = folder.digest()
         self._observations = ObservationPublisher(self)
         self._heatmaps = self.create_publisher(Image, topics.HEATMAP, RELIABLE)
         self._stills = self.create_publisher(Bool, topics.BACKGROUND_STILL, RELIABLE)
         if not has_selection:
             follow_planner(self, self._on_planners_mode)
         self._images = ImageInput(self, settings, self._on_frame)
-        self.get_logger().info(
-            f"Running {self._tracker.observer.folder.path} on {self._tracker.backend}."
-        )
+        self.get_logger().info(f"Running {folder.path} on {self._perception.backend}.")
 
     def health(self) -> Health:
+        """That of the camera, with the model and the engine in use."""
         return self._images.health(
-            backend=self._tracker.backend,
+            backend=self._perception.backend,
             model_sha256=self._digest,
             selection=self._tracker.selection,
         )
@@ -55,16 +55,16 @@ class PerceptionNode(BaseNode):
 
     def _on_frame(self, picture: Picture, header: Header) -> None:
         time_s = seconds(header.stamp) or self.now().stamp_s
-        observation, attention = self._perception.update(picture, time_s)
+        observation = self._perception.update(picture, time_s)
         processing_s = time.monotonic() - self._images.taken_s
         self._observations.publish(observation, header, picture.size, processing_s)
-        self._stills.publish(Bool(data=self._perception.background.is_still))
+        self._stills.publish(Bool(data=self._perception.flow.is_still))
         if self._heatmaps.get_subscription_count():
-            heatmap = picture.spread(to_grey_levels(attention.heatmap))
-            self._heatmaps.publish(to_image_message(heatmap, header))
+            self._heatmaps.publish(to_image_message(self._perception.heatmap(), header))
 
 
 def main() -> None:
+    """Run the node until it is told to stop."""
     run(PerceptionNode)
 
 

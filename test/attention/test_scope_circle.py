@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from rendering import render
 
-from surgatt_ros.attention.scope_circle import Content, ContentFinder, find_circle
+from surgatt_ros.attention.scope_circle import Circle, CircleFinder, find_circle
 from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.sources import open_source
 
@@ -22,7 +22,7 @@ def with_inset(image, left, top, width, height, circle=WHOLE):
 
 
 def watch(images, step_s=0.5):
-    finder = ContentFinder()
+    finder = CircleFinder()
     return [finder.update(image, number * step_s) for number, image in enumerate(images)]
 
 
@@ -76,7 +76,7 @@ def test_a_circle_is_forgotten_after_a_zoom_and_found_again(zoomed, bars_px):
     wide, close = (render(size=SIZE, circle=circle) for circle in (CIRCLE, zoomed))
     close[:, :bars_px] = close[:, SIZE[0] - bars_px :] = 0
     seen = watch([wide] * 10 + [close] * 10 + [wide])
-    assert (seen[9], seen[19], seen[20]) == (EXPECTED, Content(), EXPECTED)
+    assert (seen[9], seen[19], seen[20]) == (EXPECTED, Circle(), EXPECTED)
 
 
 def test_darkness_and_flashes_leave_the_circle():

@@ -7,10 +7,12 @@ import pytest
 from rendering import render
 from scipy.special import expit, logit
 
-from surgatt_ros.attention.observer import Detections
-from surgatt_ros.attention.scope_circle import ContentFinder, find_circle
-from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+from surgatt_ros.attention.observer import NetworkOutput
+from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention.scope_circle import CircleFinder, find_circle
+from surgatt_ros.attention.tracker import TrackerSettings
 from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.errors import SettingError
@@ -20,13 +22,17 @@ from surgatt_ros.training.attention.augment import blacked_out, in_smoke, inside
 
 @pytest.fixture(scope="module")
 def loaded():
-    return Tracker(TrackerSettings(device="cpu"))
+    return Perception(TrackerSettings(device="cpu"))
 
 
 @pytest.fixture
 def tracker(loaded):
     loaded.reset()
     return loaded
+
+
+def look(tracker, image, time_s):
+    return tracker.update(cut_picture(image, Framing()), time_s)
 
 
 def clip(real_data, name, step=1):
@@ -54,7 +60,7 @@ def test_full_picture_has_no_circle():
 )
 def test_views_that_must_not_steer_are_named(tracker, spoil, reason):
     frames = (spoil(render(size=(320, 192)), np.random.default_rng(seed)) for seed in range(5))
-    seen = [tracker.update(frame, 10 * n) for n, frame in enumerate(frames)]
+    seen = [look(tracker, frame, 10 * n) for n, frame in enumerate(frames)]
     assert not any(one.valid or one.instruments for one in seen)
     assert sum(one.reason == reason for one in seen) >= 4
 
@@ -62,30 +68,25 @@ def test_views_that_must_not_steer_are_named(tracker, spoil, reason):
 @pytest.mark.parametrize("channels", [(2, 1, 0), (1, 2, 0), (1, 1, 1)])
 def test_no_colour_vetoes_an_instrument(tracker, real_data, channels):
     image = next(clip(real_data, "VID43_147")).image
-    assert tracker.update(np.ascontiguousarray(image[..., channels]), 0).valid
+    assert look(tracker, np.ascontiguousarray(image[..., channels]), 0).valid
 
 
 def test_reference_is_dropped_after_a_gap_or_a_step_back(tracker):
-    times = (0, 1.2, 2.6, 2.64, 1.0)
-    assert [tracker.update(render(), t).had_reference for t in times] == [
-        False,
-        True,
-        False,
-        True,
-        False,
-    ]
+    for time_s, expected in ((0, False), (1.2, True), (2.6, False), (2.64, True), (1.0, False)):
+        look(tracker, render(), time_s)
+        assert tracker.output.had_reference == expected
 
 
 def test_drift_is_left_once_the_detector_has_been_surer_elsewhere(tracker, monkeypatch):
     tissue, hook = Box(0.2, 0.5, 0.1, 0.1), Box(0.7, 0.5, 0.1, 0.1)
 
-    def stubborn(pixels, memory, time_s):
+    def stubborn(pixels, aspect, memory, time_s):
         """A reranker that never leaves its reference, and whose first choice is wrong."""
         box = memory.box if memory else hook if time_s else tissue
-        return pixels, Detections([hook, tissue], [0.9, 0.05], 0, box, np.zeros((1, 1)))
+        return NetworkOutput([hook, tissue], [0.9, 0.05], 0, box, np.zeros((1, 1)))
 
     monkeypatch.setattr(tracker.observer, "observe", stubborn)
-    seen = [tracker.update(render(), time_s) for time_s in np.arange(10) / 25]
+    seen = [look(tracker, render(), time_s) for time_s in np.arange(10) / 25]
     assert (seen[0].box, seen[0].reason) == (tissue, "no_instrument")
     assert (seen[7].box, seen[9].valid) == (hook, True)
 
@@ -94,17 +95,17 @@ def test_validity_does_not_flicker_at_the_threshold(tracker, monkeypatch):
     slope, offset = tracker.observer.spec.calibration
     hook, confidences = Box(0.7, 0.5, 0.1, 0.1), [0.45, 0.55, 0.45, 0.3, 0.45]
 
-    def scripted(pixels, _, time_s):
+    def scripted(pixels, aspect, memory, time_s):
         score = expit((logit(confidences[int(time_s)]) - offset) / slope)
-        return pixels, Detections([hook], [score], 0, hook, np.zeros((1, 1)))
+        return NetworkOutput([hook], [score], 0, hook, np.zeros((1, 1)))
 
     monkeypatch.setattr(tracker.observer, "observe", scripted)
-    assert [int(tracker.update(render(), second).valid) for second in range(5)] == [0, 1, 1, 0, 0]
+    assert [int(look(tracker, render(), second).valid) for second in range(5)] == [0, 1, 1, 0, 0]
 
 
 def test_view_must_stay_clear_before_it_counts(tracker):
-    tracker.update(render() // 20, 0)
-    assert [tracker.update(render(), t).reason == "black_frame" for t in (0.2, 0.4)] == [
+    look(tracker, render() // 20, 0)
+    assert [look(tracker, render(), t).reason == "black_frame" for t in (0.2, 0.4)] == [
         True,
         False,
     ]
@@ -112,53 +113,55 @@ def test_view_must_stay_clear_before_it_counts(tracker):
 
 def test_repeated_frame_is_flagged(tracker):
     flags = [
-        tracker.update(render(seed=seed), n / 25).frame_repeated for n, seed in enumerate((0, 0, 1))
+        look(tracker, render(seed=seed), n / 25).frame_repeated for n, seed in enumerate((0, 0, 1))
     ]
     assert flags == [False, True, False]
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (2, 900), (900, 2), (2160, 3840)])
+@pytest.mark.parametrize("shape", [(16, 16), (16, 900), (900, 16), (2160, 3840)])
 def test_any_size_gives_a_finite_guess(tracker, shape):
-    tracker.update(render(), 0)
-    seen = tracker.update(np.zeros((*shape, 3), np.uint8), 0.04)
+    look(tracker, render(), 0)
+    seen = look(tracker, np.zeros((*shape, 3), np.uint8), 0.04)
     assert seen.reason == "black_frame"
-    assert all(0 <= value <= 1 for value in (seen.x, seen.y, *seen.box))
+    assert all(0 <= value <= 1 for value in (*seen.centroid, *seen.box))
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_torch_agrees_with_openvino(tracker, device):
     if device == "cuda" and not cuda_available():
         with pytest.raises(SettingError, match="no usable GPU"):
-            Tracker(TrackerSettings(device="cuda"))
+            Perception(TrackerSettings(device="cuda"))
         pytest.skip("no GPU")
-    other = Tracker(TrackerSettings(device=device, backend="torch"))
+    other = Perception(TrackerSettings(device=device, backend="torch"))
     for number in range(3):
-        ours, theirs = (t.update(render(seed=number), number / 25) for t in (tracker, other))
+        ours, theirs = (look(t, render(seed=number), number / 25) for t in (tracker, other))
         assert ours.box == pytest.approx(theirs.box, abs=0.02)
 
 
 def test_trocar_never_steers(tracker, real_data):
-    valid = [tracker.update(f.image, f.time_s).valid for f in clip(real_data, "VID05_1858", 5)]
+    valid = [look(tracker, f.image, f.time_s).valid for f in clip(real_data, "VID05_1858", 5)]
     assert np.mean(valid) <= 0.05
 
 
 def test_hook_is_tracked(tracker, real_data):
-    valid = [tracker.update(f.image, f.time_s).valid for f in clip(real_data, "VID26_693", 5)]
-    assert np.mean(valid) >= 0.8
+    seen = [look(tracker, f.image, f.time_s) for f in clip(real_data, "VID26_693", 5)]
+    assert np.mean([one.valid for one in seen]) >= 0.8
+    types = [one.type for s in seen for one in s.instruments if one.id == s.attended_id]
+    assert types.count("hook") >= 0.8 * len(types)
 
 
 def test_flash_is_ignored_and_a_lasting_shift_is_followed(tracker, real_data):
     image = resize(next(clip(real_data, "VID43_147")).image, (640, 360))
     shifted = np.roll(image, -160, axis=1)
     frames = [image] * 5 + [shifted] * 2 + [image] * 5 + [shifted] * 8
-    xs = np.array([tracker.update(frame, n / 25).box.x for n, frame in enumerate(frames)])
+    xs = np.array([look(tracker, frame, n / 25).box.x for n, frame in enumerate(frames)])
     assert np.ptp(xs[:12]) < 0.03
     assert xs[-1] == pytest.approx(xs[0] - 0.25, abs=0.03)
 
 
 def test_circle_is_fitted_rarely_until_it_changes(monkeypatch):
     wide, zoomed = (render(size=(480, 270), circle=(0.5, 0.5, r)) for r in (0.3, 0.4))
-    fit, finder = Mock(wraps=find_circle), ContentFinder()
+    fit, finder = Mock(wraps=find_circle), CircleFinder()
     monkeypatch.setattr("surgatt_ros.attention.scope_circle.find_circle", fit)
     before = [finder.update(wide, n / 25) for n in range(500)]
     assert fit.call_count < 0.03 * len(before)

@@ -4,11 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
-from surgatt_ros.attention.motion import Motion
-from surgatt_ros.attention.observer import Detections
-from surgatt_ros.attention.sightings import Sighting, find_sightings
-from surgatt_ros.attention.tracker import Tracker, TrackerSettings
-from surgatt_ros.attention.turns import PAUSE_S, WAIT_S
+from surgatt_ros.attention.detections import Detection, find_detections
+from surgatt_ros.attention.flow import Flow
+from surgatt_ros.attention.observer import NetworkOutput
+from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention.spec import AttentionSpec
+from surgatt_ros.attention.tracker import TrackerSettings
+from surgatt_ros.attention.tracks import Track
+from surgatt_ros.attention.turns import PAUSE_S
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.framing import Framing, cut_picture
 
@@ -40,22 +43,32 @@ def stroke(time_s, start_s=0.0, end_s=np.inf):
 
 @pytest.fixture(scope="module")
 def trackers():
-    return {on: Tracker(TrackerSettings(device="cpu", follow_graspers=on)) for on in (True, False)}
+    return {
+        on: Perception(TrackerSettings(device="cpu", follow_graspers=on)) for on in (True, False)
+    }
 
 
 @pytest.fixture
 def play(trackers, monkeypatch):
     """`script` maps a time to each instrument's x, y and type. The camera pans by `pan`."""
 
-    def run(script, seconds, pan=lambda _: 0.0, follow_graspers=True, fps=FPS, scene=lambda _: 0):
-        def observe(pixels, _, time_s):
+    def run(
+        script,
+        seconds,
+        pan=lambda _: 0.0,
+        follow_graspers=True,
+        fps=FPS,
+        scene=lambda _: 0,
+        cut=lambda image: cut_picture(image, Framing()),
+    ):
+        def observe(pixels, aspect, memory, time_s):
             seen = [
-                Sighting(Box(x + pan(time_s), y, 0.125, 0.2), 0.8, kind, (x, y))
+                Detection(Box(x + pan(time_s), y, 0.125, 0.2), 0.8, kind, (x, y))
                 for x, y, kind in script(time_s)
             ]
             best = max(seen, key=lambda one: one.working)
             score = best.score * best.working
-            return pixels, Detections([best.box], [score], 0, best.box, np.zeros((1, 1)), seen)
+            return NetworkOutput([best.box], [score], 0, best.box, np.zeros((1, 1)), seen)
 
         tracker = trackers[follow_graspers]
         tracker.reset()
@@ -63,7 +76,7 @@ def play(trackers, monkeypatch):
         results = {}
         for t in np.arange(0, seconds, 1 / fps).tolist():
             places = [(x + pan(t), y) for x, y, _ in script(t)]
-            results[t] = tracker.update(picture(places, pan(t), scene(t)), t)
+            results[t] = tracker.update(cut(picture(places, pan(t), scene(t))), t)
         return results
 
     return run
@@ -115,14 +128,30 @@ def test_hook_that_comes_in_takes_the_turn(play):
     assert (sides(results, 0.7, 1.5), sides(results, 2.3)) == ({"left"}, {"right"})
 
 
-@pytest.mark.parametrize(("worked_s", "wait_s"), [(2.5, WAIT_S), (0.4, 1.3)])
-def test_view_waits_for_a_hook_that_has_left_but_not_for_a_glimpse(play, worked_s, wait_s):
+def test_hook_keeps_its_turn_while_it_is_hidden_and_no_longer(play):
     def script(t):
-        return [(0.25 + stroke(t), 0.5, GRASPER)] + [(0.75, 0.5, HOOK)] * (t < worked_s)
+        is_away = 2 < t < 2.7 or t > 4
+        return [(0.25 + stroke(t), 0.5, GRASPER)] + [(0.75, 0.5, HOOK)] * (not is_away)
 
-    results = play(script, worked_s + wait_s + 2, fps=6)
-    assert sides(results, worked_s + 0.5, worked_s + wait_s - 0.3) == {None}
-    assert sides(results, worked_s + wait_s + 1.5) == {"left"}
+    results = play(script, 6.5)
+    assert (sides(results, 0, 4.9), sides(results, 5.4)) == ({"right", None}, {"left"})
+
+
+def test_every_switch_must_last_as_long_as_the_setting_says(play, trackers, monkeypatch):
+    def first_switch_s():
+        return min(t for t, seen in play(taking_turns, 7).items() if t > 4 and seen.box.x > 0.5)
+
+    usual_s = first_switch_s()
+    monkeypatch.setitem(trackers, True, Perception(TrackerSettings(switch_after_s=0.6)))
+    assert first_switch_s() - usual_s == pytest.approx(0.4, abs=1 / FPS)
+
+
+def test_in_stills_a_hint_of_a_hook_keeps_the_box_only_if_one_worked_lately(play):
+    def script(t):
+        return [(0.25, 0.5, GRASPER), (0.75, 0.5, HOOK if t == 2 else 0.03)]
+
+    results = play(script, 70, fps=0.5)
+    assert [results[t].box.x > 0.5 for t in (0, 2, 4, 60, 64)] == [False, True, True, True, False]
 
 
 def test_unrelated_frames_are_each_judged_alone(play):
@@ -130,7 +159,7 @@ def test_unrelated_frames_are_each_judged_alone(play):
         return [(0.25, 0.5, GRASPER) if round(t * FPS) % 2 else (0.75, 0.5, HOOK)]
 
     results = list(play(script, 0.4, scene=lambda t: round(t * FPS)).values())
-    assert [round(one.x, 1) > 0.5 for one in results] == [True, False, True, False, True]
+    assert [round(one.centroid[0], 1) > 0.5 for one in results] == [True, False, True, False, True]
     assert all(one.valid for one in results)
     assert len({one.attended_id for one in results}) == len(results)
 
@@ -150,19 +179,51 @@ def test_id_lasts_through_a_short_absence_and_is_never_used_again(play):
 
 
 def test_instruments_of_a_crop_are_placed_in_the_whole_image(play):
-    seen = play(lambda _: [(0.5, 0.4, HOOK)], 0.01)[0]
-    right_half = cut_picture(np.zeros((100, 400, 3), np.uint8), Framing(crop="right"))
-    (one,) = seen.in_whole(right_half).instruments
+    def right_half(image):
+        return cut_picture(np.hstack([0 * image, image]), Framing(crop="right"))
+
+    (one,) = play(lambda _: [(0.5, 0.4, HOOK)], 0.01, cut=right_half)[0].instruments
     assert (*one.box, *one.tip) == pytest.approx((0.75, 0.4, 0.0625, 0.2, 0.75, 0.4))
 
 
-def test_speed_is_the_instruments_own():
-    motion, aspect = Motion(), SIZE[0] / SIZE[1]
-    boxes = [Box(0.32, 0.5, 0.125, 0.2), Box(0.73, 0.5, 0.125, 0.2)]
-    assert motion.measure(picture([(0.3, 0.5), (0.7, 0.5)]), boxes, aspect, 0.0) is None
-    speeds, _ = motion.measure(picture([box[:2] for box in boxes], 0.02), boxes, aspect, 0.2)
-    assert speeds[0] < 0.005
-    assert 0.025 < speeds[1] < 0.055
+@pytest.mark.parametrize("frames", [1, 5])
+def test_speed_is_the_instruments_own(frames):
+    """The camera pans by 0.05 widths a second, and the second instrument by 0.025 more."""
+
+    def places(share):
+        return [(0.3 + 0.02 * share, 0.5), (0.7 + 0.03 * share, 0.5)]
+
+    tracks = [Track(1, Detection(Box(*at, 0.125, 0.2), 1, 0, at), 1) for at in places(0)]
+    flow, aspect = Flow(), SIZE[0] / SIZE[1]
+    flow.update(picture(places(0)), aspect)
+    for share in np.arange(1, 10 * frames + 1) / frames:
+        image = picture(places(share / 2), 0.01 * share)
+        shifts = flow.update(image, aspect, [track.instrument() for track in tracks])
+        for track, shift, at in zip(tracks, shifts, places(share / 2), strict=True):
+            track.move(shift, 0.2 / frames)
+            track.box = Box(*at, 0.125, 0.2)
+    assert tracks[0].speed < 0.005
+    assert tracks[1].speed == pytest.approx(0.025 - 0.2 * 0.05, abs=0.005)
+
+
+def test_type_is_steadied_over_the_track():
+    def seen(kind):
+        return Detection(Box(0.5, 0.5, 0.1, 0.1), 0.8, HOOK, (0.5, 0.5), type=kind)
+
+    track, told = Track(1, seen("hook"), 1), []
+    for kind in ["hook"] * 25 + ["clipper"] * 50:
+        track.see(seen(kind), 1, 1 / 25)
+        told.append(track.instrument().type)
+    assert (set(told[:35]), told[-1]) == ({"hook"}, "clipper")
+
+
+@pytest.mark.parametrize(
+    ("classes", "types"),
+    [(["hook", "passive grasper", "attention"], ["hook", "grasper", ""]), (["tool"], [""])],
+)
+def test_only_a_class_that_names_an_instrument_is_a_type(classes, types):
+    spec = AttentionSpec(SIZE, classes, classes[:1], {})
+    assert [spec.type_of(index) for index in range(len(classes))] == types
 
 
 def test_parts_of_one_instrument_count_once_and_a_grasper_on_a_bag_counts():
@@ -171,6 +232,11 @@ def test_parts_of_one_instrument_count_once_and_a_grasper_on_a_bag_counts():
 
     jaws, lettering = anchor(100, 40, 40, 24, 0.7), anchor(170, 42, 50, 20, 0.3)
     bag, on_bag = anchor(150, 130, 140, 110, 0.8, (0, 1)), anchor(110, 120, 40, 30, 0.5, (-1, 0))
-    found = find_sightings(np.array([jaws, lettering, bag, on_bag]), SIZE, SIZE)
-    assert [one.score for one in found] == [0.8, 0.7, 0.5]
+    spec = AttentionSpec(SIZE, ["grasper", "bag"], ["grasper"], {})
+    found = find_detections(np.array([jaws, lettering, bag, on_bag]), [0, 0, 1, 0], spec, 320 / 192)
+    assert [(one.score, one.type) for one in found] == [
+        (0.8, "bag"),
+        (0.7, "grasper"),
+        (0.5, "grasper"),
+    ]
     assert (*found[1].tip, found[1].shaft_width) == pytest.approx((0.25, 40 / 192, 12 / 320))

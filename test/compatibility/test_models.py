@@ -30,7 +30,7 @@ def test_attention_model_sees_what_it_saw(name, tmp_path):
     settings, outputs = seeded(name, tmp_path)
     observer, memory = Observer(settings), None
     for number, (picture, then) in enumerate(zip(pictures(), outputs, strict=True)):
-        _, seen = observer.observe(picture, memory, number / 25)
+        seen = observer.observe(picture, picture.shape[1] / picture.shape[0], memory, number / 25)
         memory = Memory(seen.embedding, seen.box, seen.scores[seen.chosen], number / 25)
         assert seen.scores[:3] == pytest.approx(then["scores"], abs=1e-4)
         assert list(seen.box) == pytest.approx(then["box"], abs=1e-3)

@@ -16,7 +16,7 @@ from std_msgs.msg import Bool, Float64, Float64MultiArray, Header
 from std_srvs.srv import Trigger
 from surgatt_ros.msg import FovTarget, HolderCommand, IntentProbabilities, PrimaryIntention
 
-from surgatt_ros.attention.tracker import Tracker
+from surgatt_ros.api import AttentionTracker
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.virtual_arm import trocar_for
 from surgatt_ros.data.files.resources import share
@@ -58,7 +58,7 @@ def test_perception_and_intent_answer_an_image_and_survive_a_corrupt_one(probe):
     probe.until(lambda: all(probe.heard[topic] for topic in topics), lambda: camera.publish(good))
     target, heatmap, intention = (probe.heard[topic][0] for topic in list(topics)[:3])
     assert target.header == heatmap.header == intention.header == header
-    expected = Tracker().update(image, 0)
+    expected = AttentionTracker().update(image, 0)
     assert (target.box_x, target.box_y, target.x) == pytest.approx(
         (*expected.box[:2], expected.x), abs=1e-3
     )

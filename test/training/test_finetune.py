@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from surgatt_ros.attention.sightings import Sighting
+from surgatt_ros.attention.detections import Detection
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.labels.attention import LabelledFrame, TrainingSet
 from surgatt_ros.errors import InputError
@@ -32,7 +32,7 @@ def test_too_few_frames_are_refused():
 
 
 def test_old_model_adds_the_graspers_and_the_labelled_instruments_tip():
-    own = Sighting(BOX._replace(x=0.33), 0.8, 0.9, (0.25, 0.5), (1.0, 0.0), 0.05)
+    own = Detection(BOX._replace(x=0.33), 0.8, 0.9, (0.25, 0.5), (1.0, 0.0), 0.05)
     grasper = own._replace(box=BOX._replace(x=0.8), working=0.1)
     others = [grasper._replace(score=0.1), grasper._replace(working=0.9)]
     tools = complete_labels(BOX, [grasper, own, *others])

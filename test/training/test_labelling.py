@@ -104,7 +104,7 @@ def test_second_run_needs_overwrite_and_a_failed_one_loses_nothing(
     ("rows", "cause"),
     [
         ("", "marks 0 instruments"),
-        ("0,a,412,0.5,,", "line 2: x and y must be fractions"),
+        ("0,a,412,0.5,,", "line 2: x 412 is not in 0..1"),
         ("0,a,0.5,0.5,0.7,", "shaft_y is blank"),
         ("1.5,a,0.5,0.5,,", "whole number"),
         ("0,a,0.5,0.5,,\n0,A,0.2,0.2,,", "line 3: 'a' is marked twice"),

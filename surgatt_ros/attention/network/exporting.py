@@ -29,7 +29,7 @@ def export_onnx(folder: ModelFolder, out: Path) -> float:
         *(f"raw_{name}" for name in network.detector.outputs),
         *(f"level_{n}" for n in range(len(network.detector.channels))),
     ]
-    results = _RESULTS + ["view"] * ("view" in network.detector.outputs)
+    results = _RESULTS + ["view"] * ("view" in network.detector.outputs) + ["classes"]
     names = {"trunk": (["pixels"], features), "tail": (features + _REFERENCE, results)}
     worst = 0.0
     for name, (stage, inputs) in traced.items():

@@ -110,4 +110,5 @@ class AttentionNetwork(nn.Module):
             embedding = self.head.roi(pool(levels, choice.box, width))[:, 0]
         tracked = proposals.boxes, proposals.scores, choice.logits, choice.box[:, 0], embedding + 0
         views = [detected[3].softmax(1)] if "view" in self.detector.outputs else []
-        return *tracked, anchors, *views
+        classes = detected[1].argmax(1).float()  # Each anchor's likeliest.
+        return *tracked, anchors, *views, classes

@@ -11,10 +11,12 @@ import numpy as np
 from tqdm import tqdm
 
 from surgatt_ros.attention.heatmap import PAPER_SIZE, centroid
-from surgatt_ros.attention.observer import Detections
-from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+from surgatt_ros.attention.observer import NetworkOutput
+from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention.tracker import TrackerSettings
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import read_table
+from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.images import numbered_files, read_image
 from surgatt_ros.data.instruments import Instrument
 from surgatt_ros.data.labels.attention import LabelledFrame
@@ -41,8 +43,7 @@ class Tracked:
     """The tracker's run over one frame."""
 
     prediction: Prediction
-    detections: Detections
-    had_reference: bool
+    output: NetworkOutput
     instruments: Sequence[Instrument] = ()
 
 
@@ -60,24 +61,26 @@ def timeline(frames: Sequence[LabelledFrame], fps: float) -> list[float]:
     return times[1:]
 
 
-def track_frames(tracker: Tracker, frames: Sequence[LabelledFrame], fps: float) -> list[Tracked]:
+def track_frames(
+    perception: Perception, frames: Sequence[LabelledFrame], fps: float
+) -> list[Tracked]:
     """Run the tracker as it runs live: in order, and with no sight of the labels."""
     results, video = [], None
     for frame in tqdm(frames, "Tracking", unit="frame", disable=None):
         if frame.video != video:
-            tracker.reset()
+            perception.reset()
             video = frame.video
-        seen = tracker.update(read_image(frame.image), frame.frame / fps)
-        prediction = Prediction(seen.box, seen.valid)
-        results.append(Tracked(prediction, seen.detections, seen.had_reference, seen.instruments))
+        seen = perception.update(cut_picture(read_image(frame.image), Framing()), frame.frame / fps)
+        prediction = Prediction(Box(*seen.box), seen.valid)
+        results.append(Tracked(prediction, perception.output, seen.instruments))
     return results
 
 
 def _filtered(
     tracked: Sequence[Tracked], times_s: list[float], settings: kalman.KalmanSettings
 ) -> list[Box]:
-    tops = [result.detections.proposals[0] for result in tracked]
-    scores = [result.detections.scores[0] for result in tracked]
+    tops = [result.output.proposals[0] for result in tracked]
+    scores = [result.output.scores[0] for result in tracked]
     return kalman.smooth(times_s, tops, scores, settings, MAX_GAP_S)
 
 
@@ -98,7 +101,7 @@ def ablations(
     tuned: kalman.KalmanSettings | None,
 ) -> dict[str, list[Prediction]]:
     """Table 3's rows and the two plain baselines, all from the proposals of one run."""
-    seen = [result.detections for result in tracked]
+    seen = [result.output for result in tracked]
     pairs = [
         (o.proposals, frame.box or o.proposals[0]) for o, frame in zip(seen, frames, strict=True)
     ]

@@ -54,7 +54,7 @@ def score_methods(
     videos = np.array([frame.video for frame in frames])[has_box]
     saliency, too_small = _saliency(frames, methods, fps) if heatmaps else ({}, None)
     seen = list(compress(tracked or (), has_box))
-    referenced = np.flatnonzero([result.had_reference for result in seen])
+    referenced = np.flatnonzero([result.output.had_reference for result in seen])
     results = {}
     for name, predictions in methods.items():
         boxes = [prediction.box for prediction in compress(predictions, has_box)]
@@ -113,7 +113,7 @@ def _summary(errors: motion.Array, values: Mapping[str, Any], chosen: Any) -> di
 
 
 def _recall(tracked: Sequence[Tracked], truths: Sequence[Box], k: int) -> float | None:
-    tops = (result.detections.proposals[:k] for result in tracked)
+    tops = (result.output.proposals[:k] for result in tracked)
     best = (max(map(truth.iou, top)) for top, truth in zip(tops, truths, strict=True))
     return _mean([overlap >= _HIT_IOU for overlap in best])
 

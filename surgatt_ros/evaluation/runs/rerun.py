@@ -52,7 +52,6 @@ class OfflineRun:
         grammar = read_grammar(Path(self._intent.grammar or bundled_grammar()))
         self._decoder = online_decoder(grammar, self._intent.exact)
         self._perception = Perception(self.perception)
-        self._tracker = self._perception.tracker
         self._classifier = Classifier(self._intent, grammar.labels)
         self.tally = Tally()
 
@@ -80,7 +79,7 @@ class OfflineRun:
                     tally.add_label("intention", time_s, label)
                     scores.on_intention(time_s, label)
                 picture = cut_picture(frame.image, self.perception)
-                target, _ = self._perception.update(picture, time_s)
+                target = self._perception.update(picture, time_s)
                 write_tracks(frame.number, time_s, frame.stamp_ns, target)
                 arm.on_observation(target)
                 tally.add_target(time_s, target, partial(still_of, frame.image, target))
@@ -90,8 +89,8 @@ class OfflineRun:
             **tally.summary(),
             "arm_restarts": arm.restarts,
             "robot": self._setup.robot,
-            "backend": self._tracker.backend,
-            "precision": self._tracker.observer.engine.precision,
-            "model_sha256": self._tracker.observer.folder.digest(),
+            "backend": self._perception.backend,
+            "precision": self._perception.observer.engine.precision,
+            "model_sha256": self._perception.observer.folder.digest(),
             "intent_model_sha256": self._classifier.folder.digest(),
         }

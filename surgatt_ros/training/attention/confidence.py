@@ -5,7 +5,9 @@ from pathlib import Path
 
 from sklearn.linear_model import LogisticRegression
 
-from surgatt_ros.attention.tracker import Tracker, TrackerSettings, log_odds
+from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention.spec import log_odds
+from surgatt_ros.attention.tracker import TrackerSettings
 from surgatt_ros.data.labels.attention import LabelledFrame
 from surgatt_ros.evaluation.attention.predictions import track_frames
 
@@ -16,11 +18,11 @@ def calibrate(
     model: Path, frames: Sequence[LabelledFrame], fps: float
 ) -> tuple[float, float] | None:
     """The slope and offset on unseen `frames`. None if they cannot determine them."""
-    tracker = Tracker(TrackerSettings(model=str(model), backend="torch", follow_graspers=False))
+    settings = TrackerSettings(model=str(model), backend="torch", follow_graspers=False)
     scores, hits = [], []
-    for frame, result in zip(frames, track_frames(tracker, frames, fps), strict=True):
+    for frame, result in zip(frames, track_frames(Perception(settings), frames, fps), strict=True):
         box = result.prediction.box
-        scores.append([log_odds(result.detections.score_of(box))])
+        scores.append([log_odds(result.output.score_of(box))])
         hits.append(frame.box is not None and frame.box.contains(box.x, box.y))
     if min(sum(hits), len(hits) - sum(hits)) < _MIN_OF_EACH:
         return None

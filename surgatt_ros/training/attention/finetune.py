@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from surgatt_ros.attention.detections import Detection
 from surgatt_ros.attention.observer import Observer
-from surgatt_ros.attention.sightings import Sighting
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.frames.images import read_image
@@ -59,14 +59,14 @@ def with_all_instruments(data: TrainingSet, start: ModelFolder) -> TrainingSet:
     frames = [frame for frame in data.train if frame.video not in listed]
     observer, tools = Observer(EngineSettings(model=str(start.path))), dict(data.tools)
     for frame in tqdm(frames, "Finding instruments", unit="frame", disable=None):
-        sightings = observer.observe(read_image(frame.image), None, 0.0)[1].sightings
-        tools[frame.image.resolve()] = complete_labels(frame.box, sightings)
+        detections = observer.detect(read_image(frame.image))
+        tools[frame.image.resolve()] = complete_labels(frame.box, detections)
     return replace(data, tools=tools)
 
 
-def complete_labels(box: Box | None, sightings: Sequence[Sighting]) -> list[Tool]:
+def complete_labels(box: Box | None, detections: Sequence[Detection]) -> list[Tool]:
     own, others = [], []
-    for seen in (seen for seen in sightings if seen.score > _SURE_SCORE):
+    for seen in (seen for seen in detections if seen.score > _SURE_SCORE):
         shape = (seen.tip, seen.shaft, seen.shaft_width) if seen.shaft_width else ()
         if box and box.is_on(seen.box):
             own.append(Tool("", box, *shape))

@@ -11,7 +11,7 @@ import torch
 from surgatt_ros.attention.network.detector import ResNetDetector
 from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.attention.network.ultralytics_import import yaml_model_load
-from surgatt_ros.attention.spec import AttentionSpec, trained_videos
+from surgatt_ros.attention.spec import PASSIVE, AttentionSpec, trained_videos
 from surgatt_ros.data.files.models import ModelFolder, save_model
 from surgatt_ros.data.frames.images import read_image
 from surgatt_ros.data.frames.resizing import resize
@@ -21,7 +21,7 @@ from surgatt_ros.networks.int8 import measure_ranges
 from surgatt_ros.training.attention.confidence import calibrate
 from surgatt_ros.training.attention.detector import DetectorTask, start_with_small_boxes
 from surgatt_ros.training.attention.pairs import FramePairs, detect_pairs
-from surgatt_ros.training.attention.samples import PASSIVE, DetectorSamples, name_tools
+from surgatt_ros.training.attention.samples import DetectorSamples, name_tools
 from surgatt_ros.training.attention.tracker import DetectedPairs, TrackerTask
 from surgatt_ros.training.loop import (
     fit,

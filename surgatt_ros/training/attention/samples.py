@@ -13,7 +13,9 @@ from surgatt_ros.attention.spec import (
     INSIDE_TROCAR,
     NO_INSTRUMENT,
     OUTSIDE_BODY,
+    PASSIVE,
     SMOKE,
+    UNTYPED,
     VIEWS,
 )
 from surgatt_ros.data.frames.images import Pixels, read_image
@@ -23,7 +25,6 @@ from surgatt_ros.training.attention import augment, collage
 from surgatt_ros.training.attention.sprites import Sprite, cut_out
 from surgatt_ros.training.loop import Samples
 
-PASSIVE = "passive "
 UNKNOWN_CLASS = -1
 _MAX_BOXES = 8
 _CUT_OUTS_A_VIDEO = 100
@@ -41,7 +42,7 @@ def name_tools(frame: LabelledFrame, tools: Sequence[Tool]) -> list[Tool]:
     if (box := frame.box) is not None:
         others.sort(key=lambda tool: box.iou(tool.box), reverse=True)
         own = others.pop(0) if others and box.iou(others[0].box) > 0.5 else Tool("", box)
-        named.append(own._replace(name=own.name or "attention", box=box))
+        named.append(own._replace(name=own.name or UNTYPED, box=box))
     return named + [tool._replace(name=tool.name and PASSIVE + tool.name) for tool in others]
 
 

@@ -6,17 +6,15 @@ import pytest
 from rendering import render
 
 from surgatt_ros.api import AttentionTracker, read_frames
-from surgatt_ros.attention.background import BackgroundFollower
-from surgatt_ros.data.frames.framing import Framing, cut_picture
+from surgatt_ros.attention.flow import Flow
 
 
-def follow(frames, **framing):
+def follow(frames):
     """For each frame but the first: how far the background has gone, and whether it is still."""
-    follower, found = BackgroundFollower(), []
+    flow, found = Flow(), []
     for frame in frames:
-        picture = cut_picture(frame, Framing.parse(framing))
-        gone = follower.update(cv2.resize(picture.pixels, (320, 192)), picture)
-        found.append((gone, follower.is_still))
+        flow.update(cv2.resize(frame, (320, 192)), frame.shape[1] / frame.shape[0])
+        found.append((flow.background, flow.is_still))
     return found[1:]
 
 
@@ -59,7 +57,9 @@ def test_turning_scope_is_seen_however_slowly_it_turns():
 @pytest.mark.parametrize("step", [(0.02, 0), (-0.004, 0.003), (0, -0.015)])
 def test_way_is_measured_in_fractions_of_the_whole_image(step):
     frames = [render(shift=np.multiply(step, n), seed=n) for n in range(11)]
-    gone, _ = follow([np.hstack([frame, 0 * frame]) for frame in frames], crop="left")[-1]
+    tracker = AttentionTracker(crop="left")
+    for number, frame in enumerate(frames):
+        gone = tracker.update(np.hstack([frame, 0 * frame]), number / 25).background
     assert gone[:2] == pytest.approx((10 * step[0] / 2, 10 * step[1] * 16 / 9), abs=0.01)
 
 
