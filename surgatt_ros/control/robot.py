@@ -1,8 +1,11 @@
 """An arm: a URDF, and a YAML file that names its joints and the scope's tip."""
 
+import math
+import operator
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
@@ -19,6 +22,8 @@ Array = NDArray[np.float64]
 
 
 class JointEntry(Settings):
+    """One joint of a robot's file."""
+
     max_speed: float = Field(gt=0)
     """In rad/s or m/s. The URDF's limit holds if it is lower, unless it is zero."""
     max_acceleration: float = Field(gt=0)
@@ -32,6 +37,8 @@ class JointEntry(Settings):
 
 
 class RobotFile(Settings):
+    """What a URDF does not say of an arm that holds a scope."""
+
     format_version: int
     """1."""
     urdf: Path
@@ -52,8 +59,7 @@ class RobotFile(Settings):
     """Those that move the tip, by their names in `joint_states`. Leave out mimic joints."""
 
 
-@dataclass(frozen=True)
-class Tip:
+class Tip(NamedTuple):
     """The scope's tip, in the base frame."""
 
     position: Array
@@ -65,14 +71,16 @@ class Tip:
         return self.rotation[:, 2]
 
     def insertion(self, trocar: Array) -> float:
-        return float((self.position - trocar) @ self.shaft)
+        """From the trocar to the tip, along the shaft, in metres."""
+        return float((self.position - trocar).dot(self.shaft))
 
     def offset(self, trocar: Array) -> Array:
         """From the trocar to the shaft, along the tip's x and y."""
         return (self.position - trocar) @ self.rotation[:, :2]
 
     def rcm_error(self, trocar: Array) -> float:
-        return float(np.hypot(*self.offset(trocar)))
+        """The distance from the trocar to the shaft, in metres."""
+        return math.hypot(*self.offset(trocar).tolist())
 
 
 class Robot:
@@ -140,11 +148,17 @@ class Robot:
         return self._factors @ joints + self._offsets
 
     def from_chain(self, positions: Array) -> Array:
+        """The joints that come nearest to these positions of the chain's."""
         return self._inverse @ (positions - self._offsets)
 
-    def tip(self, joints: Array) -> Tip:
+    def pose(self, joints: Array) -> Array:
+        """The tip in the base frame, as a 4x4 matrix."""
         pin.forwardKinematics(self._model, self._data, self.in_chain(joints))
-        pose = pin.updateFramePlacement(self._model, self._data, self._frame).homogeneous
+        return pin.updateFramePlacement(self._model, self._data, self._frame).homogeneous
+
+    def tip(self, joints: Array) -> Tip:
+        """The forward kinematics."""
+        pose = self.pose(joints)
         return Tip(pose[:3, 3], pose[:3, :3])
 
     def skeleton(self, joints: Array) -> Array:
@@ -175,7 +189,13 @@ class Robot:
         return np.array([by_name[name] for name in self.joint_names], dtype=float)
 
 
+def greatest_share(values: Iterable[float], limits: Iterable[float]) -> float:
+    """The greatest |value| / limit. For a few numbers this is much quicker than NumPy."""
+    return max(map(operator.truediv, map(abs, values), limits))
+
+
 def bundled_robots() -> list[str]:
+    """The names of those in config/robots."""
     return bundled_configs("robot")
 
 

@@ -8,17 +8,19 @@ from surgatt_ros.control.robot import Array
 
 
 class DelayLine:
-    def __init__(self, delays_s: Array) -> None:
+    """Gives each joint's value of `delays_s` ago, interpolated between cycles."""
+
+    def __init__(self, delays_s: Array, start: Array) -> None:
         self._delays_s = sorted((s, joint) for joint, s in enumerate(delays_s.tolist()) if s)
         self.longest_s = float(delays_s.max())
-        self._past: deque[tuple[float, list[float]]] = deque()
-        self._time_s = 0.0
+        self.rest_at(start)
 
-    def clear(self) -> None:
-        self._past.clear()
+    def rest_at(self, values: Array) -> None:
+        """As if these had been the values until now."""
+        self._time_s, self._past = 0.0, deque([(0.0, values.tolist())])
 
     def push(self, values: Array, elapsed_s: float) -> Array:
-        """Take the newest values, and return the delayed ones. It interpolates between cycles."""
+        """Take the newest values, and return the delayed ones."""
         if not self.longest_s:
             return values
         past, delayed = self._past, values.tolist()

@@ -7,14 +7,18 @@ import numpy as np
 from surgatt_ros.control.robot import Array
 
 _QUIET = 0.4e-3**2  # A summed variance, in rad², that moves a scope by about 0.2 mm.
-_NOISE_SAMPLES = 50
-_NOISE_LEVER_M, _MAX_NOISE_M = 0.2, 0.0003
-_SAMPLES_AT_REST = 300
-_SAMPLES_IN_MOTION = (15.0, 70.0)  # For clean and for noisy encoders.
-_SAMPLES_IN_DOUBT = 200
+_NOISE_SAMPLES = 50  # They give the variance to a fifth.
+_NOISE_LEVER_M = 0.2  # From a joint's noise to the shaft's, after smoothing.
+_MAX_NOISE_M = 0.0003  # The most that noise may widen a check by, as the manual says.
+_SAMPLES_AT_REST = 300  # 3 s at the default rate.
+_SAMPLES_IF_CLEAN = 15.0  # In motion: enough to outlast the error of a calibrated lag.
+_SAMPLES_IF_NOISY = 70.0  # The most in motion.
+_SAMPLES_IN_DOUBT = 200  # Longer than a turn of the scope.
 
 
 class Readings:
+    """Three running means of what the encoders say, in rad or m, and the noise of that."""
+
     def __init__(self, joints: int) -> None:
         self.recent: Array = np.zeros(joints)
         """The last reading, or with noisy encoders the mean of the last few."""
@@ -50,22 +54,21 @@ class Readings:
         else:
             self.recent = values
 
-        if resting and (drift := self.recent - self.mean).dot(drift) > 5 * min(
-            self.variance, _QUIET
-        ):
+        if not resting:
+            samples = min(_SAMPLES_IF_NOISY, _SAMPLES_IF_CLEAN / share)
+            self._average(values, _SAMPLES_IN_DOUBT if in_doubt else samples, _SAMPLES_AT_REST)
+        elif (drift := self.recent - self.mean).dot(drift) > 5 * min(self.variance, _QUIET):
             self.mean = self.lasting = self.recent
             self._averaged = 1 / share
-            return
-        if resting:
+        else:
             self._averaged = min(self._averaged + 1, _SAMPLES_AT_REST)
-        least, most = _SAMPLES_IN_MOTION
-        in_motion = _SAMPLES_IN_DOUBT if in_doubt else min(most, least / share)
-        weight = 1 / (self._averaged if resting else in_motion)
-        self.mean = self.mean + (values - self.mean) * weight
-        weight = 1 / (self._averaged if resting else _SAMPLES_AT_REST)
-        self.lasting = self.lasting + (values - self.lasting) * weight
+            self._average(values, self._averaged, self._averaged)
 
     def shift(self, by: Array) -> None:
         """As if every reading so far had been greater by this."""
         self.recent, self.mean, self._last = self.recent + by, self.mean + by, self._last + by
         self.lasting = self.lasting + by
+
+    def _average(self, values: Array, samples: float, lasting_samples: float) -> None:
+        self.mean = self.mean + (values - self.mean) / samples
+        self.lasting = self.lasting + (values - self.lasting) / lasting_samples

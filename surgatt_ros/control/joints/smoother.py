@@ -6,10 +6,11 @@ joints that answer a millisecond apart do not cancel, and the tip jolts.
 
 import math
 
-from surgatt_ros.control.joints.model import SETTLED
+from surgatt_ros.control.joints.model import has_settled
 from surgatt_ros.control.robot import Array
 
-_LONGEST_S, _SHARE_OF_LAG = 0.01, 1 / 3
+_LONGEST_S = 0.01  # One cycle at the default rate.
+_SHARE_OF_LAG = 1 / 3  # So that the smoothing adds little to the lag of a quick arm.
 
 
 def smoothing_s(lags_s: Array) -> float:
@@ -22,17 +23,15 @@ class Smoother:
 
     def __init__(self, start: Array, lag_s: float) -> None:
         self._lag_s = max(lag_s, 1e-9)
-        self.start_at(start)
-
-    def start_at(self, position: Array) -> None:
-        self._position = self._output = position
+        self._position = self._output = start
 
     def follow(self, position: Array, step_s: float) -> Array:
         """Once it has caught up with a position that stands still, it returns that same array."""
-        behind = self._position - self._output
-        if position is self._position and behind.dot(behind) < SETTLED:
+        is_still = position is self._position
+        if is_still and (position is self._output or has_settled(self._output, position)):
             self._output = position
             return position
+        behind = self._position - self._output
         # Exact for a steady speed within the step, so steps of unequal length cause no ripple.
         covered = -math.expm1(-step_s / self._lag_s)
         added = (position - self._position) * (covered * self._lag_s / step_s)

@@ -1,29 +1,32 @@
 """A command as the holder takes it: checked for its form, and as velocities over time."""
 
 import bisect
+import math
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
 from surgatt_ros.control.messages import Command
-from surgatt_ros.control.robot import Array, Robot
+from surgatt_ros.control.robot import Array, Robot, greatest_share
 from surgatt_ros.control.status import Cause, Reason
 
-_MAX_BRAKING_S = 2.0
+_MAX_BRAKING_S = 2.0  # With more than this, or than the points below, a command is malformed.
 _MAX_POINTS = 256
-_CHECKED_POINTS = 8
+_CHECKED_POINTS = 8  # Of a braking path. The planner's own has five.
 
 
 @dataclass
 class Course:
-    """Velocities in the robot's order, against the time since the command came."""
+    """Joint velocities in the robot's order, against the time since the command came."""
 
     times_s: list[float]
-    velocities: Array
+    velocities: list[Array]
     received_s: float
     is_path_checked: bool = False
 
     def velocity(self, now_s: float) -> Array:
+        """Linear between the points, and zero after the last."""
         age_s, times = now_s - self.received_s, self.times_s
         after = bisect.bisect_right(times, max(age_s, 0.0))
         if after == len(times):
@@ -49,24 +52,26 @@ class Course:
         """The same curve, followed ever more slowly, so that it ends within these seconds' way."""
         shares = np.linspace(0, 1, _CHECKED_POINTS).tolist()
         rows = [self.velocity(now_s + seconds * u * (1 - u / 2)) * (1 - u) for u in shares]
-        return Course([seconds * u for u in shares], np.array(rows), now_s, is_path_checked=True)
+        return Course([seconds * u for u in shares], rows, now_s, is_path_checked=True)
 
 
 def read_course(command: Command, robot: Robot, coast_s: float, now_s: float) -> Course | Cause:
-    """A command without braking points lasts for `coast_s`."""
-    names, times, rows = command.joint_names, command.braking_times_s, command.braking_velocities
+    """The course, or what is wrong with the command. Without braking points it lasts `coast_s`."""
+    names, times_s = command.joint_names, command.braking_times_s.tolist()
+    first, rows = command.velocities, command.braking_velocities
     is_in_order = names == robot.joint_names
-    if not (is_in_order or sorted(names) == sorted(robot.joint_names)) or (
-        command.velocities.shape != (len(names),) or rows.shape != (len(times), len(names))
-    ):
+    is_whole = first.shape == (len(names),) and rows.shape == (len(times_s), len(names))
+    if not (is_whole and (is_in_order or sorted(names) == sorted(robot.joint_names))):
         return Cause(Reason.UNKNOWN_JOINT, f"The command has {', '.join(names[:12])}.")
-    first = command.velocities[None]
-    rows = np.concatenate([first, rows if len(times) else first])
     if not is_in_order:
-        rows = rows[:, [names.index(name) for name in robot.joint_names]]
-    times_s = [0.0, *(times.tolist() or [coast_s + 1e-6])]
-    fastest = float((np.abs(rows) / robot.max_speed).max())
-    in_time = times_s == sorted(times_s) and times_s[-1] <= _MAX_BRAKING_S
-    if not (in_time and len(times) <= _MAX_POINTS and fastest < np.inf):
+        order = [names.index(name) for name in robot.joint_names]
+        first, rows = first[order], rows[:, order]
+    speeds = first.tolist() + rows.ravel().tolist()
+    velocities = [first, *rows] if times_s else [first, first]
+    times_s = [0.0, *(times_s or [coast_s + 1e-6])]
+    is_in_time = times_s == sorted(times_s) and times_s[-1] <= _MAX_BRAKING_S
+    if not (is_in_time and len(rows) <= _MAX_POINTS and math.isfinite(sum(speeds + times_s))):
         return Cause(Reason.NON_FINITE, "It is the command's.")
-    return Cause(Reason.COMMAND_TOO_FAST) if fastest > 1.01 else Course(times_s, rows, now_s)
+    if greatest_share(speeds, cycle(robot.max_speed.tolist())) > 1.01:
+        return Cause(Reason.COMMAND_TOO_FAST)
+    return Course(times_s, velocities, now_s)

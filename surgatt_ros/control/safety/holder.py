@@ -6,35 +6,30 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from surgatt_ros.control.joints.equaliser import Equaliser
 from surgatt_ros.control.joints.model import JointModel
-from surgatt_ros.control.joints.smoother import Smoother, smoothing_s
 from surgatt_ros.control.messages import Command
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.safety.arm_state import explains
 from surgatt_ros.control.safety.commands import Course, read_course
-from surgatt_ros.control.safety.guard import Guard
+from surgatt_ros.control.safety.guard import Guard, Pose
 from surgatt_ros.control.safety.memory import Run
 from surgatt_ros.control.safety.port import Port
-from surgatt_ros.control.safety.setpoints import SetpointBound
+from surgatt_ros.control.safety.setpoints import Setpoints
 from surgatt_ros.control.safety.stepper import Stepper
 from surgatt_ros.control.safety.watchdog import CycleClock, JointInput, Pedal, Watchdog, read_joints
-from surgatt_ros.control.settings import (
-    COAST_CYCLES,
-    LONGEST_STEP_CYCLES,
-    ArmSettings,
-    CheckedLimits,
-)
+from surgatt_ros.control.settings import LONGEST_STEP_CYCLES, ArmSettings, CheckedLimits
 from surgatt_ros.control.status import FINE, Cause, HolderState, Now, Reason
 
 _ROLL_LEVER_M = 0.05  # Counts a twist of the shaft as a distance.
 _SLOWEST_STOP = 4.0  # Times the quickest that the limits allow.
-_MOVED_BY_HAND_RAD = 0.002
-_PARKED_RAD = 3e-4
+_MOVED_BY_HAND_RAD = 0.002  # More than an arm settles by between two presses.
+_PARKED_RAD = 3e-4  # A stopped arm that has moved by this is told its joints again.
 _EXPLAINED_S = 1.0  # A driver may tell of a stop this long after the arm has fallen behind.
 
 
 class HolderSettings(CheckedLimits, ArmSettings):
+    """The arm, its limits, and how closely it must follow."""
+
     max_following_error_m: float = Field(0.001, gt=0, le=0.02)
     """How far the shaft may be, at the trocar, from where the setpoints put it."""
     max_tip_error_m: float = Field(0.005, gt=0, le=0.05)
@@ -43,6 +38,8 @@ class HolderSettings(CheckedLimits, ArmSettings):
 
 @dataclass(frozen=True)
 class Setpoint:
+    """What the arm is sent, in the robot's order of joints, in rad or m and per second."""
+
     positions: Array
     velocities: Array
     final: bool = False
@@ -72,8 +69,6 @@ class Holder:
         self.following_error_m = 0.0
         self.stream = ("", 0)
         """The planner and the activation that the state refers to."""
-        self._period_s = 1 / settings.rate_hz
-        self._coast_s = COAST_CYCLES * self._period_s
         self._seeds = Watchdog(settings.joints_timeout_s, Reason.SEED_SILENT) if seeded else None
         self._seed: Array | None = None
         self._joints = JointInput(robot, settings)
@@ -82,27 +77,30 @@ class Holder:
         self._wanted_s: float | None = None
         """Since when the planner has asked for the arm, if it has not yet got it."""
         self._was_released = False
-        lags_s, self._delays_s = settings.lags(robot)
-        self._model = JointModel(robot, lags_s, self._delays_s, settings.is_calibrated)
-        self._smoother = Smoother(robot.home, smoothing_s(lags_s))
-        self._equaliser: Equaliser | None = None
+        self._model = JointModel(robot, *settings.lags(robot), settings.is_calibrated)
+        self._stepper = Stepper(robot, self.guard, self._model)
+        self._setpoints: Setpoints | None = None
         """It exists while the holder has the arm."""
         self._offered: Course | None = None
+        """A command that no cycle has yet used."""
         self._course: Course | None = None
-        self._bound = SetpointBound(robot, self.guard, self._model, self._delays_s)
-        self._stepper = Stepper(robot, self.guard, self._model, self._bound)
-        self._rest = self._stepper.rest
+        """The last one that was."""
+        self._expected: tuple[Array, Pose] | None = None
+        """The joints that the model last expected, and the scope there."""
         self._sag = np.full_like(robot.home, np.inf)
+        """The measured joints less the setpoint, at the last press."""
         self._driven_s = -math.inf
         self._parked: Array | None = None
         """Where the controller was told that the arm has stopped, while it may need telling."""
         self._is_interrupted = False
 
     def set_limits(self, limits: CheckedLimits) -> None:
+        """In place of those of its settings."""
         self.guard.set_limits(limits)
         self._pedal.timeout_s = limits.pedal_timeout_s
 
     def command_age_s(self, now: Now) -> float:
+        """Since the last command came, or -1 if none has."""
         heard_s = self._commands.heard_s
         return now.steady_s - heard_s if math.isfinite(heard_s) else -1.0
 
@@ -118,10 +116,12 @@ class Holder:
         )
 
     def on_joints(self, names: list[str], positions: list[float], stamp_s: float, now: Now) -> None:
+        """Take a joint state."""
         if problem := self._joints.hear(names, positions, stamp_s, now):
             self.fail(problem)
 
     def on_seed(self, names: list[str], positions: list[float], _stamp_s: float, now: Now) -> None:
+        """Take the arm's own setpoint."""
         if self._seeds:
             self._seed, problem = read_joints(self.robot, names, positions)
             self._seeds.feed(now, problem)
@@ -140,11 +140,13 @@ class Holder:
             self._is_interrupted = is_recent
 
     def on_pedal(self, pressed: bool, now: Now) -> None:
+        """A release ends the following at once, whatever the planner says."""
         self._pedal.hear(pressed, now)
         if not pressed and self._following:
             self.state, self.cause, self._offered = HolderState.IDLE, FINE, None
 
     def on_command(self, command: Command, now: Now) -> None:
+        """A new activation, or the end of a release, asks for the arm."""
         stream = (command.planner_id, command.activation)
         same_planner = stream[0] == self.stream[0]
         if not same_planner and not self._commands.check(now):
@@ -162,7 +164,7 @@ class Holder:
             return
         if is_request:
             self.state, self.cause, self._wanted_s = HolderState.IDLE, FINE, now.steady_s
-        course = read_course(command, self.robot, self._coast_s, now.steady_s)
+        course = read_course(command, self.robot, self.settings.coast_s, now.steady_s)
         if isinstance(course, Cause):
             self.fail(course)
         elif problem := self.settings.check_stamp(command.stamp_s, now, "command"):
@@ -184,7 +186,7 @@ class Holder:
         elapsed_s, trouble = self.clock.tick(now)
         if trouble:  # The arm has stood at its last setpoint since; do not start it again.
             self.fail(trouble)
-            last = self.halt() and Setpoint(self._model.setpoint, self._rest, final=True)
+            last = self.halt() and Setpoint(self._model.setpoint, self._stepper.rest, final=True)
             if trouble.reason is Reason.TIME_JUMP:
                 self._joints.stamp_s, self._pedal.has_press = 0.0, False
                 self._commands.heard_s = self._pedal.heard_s = -math.inf
@@ -196,7 +198,7 @@ class Holder:
             self._take_arm(now, self._wanted_s)
         if (self._is_interrupted or self._parked is not None) and (parked := self._park(elapsed_s)):
             return parked
-        if self._equaliser is None:
+        if self._setpoints is None:
             model.send(model.setpoint, elapsed_s)
             return None
         self._driven_s = now.steady_s
@@ -205,36 +207,35 @@ class Holder:
                 self.fail(cause)
             elif is_measured:
                 self._check_measured()
-        step_s = min(elapsed_s, LONGEST_STEP_CYCLES * self._period_s)
+        step_s = min(elapsed_s, LONGEST_STEP_CYCLES * self.settings.period_s)
         self._move(now, step_s)
         self._port.follow(self._stepper.pose.shaft, self._stepper.velocity)
-        before, position = model.setpoint, self._smoother.follow(self._stepper.position, step_s)
-        setpoint = self._equaliser.setpoint(position, model.lags_s, elapsed_s)
-        if setpoint is not position:
-            setpoint = self._bound.limit(setpoint, position)
+        before = model.setpoint
+        setpoint = self._setpoints.follow(self._stepper.position, step_s, elapsed_s)
         model.send(setpoint, elapsed_s)
         if setpoint is not before:
             return Setpoint(setpoint, (setpoint - before) * (1 / elapsed_s))
-        return Setpoint(setpoint, self._rest) if self._following else self.halt()
+        return Setpoint(setpoint, self._stepper.rest) if self._following else self.halt()
 
     def halt(self) -> Setpoint | None:
         """One last setpoint, on the trocar and with no velocity, and then silence."""
-        if self._equaliser is None:
+        if self._setpoints is None:
             return None
-        self._equaliser = self._course = self._offered = None
+        self._setpoints = self._course = self._offered = None
         self._stepper.stop()
-        self._port.follow(self._stepper.pose.shaft, self._rest)
+        self._port.follow(self._stepper.pose.shaft, self._stepper.rest)
         is_there = self._model.setpoint is self._stepper.position
-        return Setpoint(self._stepper.position, self._rest, final=is_there)
+        return Setpoint(self._stepper.position, self._stepper.rest, final=is_there)
 
     @property
     def has_arm(self) -> bool:
-        return self._equaliser is not None
+        """From a press until the arm has stopped after the release or a fault."""
+        return self._setpoints is not None
 
     @property
     def lags_s(self) -> Array:
         """For the planner, which cannot learn them from joints that all arrive together."""
-        return self._bound.lags_s
+        return self._model.whole_lags_s
 
     @property
     def _following(self) -> bool:
@@ -247,20 +248,17 @@ class Holder:
         """
         model, reason = self._model, self.arm_stop.reason
         joints, is_new, self._is_interrupted = model.measured, self._is_interrupted, False
-        if (
-            not is_new
-            and self._parked is not None
-            and math.dist(joints, self._parked) < _PARKED_RAD
-        ):
+        is_told = self._parked is not None and math.dist(joints, self._parked) < _PARKED_RAD
+        if is_told and not is_new:
             return None
         self.halt()
         if self._seeds or reason in (Reason.HAND_GUIDED, Reason.CONTROLLER_INACTIVE):
             self._parked = None
-            return Setpoint(model.setpoint, self._rest, final=True)
+            return Setpoint(model.setpoint, self._stepper.rest, final=True)
         # An arm that is only slowed still follows, and would creep after its own readings.
         self._parked = None if reason in (Reason.SPEED_SCALED, Reason.NONE) else joints
         model.start_at(joints)
-        return Setpoint(joints, self._rest)
+        return Setpoint(joints, self._stepper.rest)
 
     def _take_arm(self, now: Now, wanted_s: float) -> None:
         """Each press of the pedal, as heard here, lets the planner have the arm once."""
@@ -274,22 +272,18 @@ class Holder:
 
     def _seed_setpoint(self) -> Cause:
         """Only on a press: seeding from the joints in every cycle would make the arm creep."""
-        if self._equaliser:
+        if self._setpoints:
             return FINE
         model, residuals = self._model, self._model.residuals
         joints = model.setpoint + residuals.mean
         moved = math.dist(joints, self._stepper.position + self._sag)
         slack_m = 1e-5 + 0.05 * math.sqrt(residuals.variance)
-        tip = self.robot.tip(joints)
-        if problem := self.guard.start(tip, slack_m if moved < _MOVED_BY_HAND_RAD else None):
+        if problem := self.guard.start(joints, slack_m if moved < _MOVED_BY_HAND_RAD else None):
             return problem
         model.start_at(joints if self._seed is None else self._seed)
-        self._stepper.start_at(model.setpoint, residuals.mean)
-        self._smoother.start_at(self._stepper.position)
-        self._sag, self._course = residuals.mean, None
-        self._equaliser = Equaliser(
-            self._stepper.position, model.lags_s, self._delays_s, self._period_s
-        )
+        self._stepper.start()
+        self._sag, self._course, self._expected = residuals.mean, None, None
+        self._setpoints = Setpoints(self.robot, self.guard, model, self.settings)
         return FINE
 
     def _move(self, now: Now, step_s: float) -> None:
@@ -305,19 +299,19 @@ class Holder:
         course = self._course
         if course and not course.is_path_checked:
             course = self._course = self._checked(course, now_s - step_s)
-        if course and self._following and now_s - course.received_s > self._coast_s + 1e-9:
+        if course and self._following and now_s - course.received_s > self.settings.coast_s + 1e-9:
             self.state, self.cause = HolderState.BRAKING, Cause(Reason.COMMAND_SILENT)
-        if problem := self._stepper.step(course.velocity(now_s) if course else self._rest, step_s):
+        if problem := self._stepper.step(
+            course.velocity(now_s) if course else self._stepper.rest, step_s
+        ):
             self.fail(problem)
             self._course = None
             self._stepper.stop()
 
     def _checked(self, course: Course, from_s: float) -> Course | None:
         """As much of the braking path as is allowed. Stopping without one jolts the tip."""
-        robot, limits, allowed_s = self.robot, self.guard.limits, 0.0
-        by_tip_s = limits.max_tip_speed_m_s / limits.max_tip_acceleration_m_s2
-        quickest_stop_s = max(by_tip_s, *robot.max_speed / robot.max_acceleration)
-        if not course.brakes_within(self._coast_s + _SLOWEST_STOP * quickest_stop_s):
+        quickest_s, allowed_s = self.guard.limits.quickest_stop_s(self.robot), 0.0
+        if not course.brakes_within(self.settings.coast_s + _SLOWEST_STOP * quickest_s):
             self.fail(Cause(Reason.COMMAND_TOO_FAST, "Its braking path does not brake."))
             return None
         start = self._stepper.position + self._model.residuals.mean
@@ -331,8 +325,9 @@ class Holder:
 
     def _check_measured(self) -> None:
         model, settings = self._model, self.settings
-        actual = self.guard.pose(model.measured)
-        wanted = self.guard.pose(model.expected + self._sag)
+        if not self._expected or self._expected[0] is not model.expected:
+            self._expected = model.expected, self.guard.pose(model.expected + self._sag)
+        actual, wanted = self.guard.pose(model.measured), self._expected[1]
         self.following_error_m = math.dist(actual.miss, wanted.miss)
         twist = math.dist(actual.side, wanted.side)
         at_tip = max(math.dist(actual.tip, wanted.tip), twist * _ROLL_LEVER_M)

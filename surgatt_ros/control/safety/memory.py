@@ -4,7 +4,6 @@ import hashlib
 import json
 import math
 import os
-import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from surgatt_ros.control.robot import Array, Robot
+from surgatt_ros.data.files.text import write_text
 from surgatt_ros.errors import SettingError
 from surgatt_ros.settings import Direction, Settings, Vector3
 
@@ -32,6 +32,7 @@ class Placing(Settings):
     """How far from `shaft` the arm may have ended without a hand."""
 
     def explains(self, shaft: Array) -> bool:
+        """Whether our own motion may have left the shaft in this direction."""
         return math.dist(shaft, self.shaft) < self.reach_rad
 
 
@@ -54,15 +55,13 @@ class PortMemory:
         return None
 
     def keep(self, placing: Placing) -> None:
+        """In place of this run's last placing."""
         self._run(partial(self._write, placing))
 
     def _write(self, placing: Placing) -> None:
         try:
             is_new = not self._path.exists()
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as draft:
-                draft.write(placing.model_dump_json())
-            Path(draft.name).replace(self._path)
+            write_text(self._path, placing.model_dump_json())
             for written_s, other in self._files() if is_new else ():
                 if time.time() - written_s > _SUPERSEDED_S:
                     other.unlink(missing_ok=True)

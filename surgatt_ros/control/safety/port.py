@@ -15,7 +15,7 @@ from surgatt_ros.control.status import FINE, Cause, Reason
 _PLAY_M = 0.001  # Of a shaft in its cannula. Taking out an offset this small drags nothing.
 _AT_REST_RAD = 0.03  # An arm may settle by this much while its driver restarts.
 _IN_MOTION_RAD = 0.15  # One that was moving when we died has gone on to the end of its braking.
-_CREEPING_RAD_S = 0.03
+_CREEPING_RAD_S = 0.03  # From this joint speed, braking ends well within the bound for rest.
 
 
 class Port:
@@ -73,7 +73,7 @@ class Port:
 
     def follow(self, shaft: list[float], velocity: Array) -> None:
         """Note where the arm would be left if this process ended now, at this joint velocity."""
-        is_moving = velocity.dot(velocity) > _CREEPING_RAD_S**2
+        is_moving = math.hypot(*velocity.tolist()) > _CREEPING_RAD_S
         left, reach_rad = self._left, _IN_MOTION_RAD if is_moving else _AT_REST_RAD
         if left and (reach_rad != left.reach_rad or math.dist(shaft, left.shaft) > reach_rad / 3):
             self._note(shaft, reach_rad)

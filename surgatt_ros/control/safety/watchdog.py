@@ -9,7 +9,8 @@ from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.settings import ArmSettings
 from surgatt_ros.control.status import FINE, Cause, Now, Reason
 
-_MAX_JOINT = 1e3
+_MAX_JOINT = 1e3  # In rad or m, as the range of a continuous joint is.
+_MAX_JUMP_S = 0.1  # The two clocks may part by this in a cycle, as when one is being steered.
 
 
 @dataclass
@@ -22,9 +23,11 @@ class Watchdog:
     problem: Cause = FINE
 
     def feed(self, now: Now, problem: Cause = FINE) -> None:
+        """The input has been heard."""
         self.heard_s, self.problem = now.steady_s, problem
 
     def check(self, now: Now) -> Cause:
+        """Its silence, or else the problem of its last message."""
         silent = now.steady_s - self.heard_s > self.timeout_s + 1e-9
         return Cause(self.silence) if silent else self.problem
 
@@ -102,10 +105,8 @@ def read_joints(robot: Robot, names: list[str], values: list[float]) -> tuple[Ar
 class CycleClock:
     """Times a control loop, and notices when the loop was frozen or the clock was set."""
 
-    _MAX_JUMP_S = 0.1
-
     def __init__(self, settings: ArmSettings) -> None:
-        self._period_s, self._stall_s = 1 / settings.rate_hz, settings.command_timeout_s
+        self._period_s, self._stall_s = settings.period_s, settings.command_timeout_s
         self._last: Now | None = None
 
     def has_advanced(self, now: Now) -> bool:
@@ -118,7 +119,7 @@ class CycleClock:
         if last is None:
             return self._period_s, FINE
         elapsed, stamped = now.steady_s - last.steady_s, now.stamp_s - last.stamp_s
-        if elapsed < 0 or abs(stamped - elapsed) > max(self._MAX_JUMP_S, self._stall_s):
+        if elapsed < 0 or abs(stamped - elapsed) > max(_MAX_JUMP_S, self._stall_s):
             return self._period_s, Cause(Reason.TIME_JUMP)
         if elapsed > max(self._stall_s, 2 * self._period_s):
             return elapsed, Cause(Reason.STALLED, f"It lost {elapsed:.2f} s.")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple
 
 import daqp
@@ -38,18 +39,18 @@ class Program:
         self._effort = np.diag(_DAMPING / robot.max_speed**2)
         self._hessian = np.eye(1 + len(robot.home)) * _CORRECTION_WEIGHT
         self._gradient = np.full(1 + len(robot.home), -_CORRECTION_WEIGHT)
-        self._wishes = np.zeros((4, 6))
+        self._wishes, self._rates = np.zeros((4, 6)), np.zeros(4)
         self._wishes[3, 2] = _INSERTION_WEIGHT
 
     def solve(
         self, task: Task, state: State, limits: Iterable[Limit]
     ) -> tuple[Array, list[Binding]] | None:
         """The joint velocities and what holds them back, or None if none keep every limit."""
-        self._wishes[:3] = task.rows
+        self._wishes[:3], self._rates[:3] = task.rows, task.rates
+        self._rates[3] = task.insertion_rate_m_s * _INSERTION_WEIGHT
         wishes = self._wishes.dot(state.jacobian)
-        rates = [*task.rates.tolist(), task.insertion_rate_m_s * _INSERTION_WEIGHT]
         self._hessian[1:, 1:] = wishes.T.dot(wishes) + self._effort
-        self._gradient[1:] = -np.dot(rates, wishes)
+        self._gradient[1:] = -self._rates.dot(wishes)
 
         # DAQP takes the bounds that have no row as those of the first variables.
         blocks, lower, upper, owners, corrections = [], [0.0], [1.0], [], []
@@ -64,15 +65,15 @@ class Program:
         rows[:, 1:] = np.concatenate(blocks)
         for index, correction in corrections:
             rows[index, 0], kinds[1 + index] = correction, _EQUALITY
-        bounds = np.array(upper, float), np.array(lower, float)
+        bounds = np.fromiter(upper, float), np.fromiter(lower, float)
         result, _, outcome, details = daqp.solve(
             self._hessian, self._gradient, rows, *bounds, kinds, primal_tol=1e-9
         )
-        velocity, forces = np.array(result[1:]), details["lam"][1:]
+        velocity, forces = np.asarray(result)[1:], details["lam"].tolist()[1:]
         if outcome != 1 or not math.isfinite(velocity.dot(velocity)):
             return None
         binding = []
-        for index in forces.nonzero()[0].tolist():
+        for index in compress(range(len(forces)), forces):
             room = upper[1 + index] if forces[index] > 0 else -lower[1 + index]
             binding.append(Binding(owners[index], index - owners.index(owners[index]), room))
         return velocity, binding

@@ -7,7 +7,7 @@ import numpy as np
 
 from surgatt_ros.control.joints.model import JointModel
 from surgatt_ros.control.joints.smoother import smoothing_s
-from surgatt_ros.control.robot import Array, Robot, Tip
+from surgatt_ros.control.robot import Array, Robot, Tip, greatest_share
 from surgatt_ros.control.safety.memory import Run
 from surgatt_ros.control.safety.port import Port
 from surgatt_ros.control.safety.watchdog import JointInput
@@ -96,6 +96,7 @@ class Solver:
         self._posture = Posture.at(robot.home, robot, self.trocar)
         self._path, self._strain = BrakingPath.at_rest(len(robot.home)), 0.0
         self._step_s = self._last_step_s = settings.period_s
+        self._to_trocar = np.eye(2, 6)
         self._watched, self._unwatched_s = self.tip, 0.0
         self._is_singular, self._unchecked_s = False, math.inf
 
@@ -169,13 +170,15 @@ class Solver:
 
     def step(self, task: Task | None) -> Step:
         """Do as much of the task as is safe. Without one, or if none of it is, brake."""
-        path, hindrance = self._solve(task) if task else (None, FINE)
+        path, hindrance, twist = None, FINE, _STILL
+        if task or self.is_moving:
+            jacobian = self._robot.jacobian(self._posture.joints)
+        if task:
+            path, hindrance = self._solve(task, jacobian)
         coast_s = self._settings.coast_s if path else self._settings.period_s
         self._path = path = path or self._path.after(self._step_s)
-        twist = _STILL
         if self.is_moving:
-            local = self._robot.jacobian(self._posture.joints).dot(path.velocity)
-            twist = local.reshape(2, 3).dot(self.tip.rotation.T).ravel()
+            twist = jacobian.dot(path.velocity).reshape(2, 3).dot(self.tip.rotation.T).ravel()
         if self.is_moving or not self._model.resting:
             self._port.follow(self.tip.shaft.tolist(), path.velocity)
         if not self._is_shadow:
@@ -216,11 +219,11 @@ class Solver:
         moved_m = math.dist(self._watched.position.tolist(), before.position.tolist())
         return elapsed_s if moved_m > AT_REST_M_S * elapsed_s else 0.0
 
-    def _solve(self, task: Task) -> tuple[BrakingPath | None, Cause]:
+    def _solve(self, task: Task, jacobian: Array) -> tuple[BrakingPath | None, Cause]:
         """The new path, if any is safe, and the gravest hindrance."""
         self._governor.advance(self._step_s)
         trust = self._model.trust()
-        state = self._state(trust)
+        state = self._state(jacobian, trust)
         if self.is_withdrawn:  # In the cannula, or outside it, the scope may only slide.
             task = Task(_NO_TURNING, np.zeros(3), task.insertion_rate_m_s)
         axial_m_s = AXIAL_SHARE * self._settings.max_tip_speed_m_s
@@ -233,7 +236,7 @@ class Solver:
         achieved, is_at_limit = None, False
         for limit, row, room in binding:
             if isinstance(limit, SetpointLimit) and row < limit.SPEED_ROWS:
-                achieved = task.rows.dot(state.jacobian.dot(velocity))
+                achieved = task.rows.dot(jacobian.dot(velocity))
             elif isinstance(limit, PositionLimit):
                 is_at_limit |= room < _AT_LIMIT * limit.full_speed(row)
         self._governor.on_solution(task.rates, achieved)
@@ -241,16 +244,14 @@ class Solver:
             return None, singular or Cause(Reason.INFEASIBLE)
         if is_at_limit:
             return path, Cause(Reason.AT_LIMIT)
-        is_doubted = trust is not None and (np.abs(velocity) > _SLOW * state.max_speed).any()
-        return path, singular or (
-            Cause(Reason.SLOWED) if is_doubted or state.pace < _SLOW else FINE
-        )
+        is_doubted = trust and greatest_share(velocity.tolist(), state.max_speed) > _SLOW
+        is_slowed = is_doubted or state.pace < _SLOW
+        return path, singular or (Cause(Reason.SLOWED) if is_slowed else FINE)
 
-    def _state(self, trust: Array | None) -> State:
+    def _state(self, jacobian: Array, trust: list[float] | None) -> State:
         """`trust` is the share of its limits that each joint may use while its lag is in doubt."""
         robot, posture, pace = self._robot, self._posture, self._governor.pace
-        jacobian, depth_m = robot.jacobian(posture.joints), posture.insertion_m
-        to_trocar = [[1.0, 0.0, 0.0, 0.0, -depth_m, 0.0], [0.0, 1.0, 0.0, depth_m, 0.0, 0.0]]
+        self._to_trocar[0, 4], self._to_trocar[1, 3] = -posture.insertion_m, posture.insertion_m
         # Unequal lags show most when the joints change speed, so that is slowed further.
         gentle = pace * max(pace**2, _GENTLEST)
         # The last velocity acted for its step, and this one will for its own.
@@ -260,7 +261,7 @@ class Solver:
         return State(
             posture=posture,
             jacobian=jacobian,
-            rcm_jacobian=np.dot(to_trocar, jacobian),
+            rcm_jacobian=self._to_trocar.dot(jacobian),
             axis=posture.tip.shaft if self.axis is None else self.axis,
             path=self._path,
             twist=jacobian.dot(self._path.tangent(last_s)),
@@ -268,9 +269,8 @@ class Solver:
             window_s=(last_s + next_s) / 2,
             approach_s=self._approach_s,
             pace=pace,
-            max_speed=robot.max_speed * (pace if trust is None else np.minimum(trust, pace)),
-            max_acceleration=robot.max_acceleration
-            * (gentle if trust is None else np.minimum(trust, gentle)),
+            max_speed=_scaled(robot.max_speed, pace, trust),
+            max_acceleration=_scaled(robot.max_acceleration, gentle, trust),
             strain=self._strain,
         )
 
@@ -279,14 +279,19 @@ class Solver:
         path, stop, strain, slip_m_s2 = plan_braking(velocity, state, robot, self.trocar, settings)
         corner_m = slip_m_s2 * float(self._model.lags_s[0]) ** 2
         self._strain = max(strain, corner_m / _MAX_CORNER_M)
-        pace = max((np.abs(path.tangent(settings.coast_s)) / robot.max_speed).tolist())
-        is_allowed = all(
-            limit.allows(state, stop) for limit in self.limits if isinstance(limit, PositionLimit)
-        )
-        return path if strain <= 1 and pace <= 1 and is_allowed else None
+        pace = greatest_share(path.tangent(settings.coast_s).tolist(), robot.max_speed.tolist())
+        boundaries = (limit for limit in self.limits if isinstance(limit, PositionLimit))
+        is_safe = strain <= 1 and pace <= 1 and all(one.allows(state, stop) for one in boundaries)
+        return path if is_safe else None
 
     def _singularity(self) -> Cause:
         if self._unchecked_s >= _SINGULARITY_PERIOD_S:
             possible = self._robot.pivot_speed(self._posture.joints, self.insertion_m)
             self._is_singular, self._unchecked_s = possible < _SINGULAR * self.max_speeds()[0], 0.0
         return Cause(Reason.NEAR_SINGULARITY) if self._is_singular else FINE
+
+
+def _scaled(limits: Array, pace: float, trust: list[float] | None) -> list[float]:
+    if trust is None:
+        return [limit * pace for limit in limits.tolist()]
+    return [limit * min(share, pace) for limit, share in zip(limits.tolist(), trust, strict=True)]

@@ -55,7 +55,7 @@ class State(NamedTuple):
     path: BrakingPath
     """The last cycle's. It starts at that cycle's joint velocities."""
     twist: Array
-    """The one that this path has come to."""
+    """The one that this path has come to by now."""
     held_back: HeldBack
     window_s: float
     """The time over which the velocities change in this cycle."""
@@ -63,9 +63,9 @@ class State(NamedTuple):
     """A boundary may be neared at its distance over this time: twice what a stop needs."""
     pace: float
     """The share of the scope's speed and acceleration limits that may be used."""
-    max_speed: Array
+    max_speed: list[float]
     """Of each joint, at this pace and as far as its lag is known."""
-    max_acceleration: Array
+    max_acceleration: list[float]
     """Likewise."""
     strain: float
     """How sharply the last braking path had to bend. Over 1 it is refused."""

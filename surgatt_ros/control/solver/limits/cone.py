@@ -14,12 +14,14 @@ _RETURN = 0.1  # Of the pivot's speed. Sliding along the cone drifts outwards by
 class ConeLimit(PositionLimit):
     """dθ/dt <= (max_pivot_rad - margin - θ) / approach_s, for the shaft's angle θ from the axis."""
 
-    def inequalities(self, state: State) -> Inequalities:
-        """One row, in rad/s. Inside the margin, a scope that moves anyway wins it back."""
+    def inequalities(self, state: State) -> Inequalities | None:
+        """One row near the rim, in rad/s. In the margin, a scope that moves anyway wins it back."""
         x, y, z = state.axis.dot(state.posture.tip.rotation).tolist()
         across = math.hypot(x, y) + 1e-9
-        row = np.dot([[y / across, -x / across]], state.jacobian[3:5])
         room_rad = self.settings.max_pivot_rad - _MARGIN_RAD - math.atan2(across, z)
+        if room_rad / state.approach_s > self.settings.max_pivot_speed_rad_s:
+            return None
+        row = np.dot([[y / across, -x / across]], state.jacobian[3:5])
         returning = _RETURN * math.hypot(*state.twist.tolist()[3:5])
         return Inequalities(row, [-1e3], [max(room_rad / state.approach_s, -returning)])
 

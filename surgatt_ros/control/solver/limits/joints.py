@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.robot import Robot, greatest_share
 from surgatt_ros.control.settings import MotionLimits
 from surgatt_ros.control.solver.limits.base import (
     ACCELERATION_SHARE,
@@ -24,7 +24,7 @@ _CREEP = 0.02  # The pace that is always left, so that an arm can leave a singul
 class _JointLimit(Limit):
     def __init__(self, robot: Robot, settings: MotionLimits) -> None:
         super().__init__(robot, settings)
-        self._rows = np.eye(len(robot.home))
+        self._rows, self._max_speed = np.eye(len(robot.home)), robot.max_speed.tolist()
 
 
 class JointPositionLimit(_JointLimit, PositionLimit):
@@ -33,13 +33,16 @@ class JointPositionLimit(_JointLimit, PositionLimit):
     def __init__(self, robot: Robot, settings: MotionLimits) -> None:
         super().__init__(robot, settings)
         margin = (robot.upper - robot.lower) * _MARGIN
-        self._ends = np.array([robot.lower + margin, robot.upper - margin])
+        self._inner = np.column_stack([robot.lower + margin, robot.upper - margin]).tolist()
         self._ranges = np.column_stack([robot.lower, robot.upper]).tolist()
 
     def inequalities(self, state: State) -> Inequalities:
         """One row for each joint. Inside the margin it may stand still."""
-        down, up = (self._ends - state.posture.joints) / state.approach_s
-        return Inequalities(self._rows, np.minimum(down, 0).tolist(), np.maximum(up, 0).tolist())
+        lower, upper = [], []
+        for joint, (low, high) in zip(state.posture.joints.tolist(), self._inner, strict=True):
+            lower.append((low - joint) / state.approach_s if joint > low else 0.0)
+            upper.append((high - joint) / state.approach_s if joint < high else 0.0)
+        return Inequalities(self._rows, lower, upper)
 
     def allows(self, state: State, stop: Posture) -> bool:
         """Whether each joint ends in its range, or no further out than it is."""
@@ -51,7 +54,7 @@ class JointPositionLimit(_JointLimit, PositionLimit):
 
     def full_speed(self, row: int) -> float:
         """That joint's speed limit."""
-        return float(self.robot.max_speed[row])
+        return self._max_speed[row]
 
 
 class JointSpeedLimit(_JointLimit):
@@ -62,14 +65,17 @@ class JointSpeedLimit(_JointLimit):
 
     def inequalities(self, state: State) -> Inequalities:
         """One row for each joint. One that is too fast may take its time to slow down."""
-        before, pace = np.abs(state.path.velocity), _FULL_PACE
-        if last_pace := max((before / self.robot.max_speed).tolist()):
+        before, pace = state.path.velocity.tolist(), _FULL_PACE
+        if last_pace := greatest_share(before, self._max_speed):
             change = max(_SLOWING, math.sqrt(_AIMED_STRAIN / (state.strain + 1e-9)))
             pace = min(pace, _CREEP + last_pace * change)
-        speed = np.minimum(self.robot.max_speed * pace, state.max_speed)
-        slowed = before - state.max_acceleration * (state.window_s * ACCELERATION_SHARE)
-        speed = np.maximum(speed, slowed)
-        return Inequalities(self._rows, (-speed).tolist(), speed.tolist())
+        window_s = state.window_s * ACCELERATION_SHARE
+        joints = zip(before, self._max_speed, state.max_speed, state.max_acceleration, strict=True)
+        upper = [
+            max(min(full * pace, trusted), abs(last) - acceleration * window_s)
+            for last, full, trusted, acceleration in joints
+        ]
+        return Inequalities(self._rows, [-speed for speed in upper], upper)
 
 
 class JointAccelerationLimit(_JointLimit):
@@ -77,6 +83,8 @@ class JointAccelerationLimit(_JointLimit):
 
     def inequalities(self, state: State) -> Inequalities:
         """One row for each joint."""
-        before = state.path.velocity
-        change = state.max_acceleration * (state.window_s * ACCELERATION_SHARE)
-        return Inequalities(self._rows, (before - change).tolist(), (before + change).tolist())
+        lower, upper, window_s = [], [], state.window_s * ACCELERATION_SHARE
+        for last, most in zip(state.path.velocity.tolist(), state.max_acceleration, strict=True):
+            lower.append(last - most * window_s)
+            upper.append(last + most * window_s)
+        return Inequalities(self._rows, lower, upper)

@@ -30,9 +30,9 @@ class TipAccelerationLimit(Limit):
     def inequalities(self, state: State) -> Inequalities:
         """Eight rows across the shaft and one along it, in m/s."""
         acceleration = self.settings.max_tip_acceleration_m_s2 * state.pace * ACCELERATION_SHARE
-        before, change = _TIP_ROWS.dot(state.twist), acceleration * state.window_s
-        rows = _TIP_ROWS.dot(state.jacobian)
-        return Inequalities(rows, (before - change).tolist(), (before + change).tolist())
+        before, change = _TIP_ROWS.dot(state.twist).tolist(), acceleration * state.window_s
+        lower, upper = [last - change for last in before], [last + change for last in before]
+        return Inequalities(_TIP_ROWS.dot(state.jacobian), lower, upper)
 
 
 class TurnSpeedLimit(Limit):

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from surgatt_ros.control.settings import MAX_SETPOINT_ERROR_M
+from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.settings import MAX_SETPOINT_ERROR_M, MotionLimits
 from surgatt_ros.control.solver.limits.base import POLYGON, Inequalities, Limit
 from surgatt_ros.control.solver.state import State
 
@@ -17,6 +18,7 @@ _MORE_IN_A_STOP_M = 0.00045  # The running mean never reaches what a stop asks.
 _LEAST_ROOM_M = 0.0001  # So that a shaft which is already far out can still move.
 _GIVING_WAY = 0.98  # A cycle must win back no more than the joints' acceleration allows.
 _SIDES = np.tile(POLYGON, (3, 1))
+_LEAST_ROOMS_M = np.full(len(_SIDES), _LEAST_ROOM_M)
 
 
 class TrocarLimit(Limit):
@@ -42,6 +44,11 @@ class SetpointLimit(Limit):
     SPEED_ROWS = 2 * len(POLYGON)
     """These first rows bound the speed, and the rest its change."""
 
+    def __init__(self, robot: Robot, settings: MotionLimits) -> None:
+        super().__init__(robot, settings)
+        bound_m = min(settings.max_stranded_error_m or math.inf, _PLANNED_M)
+        self._bounds_m = np.repeat([bound_m, bound_m + _MORE_IN_A_STOP_M, bound_m], len(POLYGON))
+
     def inequalities(self, state: State) -> Inequalities | None:
         """Eight rows each, in m: at a steady speed, in a stop from it, and on the way to it.
 
@@ -52,16 +59,15 @@ class SetpointLimit(Limit):
         sides, (by_speed_s, by_acceleration_s2) = POLYGON.dot(state.rcm_jacobian), state.held_back
         steady, changing = sides * by_speed_s, sides * by_acceleration_s2
         starting = changing / state.window_s
-        rows = np.concatenate([steady, steady - changing / _STOP_S, steady + starting])
-        bound_m = min(self.settings.max_stranded_error_m or math.inf, _PLANNED_M)
-        bounds_m = np.array([bound_m, bound_m + _MORE_IN_A_STOP_M, bound_m]).repeat(len(POLYGON))
+        on_the_way = steady + starting
+        rows = np.concatenate([steady, steady - changing / _STOP_S, on_the_way])
         taken_m = _SIDES.dot(state.posture.offset_m)
-        lower = np.minimum(-bounds_m - taken_m, -_LEAST_ROOM_M)
-        upper = np.maximum(bounds_m - taken_m, _LEAST_ROOM_M)
+        lower = -np.maximum(self._bounds_m + taken_m, _LEAST_ROOMS_M)
+        upper = np.maximum(self._bounds_m - taken_m, _LEAST_ROOMS_M)
 
         before, last = state.path.velocity, slice(self.SPEED_ROWS, None)
         kept = starting.dot(before)
-        braking = rows[last].dot(state.path.after(state.window_s).velocity)
+        braking = on_the_way.dot(state.path.after(state.window_s).velocity)
         lower[last] = np.minimum(lower[last] + kept, braking)
         upper[last] = np.maximum(upper[last] + kept, braking)
         slowed = rows.dot(before * _GIVING_WAY)
