@@ -13,7 +13,7 @@ from surgatt_ros.control.status import Cause, Reason
 
 _MAX_BRAKING_S = 2.0  # With more than this, or than the points below, a command is malformed.
 _MAX_POINTS = 256
-_CHECKED_POINTS = 8  # Of a braking path. The planner's own has five.
+_CHECKED_POINTS = 8  # Of a braking path. The planner's own has three.
 
 
 @dataclass

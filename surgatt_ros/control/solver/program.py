@@ -36,11 +36,12 @@ class Program:
     """
 
     def __init__(self, robot: Robot) -> None:
-        self._effort = np.diag(_DAMPING / robot.max_speed**2)
-        self._hessian = np.eye(1 + len(robot.home)) * _CORRECTION_WEIGHT
-        self._gradient = np.full(1 + len(robot.home), -_CORRECTION_WEIGHT)
+        count = len(robot.home)
         self._wishes, self._rates = np.zeros((4, 6)), np.zeros(4)
         self._wishes[3, 2] = _INSERTION_WEIGHT
+        self._effort = np.diag([_CORRECTION_WEIGHT, *_DAMPING / robot.max_speed**2])
+        self._pull = np.eye(1 + count)[0] * -_CORRECTION_WEIGHT
+        self._widen = np.eye(count, 1 + count, 1)  # A product with it adds the column of `s`.
 
     def solve(
         self, task: Task, state: State, limits: Iterable[Limit]
@@ -48,9 +49,11 @@ class Program:
         """The joint velocities and what holds them back, or None if none keep every limit."""
         self._wishes[:3], self._rates[:3] = task.rows, task.rates
         self._rates[3] = task.insertion_rate_m_s * _INSERTION_WEIGHT
-        wishes = self._wishes.dot(state.jacobian)
-        self._hessian[1:, 1:] = wishes.T.dot(wishes) + self._effort
-        self._gradient[1:] = -self._rates.dot(wishes)
+        wishes = self._wishes.dot(state.jacobian).dot(self._widen)
+        hessian, gradient = (
+            self._effort + wishes.T.dot(wishes),
+            self._pull - self._rates.dot(wishes),
+        )
 
         # DAQP takes the bounds that have no row as those of the first variables.
         blocks, lower, upper, owners, corrections = [], [0.0], [1.0], [], []
@@ -61,13 +64,12 @@ class Program:
                 lower += found.lower
                 upper += found.upper
                 owners += [limit] * len(found.rows)
-        rows, kinds = np.zeros((len(owners), len(self._gradient))), np.zeros(len(lower), np.intc)
-        rows[:, 1:] = np.concatenate(blocks)
+        rows, kinds = np.concatenate(blocks).dot(self._widen), np.zeros(len(lower), np.intc)
         for index, correction in corrections:
             rows[index, 0], kinds[1 + index] = correction, _EQUALITY
-        bounds = np.fromiter(upper, float), np.fromiter(lower, float)
+        bounds = np.array(upper), np.array(lower)
         result, _, outcome, details = daqp.solve(
-            self._hessian, self._gradient, rows, *bounds, kinds, primal_tol=1e-9
+            hessian, gradient, rows, *bounds, kinds, primal_tol=1e-9
         )
         velocity, forces = np.asarray(result)[1:], details["lam"].tolist()[1:]
         if outcome != 1 or not math.isfinite(velocity.dot(velocity)):

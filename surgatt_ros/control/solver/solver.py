@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surgatt_ros.control.joints.model import JointModel
+from surgatt_ros.control.joints.model import JointModel, has_settled
 from surgatt_ros.control.joints.smoother import smoothing_s
 from surgatt_ros.control.robot import Array, Robot, Tip, greatest_share
 from surgatt_ros.control.safety.memory import Run
@@ -20,7 +20,7 @@ from surgatt_ros.control.solver.limits.scope import AXIAL_SHARE, LATERAL_SHARE
 from surgatt_ros.control.solver.limits.trocar import SetpointLimit
 from surgatt_ros.control.solver.path import BrakingPath
 from surgatt_ros.control.solver.program import Program
-from surgatt_ros.control.solver.state import HeldBack, Posture, State, pivot_rad
+from surgatt_ros.control.solver.state import Posture, State, pivot_rad
 from surgatt_ros.control.solver.task import Task
 from surgatt_ros.control.status import FINE, Cause, Now, Reason
 
@@ -34,7 +34,6 @@ _AT_LIMIT = 0.1  # With under this share of its full speed left, a limit counts 
 _GENTLEST = 0.36  # With less acceleration, a stop would outrun the room that each limit keeps.
 _MAX_CORNER_M = 0.0003  # Joints that lag cut the corner of a curved way by this at most.
 _NO_TURNING = np.eye(6)[3:] * 300.0  # Weighted as the insertion is.
-_STILL = np.zeros(6)
 
 
 class Step(NamedTuple):
@@ -90,11 +89,13 @@ class Solver:
         self.moved_s = 0.0
         """For how long the scope was seen to move, if this cycle has looked."""
         self._program, self._governor = Program(robot), Governor()
-        self._held_back = HeldBack.of(constants_s + self._delays_s, self._delays_s)
+        self._lags_s: list[float] = []
+        self.on_lags(constants_s + self._delays_s)
         stop_s = settings.quickest_stop_s(robot) / ACCELERATION_SHARE
         self._approach_s = stop_s + 2 * settings.coast_s + 0.05
         self._posture = Posture.at(robot.home, robot, self.trocar)
         self._path, self._strain = BrakingPath.at_rest(len(robot.home)), 0.0
+        self._at_rest = Step(self._path.velocity, *self._path.points(0), np.zeros(6), FINE)
         self._step_s = self._last_step_s = settings.period_s
         self._to_trocar = np.eye(2, 6)
         self._watched, self._unwatched_s = self.tip, 0.0
@@ -144,8 +145,11 @@ class Solver:
 
     def on_lags(self, lags_s: Array) -> None:
         """Take the holder's whole lags, which it learns if it was not told them."""
-        if lags_s.shape == self._delays_s.shape and math.isfinite(lags_s.dot(lags_s)):
-            self._held_back = HeldBack.of(lags_s, self._delays_s)
+        is_new = lags_s.tolist() != self._lags_s
+        if is_new and lags_s.shape == self._delays_s.shape and np.isfinite(lags_s).all():
+            self._lags_s, waits_s = lags_s.tolist(), self._delays_s.max() - self._delays_s
+            by_acceleration_s2 = waits_s * (waits_s / 2 - (lags_s - self._delays_s))
+            self._held_back = np.array([lags_s - lags_s.max(), by_acceleration_s2])
 
     def press(self) -> Cause:
         """Take the scope as it lies at a press of the pedal, or say why it must not move."""
@@ -162,7 +166,9 @@ class Solver:
         self._last_step_s, self._step_s = self._step_s, self._catch_up(max(elapsed_s, 1e-6))
         model.advance(self._step_s)
         is_measured = joints.inform(model, now)
-        self._posture = Posture.at(model.setpoint + model.residuals.mean, self._robot, self.trocar)
+        heading = model.setpoint + model.residuals.mean
+        if not (model.resting and has_settled(heading, self._posture.joints)):
+            self._posture = Posture.at(heading, self._robot, self.trocar)
         self.is_withdrawn &= self.insertion_m < self._settings.insertion_range_m[0]
         self.moved_s = self._watch(elapsed_s)
         self._unchecked_s += elapsed_s
@@ -170,17 +176,14 @@ class Solver:
 
     def step(self, task: Task | None) -> Step:
         """Do as much of the task as is safe. Without one, or if none of it is, brake."""
-        path, hindrance, twist = None, FINE, _STILL
-        if task or self.is_moving:
-            jacobian = self._robot.jacobian(self._posture.joints)
-        if task:
-            path, hindrance = self._solve(task, jacobian)
+        if not (task or self.is_moving) and self._model.resting:
+            return self._at_rest
+        jacobian = self._robot.jacobian(self._posture.joints)
+        path, hindrance = self._solve(task, jacobian) if task else (None, FINE)
         coast_s = self._settings.coast_s if path else self._settings.period_s
         self._path = path = path or self._path.after(self._step_s)
-        if self.is_moving:
-            twist = jacobian.dot(path.velocity).reshape(2, 3).dot(self.tip.rotation.T).ravel()
-        if self.is_moving or not self._model.resting:
-            self._port.follow(self.tip.shaft.tolist(), path.velocity)
+        twist = jacobian.dot(path.velocity).reshape(2, 3).dot(self.tip.rotation.T).ravel()
+        self._port.follow(self.tip.shaft.tolist(), path.velocity)
         if not self._is_shadow:
             self._send(self._step_s)
         return Step(path.velocity, *path.points(coast_s), twist, hindrance)

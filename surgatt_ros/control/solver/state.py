@@ -20,26 +20,8 @@ class Posture(NamedTuple):
     def at(cls, joints: Array, robot: Robot, trocar: Array) -> "Posture":
         """By the forward kinematics."""
         tip = robot.tip(joints)
-        x, y, z = (tip.position - trocar).dot(tip.rotation).tolist()
-        return cls(joints, tip, [x, y], z)
-
-
-class HeldBack(NamedTuple):
-    """How the holder holds the quick joints back: by a running mean of `A v + B a`.
-
-    `v` and `a` are each joint's velocity and acceleration.
-    """
-
-    by_speed_s: Array
-    """A: each joint's whole lag, less the longest."""
-    by_acceleration_s2: Array
-    """B, which comes of unequal delays."""
-
-    @classmethod
-    def of(cls, lags_s: Array, delays_s: Array) -> "HeldBack":
-        """From each joint's whole lag, and the part of it that is pure delay."""
-        waits_s = delays_s.max() - delays_s
-        return cls(lags_s - lags_s.max(), waits_s * (waits_s / 2 - (lags_s - delays_s)))
+        *offset_m, insertion_m = (tip.position - trocar).dot(tip.rotation).tolist()
+        return cls(joints, tip, offset_m, insertion_m)
 
 
 class State(NamedTuple):
@@ -56,7 +38,9 @@ class State(NamedTuple):
     """The last cycle's. It starts at that cycle's joint velocities."""
     twist: Array
     """The one that this path has come to by now."""
-    held_back: HeldBack
+    held_back: Array
+    """(2, joints): A in s and B in s². The holder holds each joint back by a running mean of
+    `A v + B a`, for its velocity and acceleration, so that it arrives with the slowest."""
     window_s: float
     """The time over which the velocities change in this cycle."""
     approach_s: float
@@ -73,4 +57,4 @@ class State(NamedTuple):
 
 def pivot_rad(tip: Tip, axis: Array) -> float:
     """The angle from the cone's axis to the shaft."""
-    return math.acos(min(1.0, max(-1.0, tip.shaft.dot(axis))))
+    return 2 * math.asin(min(1.0, math.dist(tip.shaft.tolist(), axis.tolist()) / 2))

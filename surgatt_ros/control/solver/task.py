@@ -1,12 +1,11 @@
 """The solver's input."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from surgatt_ros.control.robot import Array
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     """A wish, `rows @ twist == rates`, for the tip's twist in its own frame, in m/s and rad/s."""
 
     rows: Array

@@ -1,6 +1,6 @@
 """What every limit is."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ class Inequalities(NamedTuple):
     """If given, `rows @ v` is minus as much of this as the other limits allow. The bounds are 0."""
 
 
-class Limit(ABC):
+class Limit:
     """A bound on the joint velocities. It keeps nothing from one cycle to the next."""
 
     def __init__(self, robot: Robot, settings: MotionLimits) -> None:

@@ -13,13 +13,14 @@ class InsertionLimit(PositionLimit):
     `d` is the insertion, and `least` and `most` are insertion_range_m.
     """
 
-    def inequalities(self, state: State) -> Inequalities:
-        """One row, in m/s. Inside the margin the scope may stand still."""
+    def inequalities(self, state: State) -> Inequalities | None:
+        """One row near either end, in m/s. Inside the margin the scope may stand still."""
         least_m, most_m = self.settings.insertion_range_m
-        back_m = min(least_m + _MARGIN_M - state.posture.insertion_m, 0)
-        ahead_m = max(most_m - _MARGIN_M - state.posture.insertion_m, 0)
-        row = state.jacobian[2:3]
-        return Inequalities(row, [back_m / state.approach_s], [ahead_m / state.approach_s])
+        back_m_s = max(state.posture.insertion_m - least_m - _MARGIN_M, 0) / state.approach_s
+        ahead_m_s = max(most_m - _MARGIN_M - state.posture.insertion_m, 0) / state.approach_s
+        if min(back_m_s, ahead_m_s) > self.full_speed(0):
+            return None
+        return Inequalities(state.jacobian[2:3], [-back_m_s], [ahead_m_s])
 
     def allows(self, state: State, stop: Posture) -> bool:
         """Whether the tip ends in the range, or no further out than it is."""

@@ -1,6 +1,7 @@
 """The limits of each joint, from the robot's file, in radians or metres."""
 
 import math
+from operator import sub
 
 import numpy as np
 
@@ -33,16 +34,17 @@ class JointPositionLimit(_JointLimit, PositionLimit):
     def __init__(self, robot: Robot, settings: MotionLimits) -> None:
         super().__init__(robot, settings)
         margin = (robot.upper - robot.lower) * _MARGIN
-        self._inner = np.column_stack([robot.lower + margin, robot.upper - margin]).tolist()
+        self._lower, self._upper = (robot.lower + margin).tolist(), (robot.upper - margin).tolist()
         self._ranges = np.column_stack([robot.lower, robot.upper]).tolist()
 
-    def inequalities(self, state: State) -> Inequalities:
-        """One row for each joint. Inside the margin it may stand still."""
-        lower, upper = [], []
-        for joint, (low, high) in zip(state.posture.joints.tolist(), self._inner, strict=True):
-            lower.append((low - joint) / state.approach_s if joint > low else 0.0)
-            upper.append((high - joint) / state.approach_s if joint < high else 0.0)
-        return Inequalities(self._rows, lower, upper)
+    def inequalities(self, state: State) -> Inequalities | None:
+        """One row for each joint, if any is near an end. Inside the margin it may stand still."""
+        joints = state.posture.joints.tolist()
+        below, above = list(map(sub, joints, self._lower)), list(map(sub, self._upper, joints))
+        if min(below + above) > max(self._max_speed) * state.approach_s:
+            return None
+        lower = [-max(room, 0) / state.approach_s for room in below]
+        return Inequalities(self._rows, lower, [max(room, 0) / state.approach_s for room in above])
 
     def allows(self, state: State, stop: Posture) -> bool:
         """Whether each joint ends in its range, or no further out than it is."""
@@ -63,19 +65,20 @@ class JointSpeedLimit(_JointLimit):
     The braking path's strain grows with the square of the speed, so the arm slows by its root.
     """
 
-    def inequalities(self, state: State) -> Inequalities:
-        """One row for each joint. One that is too fast may take its time to slow down."""
+    def inequalities(self, state: State) -> Inequalities | None:
+        """One row for each joint, if any can reach its limit. One that is past it slows down."""
         before, pace = state.path.velocity.tolist(), _FULL_PACE
         if last_pace := greatest_share(before, self._max_speed):
             change = max(_SLOWING, math.sqrt(_AIMED_STRAIN / (state.strain + 1e-9)))
             pace = min(pace, _CREEP + last_pace * change)
         window_s = state.window_s * ACCELERATION_SHARE
+        upper, is_in_reach = [], False
         joints = zip(before, self._max_speed, state.max_speed, state.max_acceleration, strict=True)
-        upper = [
-            max(min(full * pace, trusted), abs(last) - acceleration * window_s)
-            for last, full, trusted, acceleration in joints
-        ]
-        return Inequalities(self._rows, [-speed for speed in upper], upper)
+        for last, full, trusted, acceleration in joints:
+            speed, change = min(full * pace, trusted), acceleration * window_s
+            upper.append(max(speed, abs(last) - change))
+            is_in_reach |= abs(last) + change > speed
+        return Inequalities(self._rows, [-one for one in upper], upper) if is_in_reach else None
 
 
 class JointAccelerationLimit(_JointLimit):
