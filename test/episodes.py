@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from measures import SETTLED_WIDTHS
-from rig import Rig, calibrate
+from rig import Rig, calibrate, centring_rig
 from scipy.spatial.transform import Rotation
 
 from surgatt_ros.control.messages import Command
@@ -31,7 +31,7 @@ def hard_arm(robot: str, seed: int, calibrated: bool) -> dict[str, Any]:
 
 def run_step(turn_rad: float, seconds: float, **options: Any) -> tuple[Rig, int]:
     """The target jumps by 30 % of the width in this direction. Returns the jump's cycle too."""
-    rig = Rig(**options)
+    rig = centring_rig(**options)
     rig.press(WARM_UP_S)
     start = len(rig.trace.tips)
     rig.put_tool(0.3 * np.cos(turn_rad), 0.3 * np.sin(turn_rad))
@@ -62,7 +62,7 @@ def run_episode(seed: int, /, mount_error_rad: float = 0.0, **options: Any) -> R
     elif kind == "singular" and name != "ecm":  # A straight shoulder, elbow or wrist.
         straight = rng.choice([1, 3, 5], rng.integers(1, 4), replace=False)
         start[straight] = rng.normal(0, 0.03, len(straight))
-    rig = Rig(
+    rig = centring_rig(
         name,
         start=start,
         insertion_m=rng.uniform(0.045, 0.135),
@@ -104,7 +104,7 @@ def interrupt(rig: Rig, how: str) -> None:
 def run_rogue(seed: int, /, **options: Any) -> Rig:
     """The holder alone against commands of kind `ROGUES[seed % 7]`, pressed for again and again."""
     rng, kind = np.random.default_rng(seed), ROGUES[seed % len(ROGUES)]
-    rig = Rig(**options, insertion_m=rng.uniform(0.13, 0.139), max_pivot_rad=0.06)
+    rig = centring_rig(**options, insertion_m=rng.uniform(0.13, 0.139), max_pivot_rad=0.06)
     robot, count = rig.robot, len(rig.robot.home)
     pace, side = rng.choice([0.02, 0.2, 1.0]), rng.normal(size=2)
     side *= 0.025 * pace / np.linalg.norm(side)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from surgatt_ros.attention.heatmap import HeatmapSettings
-from surgatt_ros.control.calibration.lags import Exercise, as_parameters
+from surgatt_ros.calibration.lags import Exercise, as_parameters
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.loop import FIRST_STAMP_S, PERIOD_S, Inputs, Loop
 from surgatt_ros.control.messages import Command
@@ -175,6 +175,11 @@ class Rig:
         target = self._frames.popleft()[1]
         is_valid, is_repeated = target.valid and self.valid, self.frame_repeated
         return replace(target, stamp_s=self.time_s, valid=is_valid, frame_repeated=is_repeated)
+
+
+def centring_rig(robot: str, **options: Any) -> Rig:
+    """A rig under plain centring, whose motion follows from the target alone."""
+    return Rig(robot, **{"assistant": False} | options)
 
 
 def calibrate(robot: Robot, joints: Joints, seed: int = 0) -> dict[str, tuple[float, ...]]:

@@ -1,12 +1,12 @@
+import measures
 import numpy as np
 import pytest
 from describing import parallelogram
+from rig import Rig
 
 from surgatt_ros.control.placement import assess
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data.files.resources import share
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.rig import Rig
 
 UR5E = share() / "urdf/ur5e.urdf"
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from rig import Rig
 
 from surgatt_ros.control.safety.arm_state import Signal, controller_signal, gravest
 from surgatt_ros.control.safety.holder import Holder
@@ -15,7 +16,6 @@ from surgatt_ros.data.files.resources import find_config
 from surgatt_ros.settings import nest
 from surgatt_ros.sim.drivers.franka import Franka, Point
 from surgatt_ros.sim.drivers.theatre import DRIVERS
-from surgatt_ros.sim.rig import Rig
 
 REASONS = {
     "kuka_lbr": {

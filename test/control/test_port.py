@@ -4,16 +4,16 @@ import math
 import os
 from dataclasses import replace
 
+import measures
 import numpy as np
 import pytest
+from rig import centring_rig
 
 from surgatt_ros.api import Controller
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.safety.holder import Holder
 from surgatt_ros.control.status import HolderState, PlannerState, Reason
 from surgatt_ros.control.virtual_arm import Joints, trocar_for
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.rig import Rig
 
 ROBOTS = {name: Robot(name) for name in ("lbr_med7", "ecm")}
 NARROW_RAD = 0.1
@@ -49,7 +49,7 @@ def turned_rad(rig):
     ("robot", "back_m"), [("lbr_med7", 0.055), ("lbr_med7", 0.12), ("ecm", 0.08)]
 )
 def test_withdrawn_scope_neither_tracks_nor_recalls_nor_pivots(robot, back_m):
-    rig = Rig(robot)
+    rig = centring_rig(robot)
     rig.run(0.1)
     rig.planner.obey("store_view", rig.now)
     guide(rig, np.array([0, 0, -back_m]))
@@ -66,7 +66,7 @@ def test_withdrawn_scope_neither_tracks_nor_recalls_nor_pivots(robot, back_m):
 
 
 def test_jog_slides_a_withdrawn_scope_back_in_and_then_it_tracks():
-    rig = Rig("lbr_med7", insertion_m=0.025, joints=Joints(noise=1e-4, resolution=1e-5))
+    rig = centring_rig("lbr_med7", insertion_m=0.025, joints=Joints(noise=1e-4, resolution=1e-5))
     rig.press(0.5)
     jog(rig, 1.5, turn=(0.3, 0, 0.3), advance=0.02)
     assert (rig.trace.tips[-1].insertion(rig.trocar) > 0.032, turned_rad(rig) < 1e-3) == (
@@ -82,7 +82,7 @@ def test_jog_slides_a_withdrawn_scope_back_in_and_then_it_tracks():
 
 @pytest.mark.parametrize("joint", [0, 3], ids=["pivot", "roll"])
 def test_holder_alone_keeps_a_withdrawn_scope_from_turning(joint):
-    rig = Rig("ecm", start=np.array([0, 0, 0.02, 0]))
+    rig = centring_rig("ecm", start=np.array([0, 0, 0.02, 0]))
     rig.tamper = lambda command: replace(command, velocities=np.eye(4)[joint] * 0.05)
     for _ in range(4):
         rig.press(0.3)
@@ -99,7 +99,7 @@ def test_holder_alone_keeps_a_withdrawn_scope_from_turning(joint):
     [(0.0012, {}), (0.0017, {}), (0.0045, {}), (0.012, {"max_rcm_error_m": 0.02})],
 )
 def test_scope_pivots_where_it_lay_press_after_press(off_m, stored):
-    rig = Rig("lbr_med7", trocar_error_m=np.array([0, off_m, 0]), **stored)
+    rig = centring_rig("lbr_med7", trocar_error_m=np.array([0, off_m, 0]), **stored)
     for side in (0.4, -0.4, 0.4):
         rig.put_tool(side, 0.1)
         rig.press(0.3)
@@ -109,7 +109,7 @@ def test_scope_pivots_where_it_lay_press_after_press(off_m, stored):
 
 
 def test_each_placing_by_hand_gives_its_own_pivot_until_it_is_too_far():
-    rig = Rig("lbr_med7", joints=Joints.of_kind("realistic", ROBOTS["lbr_med7"]))
+    rig = centring_rig("lbr_med7", joints=Joints.of_kind("realistic", ROBOTS["lbr_med7"]))
     rig.press(0.5)
     guide(rig, np.array([0.003, 0, 0]))
     rig.trocar = trocar_for(rig.robot, rig.arm.joints)
@@ -170,7 +170,7 @@ def test_scope_that_a_hand_has_moved_between_runs_gets_a_cone_of_its_own():
 
 
 def test_holder_that_restarts_alone_keeps_its_own_cone():
-    rig = Rig("ecm", mode="manual")
+    rig = centring_rig("ecm", mode="manual")
     narrow = rig.holder.settings.model_copy(update={"max_pivot_rad": NARROW_RAD})
     for _ in range(3):
         rig.holder = Holder(narrow, run=lambda write: write())

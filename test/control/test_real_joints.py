@@ -3,8 +3,19 @@
 import operator
 from functools import cache
 
+import measures
 import numpy as np
 import pytest
+from episodes import (
+    ARMED,
+    ROGUES,
+    hard_arm,
+    run_episode,
+    run_rogue,
+    run_step,
+    settle,
+)
+from rig import calibrate, centring_rig
 
 from surgatt_ros.calibration.exercise import ExerciseRun, ExerciseSettings
 from surgatt_ros.control.joints.delay import DelayLine
@@ -14,17 +25,6 @@ from surgatt_ros.control.safety.holder import Holder
 from surgatt_ros.control.status import HolderState, Now, Reason
 from surgatt_ros.control.virtual_arm import Joints, VirtualArm, trocar_for
 from surgatt_ros.errors import InputError
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.episodes import (
-    ARMED,
-    ROGUES,
-    hard_arm,
-    run_episode,
-    run_rogue,
-    run_step,
-    settle,
-)
-from surgatt_ros.sim.rig import Rig, calibrate
 
 LBR = Robot("lbr_med7")
 STRANDED_M = 0.0015
@@ -168,7 +168,7 @@ def test_rare_episode_breaks_no_limit(robot, calibrated, seed):
 def test_delay_line_interpolates_between_uneven_cycles():
     rng, delays_s = np.random.default_rng(0), np.array([0.023, 0.0, 0.004, 0.023, 0.01])
     steps_s, values = rng.uniform(0.002, 0.015, 30), rng.normal(size=(30, 5))
-    line, times_s = DelayLine(delays_s), np.cumsum(steps_s)
+    line, times_s = DelayLine(delays_s, values[0]), np.cumsum(steps_s)
     found = [line.push(row, step_s) for row, step_s in zip(values, steps_s, strict=True)]
     wanted = [np.interp(times_s - s, times_s, values[:, j]) for j, s in enumerate(delays_s)]
     assert np.transpose(found) == pytest.approx(np.array(wanted))
@@ -195,7 +195,7 @@ def test_arm_that_is_told_wrong_lags_slows_by_the_error_that_it_measures():
 
 
 def test_holder_that_is_shut_down_in_motion_leaves_the_shaft_on_the_trocar():
-    rig = Rig(**hard_arm("lbr_med7", 1, calibrated=True))
+    rig = centring_rig(**hard_arm("lbr_med7", 1, calibrated=True))
     rig.press(1.0)
     rig.put_tool(1.0, 0)
     rig.run(0.7)
@@ -215,7 +215,7 @@ def test_wrong_commands_get_no_further_than_a_millimetre(robot, seed):
 
 @pytest.mark.parametrize("calibrated", [True, False])
 def test_killed_holder_leaves_the_shaft_near_the_trocar_and_a_new_one_brings_it_back(calibrated):
-    rig = Rig(**hard_arm("lbr_med7", 2, calibrated))
+    rig = centring_rig(**hard_arm("lbr_med7", 2, calibrated))
     rig.holder = Holder(rig.holder.settings, run=operator.call)
     rig.press(1.0)
     rig.put_tool(0, 0.3)

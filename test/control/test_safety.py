@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import measures
 import numpy as np
 import pytest
+from rig import centring_rig
 
+from surgatt_ros.control.loop import Inputs, Loop
 from surgatt_ros.control.messages import Command
-from surgatt_ros.control.pair import step_pair
 from surgatt_ros.control.planning.planner import Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
@@ -15,14 +17,12 @@ from surgatt_ros.control.status import Cause, HolderState, Now, PlannerState, Re
 from surgatt_ros.control.virtual_arm import Joints
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import SettingError
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.rig import Rig
 
 
 @pytest.fixture
 def rig():
     """In full motion, towards a target that is still far."""
-    rig = Rig("lbr_med7")
+    rig = centring_rig("lbr_med7")
     rig.press()
     rig.put_tool(1.0, 0)
     rig.run(0.7)
@@ -86,7 +86,7 @@ def test_briefly_late_command_brakes_and_resumes_smoothly(rig):
 
 
 def test_pedal_that_is_down_from_the_start_moves_nothing():
-    rig = Rig("lbr_med7")
+    rig = centring_rig("lbr_med7")
     rig.pedal = True
     rig.put_tool(0.4, 0)
     rig.run(0.5)
@@ -124,7 +124,7 @@ def test_invalid_target_holds_and_resumes_after_a_delay(rig):
     ],
 )
 def test_other_holds(options, reason):
-    rig = Rig("ecm", **options)
+    rig = centring_rig("ecm", **options)
     rig.press()
     assert status(rig) == (PlannerState.HOLD, reason)
 
@@ -159,7 +159,7 @@ def test_one_bad_message_latches(rig, send, reason):
 
 
 def test_stamp_on_receipt_serves_a_bad_clock():
-    rig = Rig("ecm", stamp_on_receipt=True)
+    rig = centring_rig("ecm", stamp_on_receipt=True)
     rig.press()
     rig.planner.on_observation(target(0), rig.now)
     rig.run(0.01)
@@ -197,9 +197,9 @@ def test_repeated_frames_are_a_fault_only_in_motion(rig):
 
 @pytest.mark.parametrize(("robot", "joint"), [("lbr_med7", 0), ("ecm", 0)])
 def test_blocked_joint_is_a_following_error(robot, joint):
-    lags = np.full(len(Rig(robot).robot.home), 0.03)
+    lags = np.full(len(centring_rig(robot).robot.home), 0.03)
     lags[joint] = 1e6
-    rig = Rig(robot, joints=Joints(lags))
+    rig = centring_rig(robot, joints=Joints(lags))
     rig.press()
     rig.put_tool(0.3, 0)
     rig.run(1.5)
@@ -214,12 +214,18 @@ def test_planner_says_once_that_the_holder_has_stopped_the_arm(rig):
 
 
 def test_wrong_trocar_refuses_to_arm():
-    rig = Rig("lbr_med7", trocar_error_m=np.array([0, 0.02, 0]))
+    rig = centring_rig("lbr_med7", trocar_error_m=np.array([0, 0.02, 0]))
     rig.put_tool(0.4, 0)
     rig.press()
     rig.run(1)
     assert status(rig) == (PlannerState.FAULT, Reason.OFF_TROCAR)
     assert measures.tip_speeds(rig).max() == 0
+
+
+def braking(time_s, speed):
+    """A path with this point in its middle."""
+    rows = np.outer([0, speed, 0], np.eye(7)[0])
+    return {"braking_times_s": np.array([0.02, time_s, 0.1]), "braking_velocities": rows}
 
 
 @pytest.mark.parametrize(
@@ -228,6 +234,9 @@ def test_wrong_trocar_refuses_to_arm():
         ({"planner_id": "other"}, Reason.SECOND_PLANNER),
         ({"joint_names": list("abcdefg")}, Reason.UNKNOWN_JOINT),
         ({"velocities": np.full(7, np.nan)}, Reason.NON_FINITE),
+        (braking(np.nan, 0.1), Reason.NON_FINITE),
+        (braking(0.05, np.nan), Reason.NON_FINITE),
+        (braking(0.05, 0.9), Reason.COMMAND_TOO_FAST),
         ({"velocities": np.array([0.52, *[0] * 6])}, Reason.COMMAND_TOO_FAST),
         ({"stamp_s": 0.0}, Reason.BAD_STAMP),
     ],
@@ -279,7 +288,7 @@ def test_restarted_holder_does_not_join_a_press(rig):
 
 
 def test_seeded_holder_starts_from_the_arms_own_setpoint():
-    rig = Rig("ecm")
+    rig = centring_rig("ecm")
     rig.holder = Holder(rig.holder.settings, seeded=True)
     rig.press()
     assert rig.holder.cause.reason is Reason.SEED_SILENT
@@ -321,7 +330,7 @@ def test_late_holder_cycle_makes_no_jump(rig, late_s):
 
 
 def test_pedal_that_comes_back_pressed_after_a_silence_arms_nothing():
-    rig = Rig("lbr_med7")
+    rig = centring_rig("lbr_med7")
     rig.put_tool(0.4, 0)
     rig.run(0.2)
     rig.silent.add("pedal")
@@ -343,7 +352,7 @@ def test_cycles_that_a_target_cuts_short_keep_the_motion_smooth(rig):
         rig.time_s += elapsed_s
         rig.arm.advance(elapsed_s)
         planner.on_observation(target(rig.time_s, x=1.0), rig.now)
-        plan, setpoint = step_pair(planner, holder, rig.arm.joints.tolist(), True, rig.now)
+        plan, setpoint = Loop(planner, holder).control(Inputs(rig.now, rig.arm.joints, True))
         rig.arm.setpoint = setpoint.positions
         assert (plan.state, plan.cause.reason) == (PlannerState.TRACKING, Reason.NONE)
         assert rig.robot.tip(rig.arm.joints).rcm_error(rig.trocar) < 2e-4
@@ -383,7 +392,7 @@ def test_holder_keeps_limits_that_the_planner_does_not_know(rig, limit, reason):
     "late", [{"planner"}, {"holder"}, {"planner", "holder"}], ids=["planner", "holder", "both"]
 )
 def test_hiccups_at_full_speed_are_no_fault(joints, late):
-    rig = Rig("lbr_med7", joints=joints)
+    rig = centring_rig("lbr_med7", joints=joints)
     rig.press()
     rig.put_tool(1.5, 0.3)
     rig.run(0.8)
@@ -396,7 +405,7 @@ def test_hiccups_at_full_speed_are_no_fault(joints, late):
 
 
 def test_braking_path_that_does_not_brake_is_not_followed_after_the_release():
-    rig = Rig("ecm")
+    rig = centring_rig("ecm")
     rig.press()
     rolling = np.array([0, 0, 0, 0.3])
     endless = {"braking_times_s": np.array([1.9]), "braking_velocities": rolling[None]}
@@ -408,7 +417,7 @@ def test_braking_path_that_does_not_brake_is_not_followed_after_the_release():
 
 
 def test_braking_path_that_ends_too_deep_is_cut_short_without_a_jolt():
-    rig = Rig("ecm", insertion_range_m=(0.04, 0.092))
+    rig = centring_rig("ecm", insertion_range_m=(0.04, 0.092))
     rig.press()
     inward = np.array([0, 0, 0.01, 0])  # 1 mm in 0.1 s, and then 2 mm more to stop.
     path = {"braking_times_s": np.array([0.02, 0.4]), "braking_velocities": inward * [[1], [0]]}

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from rig import centring_rig
 
 from surgatt_ros.control.status import PlannerState, Reason
-from surgatt_ros.sim.rig import Rig
 
 GRIPPER = (["left_finger", "right_finger"], [0.011, 0.011])
 
@@ -18,7 +18,7 @@ def run(rig, seconds, gripper_stamp=None):
 
 
 def tracking():
-    rig = Rig("lbr_med7")
+    rig = centring_rig("lbr_med7")
     rig.press()
     rig.put_tool(0.4, 0.1)
     return rig
@@ -41,7 +41,7 @@ def test_gripper_does_not_hide_the_arms_silence():
 
 
 def test_other_names_are_reported_until_the_arm_is_heard():
-    rig = Rig("lbr_med7")
+    rig = centring_rig("lbr_med7")
     rig.silent.add("joints")
     assert run(rig, 0.1, float) == (PlannerState.DISABLED, Reason.UNKNOWN_JOINT)
     rig.silent.clear()

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from rig import Rig
 
 from surgatt_ros.control.status import Reason
-from surgatt_ros.sim.rig import Rig
 
 
 @pytest.mark.parametrize(("wrist_rad", "is_singular"), [(-0.02, True), (-1.4, False)])
