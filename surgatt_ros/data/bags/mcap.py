@@ -17,7 +17,7 @@ from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 from mcap.records import Channel, Chunk, Schema
 
-from surgatt_ros.data.bags.storage import MAX_RECORD_BYTES, Record, Storage, read_record, unpack
+from surgatt_ros.data.bags.storage import MAX_RECORD_BYTES, RawMessage, Storage, read_body, unpack
 
 _MAGIC = b"\x89MCAP0\r\n"
 _PREFIX = struct.Struct("<BQ")  # The opcode and the length.
@@ -48,7 +48,7 @@ class McapStorage(Storage):
             counts[self._topics[number]] += count
         return counts
 
-    def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
+    def records(self, topics: Collection[str] | None = None) -> Iterator[RawMessage]:
         """Its messages in the file's order, as far as they can be read."""
         with self._open() as file:
             file.read(len(_MAGIC))
@@ -61,7 +61,7 @@ class McapStorage(Storage):
 
     def _messages(
         self, opcode: int, body: bytes, topics: Collection[str] | None
-    ) -> Iterator[Record]:
+    ) -> Iterator[RawMessage]:
         if opcode == Opcode.CHUNK:
             chunk = _parse(Chunk, body)
             data = unpack(chunk.data, chunk.compression)
@@ -75,7 +75,7 @@ class McapStorage(Storage):
         elif opcode == Opcode.MESSAGE:
             channel, _, time_ns, _ = _MESSAGE.unpack_from(body)
             if topics is None or self._topics[channel] in topics:
-                yield Record(self._topics[channel], time_ns, body[_MESSAGE.size :])
+                yield RawMessage(self._topics[channel], time_ns, body[_MESSAGE.size :])
         elif opcode == Opcode.SCHEMA:
             schema = _parse(Schema, body)
             self._schemas[schema.id] = schema.name
@@ -96,7 +96,7 @@ def _walk(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
         if len(prefix) < _PREFIX.size or not prefix[0]:  # A power cut leaves zeros.
             raise EOFError
         opcode, length = _PREFIX.unpack(prefix)
-        body = read_record(file, length)
+        body = read_body(file, length)
         if len(body) == length or opcode == Opcode.CHUNK:
             yield opcode, body
         if len(body) < length:

@@ -15,7 +15,7 @@ from surgatt_ros.data.bags.camera_types import TRANSPORTS, add_camera_types
 from surgatt_ros.data.bags.mcap import McapStorage
 from surgatt_ros.data.bags.ros1 import Ros1Storage
 from surgatt_ros.data.bags.sqlite import SqliteStorage
-from surgatt_ros.data.bags.storage import Record, Storage, unpack
+from surgatt_ros.data.bags.storage import RawMessage, Storage, unpack
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.data.files.text import MAX_TEXT_BYTES, load_yaml
 from surgatt_ros.data.topics import NO_CAMERAS
@@ -185,9 +185,9 @@ class BagReader:
             self.lose(f"These messages are lost: {', '.join(short)}.")
 
 
-def _sorted(records: Iterable[Record]) -> Iterator[Record]:
+def _sorted(records: Iterable[RawMessage]) -> Iterator[RawMessage]:
     """Mend the slight disorder of a recorder's threads. A clock that jumps back stays so."""
-    waiting: list[tuple[int, int, Record]] = []
+    waiting: list[tuple[int, int, RawMessage]] = []
     held = 0
     for number, record in enumerate(records):
         has_jumped = bool(waiting) and record.time_ns < waiting[0][0] - _SORT_NS

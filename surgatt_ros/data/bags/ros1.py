@@ -13,7 +13,7 @@ from typing import IO, BinaryIO, cast
 from rosbags.rosbag1.reader import Header, ReaderError, RecordType
 from rosbags.typesys.msg import normalize_msgtype
 
-from surgatt_ros.data.bags.storage import MAX_RECORD_BYTES, Record, Storage, read_record, unpack
+from surgatt_ros.data.bags.storage import MAX_RECORD_BYTES, RawMessage, Storage, read_body, unpack
 
 _MAGIC = b"#ROSBAG V2.0\n"
 
@@ -44,7 +44,7 @@ class Ros1Storage(Storage):
                 return counts if chunks == first.get_uint32("chunk_count") else None
         return None
 
-    def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
+    def records(self, topics: Collection[str] | None = None) -> Iterator[RawMessage]:
         """Its messages in the file's order, as far as they can be read."""
         with self._open() as file, suppress(EOFError, ReaderError):
             file.read(len(_MAGIC))
@@ -56,7 +56,7 @@ class Ros1Storage(Storage):
 
     def _messages(
         self, header: Header, body: bytes, topics: Collection[str] | None
-    ) -> Iterator[Record]:
+    ) -> Iterator[RawMessage]:
         if header.get_uint8("op") == RecordType.CHUNK:
             data = unpack(body, header.get_string("compression"))
             for inner in _walk(io.BytesIO(data)):
@@ -64,7 +64,7 @@ class Ros1Storage(Storage):
         elif header.get_uint8("op") == RecordType.MSGDATA:
             topic = self._topics[header.get_uint32("conn")]
             if topics is None or topic in topics:
-                yield Record(topic, header.get_time("time"), body)
+                yield RawMessage(topic, header.get_time("time"), body)
         else:
             self._define(header, body)
 
@@ -77,12 +77,12 @@ class Ros1Storage(Storage):
 def _walk(file: IO[bytes]) -> Iterator[tuple[Header, bytes]]:
     """Each record's header and body. Raises EOFError at a cut, but first gives a cut chunk."""
     while prefix := file.read(4):
-        header = _fields(read_record(file, int.from_bytes(prefix, "little")))
+        header = _fields(read_body(file, int.from_bytes(prefix, "little")))
         size, is_chunk = file.read(4), header.get_uint8("op") == RecordType.CHUNK
         length = int.from_bytes(size, "little")
         if is_chunk and not length:  # The recorder fills it in when it closes the chunk.
             length = MAX_RECORD_BYTES
-        body = read_record(file, length)
+        body = read_body(file, length)
         is_whole = len(size) == 4 and len(body) == length
         if is_whole or is_chunk:
             yield header, body

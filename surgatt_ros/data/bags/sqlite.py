@@ -12,7 +12,7 @@ from typing import IO, Any
 import apsw
 import zstandard
 
-from surgatt_ros.data.bags.storage import Record, Storage
+from surgatt_ros.data.bags.storage import RawMessage, Storage
 
 _MESSAGES = "SELECT id, topic_id, timestamp, data FROM messages"
 _ROOT = "SELECT rootpage FROM sqlite_master WHERE name = 'messages'"
@@ -38,13 +38,13 @@ class SqliteStorage(Storage):
         self._is_whole = False
         return None
 
-    def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
+    def records(self, topics: Collection[str] | None = None) -> Iterator[RawMessage]:
         """Its messages in the file's order, as far as they can be read."""
         wanted = {n: name for n, name in self._topics.items() if topics is None or name in topics}
         with self._unpacked() as file:
             for _, number, time_ns, data in self._rows(file, list(wanted)):
                 if number in wanted and isinstance(time_ns, int) and isinstance(data, bytes):
-                    yield Record(wanted[number], time_ns, data)
+                    yield RawMessage(wanted[number], time_ns, data)
 
     def _rows(self, file: IO[bytes], wanted: list[Any]) -> Iterator[Any]:
         last = -1

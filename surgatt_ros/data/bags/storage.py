@@ -21,7 +21,7 @@ _UNPACKERS: dict[str, Callable[[IO[bytes]], IO[bytes]]] = {
 }
 
 
-class Record(NamedTuple):
+class RawMessage(NamedTuple):
     """A message that is still serialised, with its time of recording."""
 
     topic: str
@@ -40,7 +40,7 @@ class Storage(ABC):
         self.counts = self._indexed_counts() or Counter(r.topic for r in self.records())
 
     @abstractmethod
-    def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
+    def records(self, topics: Collection[str] | None = None) -> Iterator[RawMessage]:
         """In the file's order. It adds the topics that it meets to `types`."""
 
     @abstractmethod
@@ -56,7 +56,7 @@ class Storage(ABC):
     def _cut_short(self) -> None:
         self._lost(f"{self.path.name} is cut short or damaged, and is read up to there.")
 
-    def _up_to_damage(self, records: Iterator[Record], file: IO[bytes]) -> Iterator[Record]:
+    def _up_to_damage(self, records: Iterator[RawMessage], file: IO[bytes]) -> Iterator[RawMessage]:
         """Of one chunk. Damage at the end of `file` is a cut, which the caller reports."""
         try:
             yield from records
@@ -77,7 +77,7 @@ def unpack(data: bytes, compression: str) -> bytes:
     return unpacked.getvalue()
 
 
-def read_record(file: IO[bytes], length: int) -> bytes:
+def read_body(file: IO[bytes], length: int) -> bytes:
     """Up to `length` bytes. Raises EOFError for a length that only damage explains."""
     if length > MAX_RECORD_BYTES:
         raise EOFError

@@ -38,7 +38,7 @@ class BagWriter:
         self._flushed_ns = 0
 
     def write(self, topic: str, time_ns: int, data: bytes) -> None:
-        """Record a message. It never raises for the disk: see `problem`."""
+        """RawMessage a message. It never raises for the disk: see `problem`."""
         with self._lock, self._stopping_on_failure():
             if self._writer.storage and not self.problem:
                 self._writer.write(self._connections[topic], time_ns, data)
