@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def surgatt(*arguments):
 
 def camera_bag(path, jpegs, count):
     store = typestore()
-    with BagWriter(path, {CAMERA: JPEG}) as bag:
+    with closing(BagWriter(path, {CAMERA: JPEG})) as bag:
         for number, jpeg in enumerate(islice(cycle(jpegs), count)):
             time_ns = START_NS + number * 10**9 // FPS
             stamp = store.types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9))
@@ -53,7 +54,7 @@ def camera_bag(path, jpegs, count):
 
 def repeated(path, run, laps, lap_s):
     storage = McapStorage(next(run.glob("*.mcap")), print)
-    with BagWriter(path, storage.types) as bag:
+    with closing(BagWriter(path, storage.types)) as bag:
         for lap in range(laps):
             for topic, time_ns, data in storage.records():
                 bag.write(topic, time_ns + lap * round(lap_s * 1e9), data)

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from surgatt_ros.cli.common import options, playing
-from surgatt_ros.cli.common.options import DEFAULT, positive
+from surgatt_ros.cli.common.options import DEFAULT, positive, positive_count
 from surgatt_ros.networks.devices import DEVICES
 
 _SEGMENT_COLUMNS = ("video", "fold", "intention", "start_s", "end_s")
@@ -36,13 +36,9 @@ def configure(parser: ArgumentParser) -> None:
     command = add("render", render)
     options.add_out(command, "the data set to add the renders to")
     command.add_argument("--engine", choices=options.ENGINES, default="mujoco", help=DEFAULT)
-    for flag, default, what in (
-        ("--scenes", 16, "of tissue and box trainers in turn"),
-        ("--frames", 25, "of each scene"),
-    ):
-        command.add_argument(
-            flag, type=options.positive_count, default=default, help=what + DEFAULT
-        )
+    what = "of tissue and box trainers in turn" + DEFAULT
+    command.add_argument("--scenes", type=positive_count, default=16, help=what)
+    command.add_argument("--frames", type=positive_count, default=25, help="per scene" + DEFAULT)
     what = "of the first scene" + DEFAULT
     command.add_argument("--seed", type=options.count, default=1000, help=what)
 
@@ -97,7 +93,9 @@ def extract(arguments: Namespace) -> None:
     """Add a video's frames to a data set, with model-made pre-labels for CVAT."""
     from tqdm import tqdm
 
-    from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+    from surgatt_ros.attention.perception import Perception
+    from surgatt_ros.attention.tracker import TrackerSettings
+    from surgatt_ros.data.frames.framing import Framing, cut_picture
     from surgatt_ros.data.frames.images import write_image
     from surgatt_ros.data.labels.attention import check_new_video, record_patient, write_box
     from surgatt_ros.data.labels.cvat import write_cvat_archive
@@ -109,11 +107,12 @@ def extract(arguments: Namespace) -> None:
     archive = f"cvat/{video}.zip"
     results = map(glob.escape, (images, labels, archive))
     output = options.output_folder(arguments, results, arguments.input)
-    tracker = Tracker(TrackerSettings.parse(options.engine_settings(arguments, arguments.model)))
+    settings = TrackerSettings.parse(options.engine_settings(arguments, arguments.model))
+    perception = Perception(settings)
     frames, written = tqdm(source.frames(), "Extracting", source.count, disable=None), {}
     with output.writing() as root:
         for frame in islice(frames, 0, None, arguments.every):
-            seen = tracker.update(frame.image, frame.time_s)
+            seen = perception.update(cut_picture(frame.image, Framing()), frame.time_s)
             stem = f"{video}_frame_{frame.number:06d}"
             written[f"{stem}.jpg"] = label = root / labels / f"{stem}.txt"
             write_image(root / images / f"{stem}.jpg", frame.image)

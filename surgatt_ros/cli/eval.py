@@ -63,8 +63,9 @@ def _names(paths: Sequence[Path], taken: Sequence[str] = ()) -> list[str]:
 
 def attention(arguments: Namespace) -> None:
     """The tracker, its ablations, baselines and other methods, on one split."""
+    from surgatt_ros.attention.perception import Perception
     from surgatt_ros.attention.spec import trained_videos
-    from surgatt_ros.attention.tracker import Tracker, TrackerSettings
+    from surgatt_ros.attention.tracker import TrackerSettings
     from surgatt_ros.data.files.text import write_json
     from surgatt_ros.data.labels.attention import read_split, tools_of
     from surgatt_ros.evaluation.attention import predictions
@@ -80,26 +81,25 @@ def attention(arguments: Namespace) -> None:
     tools = [listed.get(frame.image.resolve(), []) for frame in frames]
     models = arguments.model or [None]
     others = [predictions.read_predictions(path, frames) for path in arguments.compare]
-    trackers = [
-        Tracker(TrackerSettings.parse(options.engine_settings(arguments, model)))
-        for model in models
-    ]
-    runs = [predictions.track_frames(tracker, frames, fps) for tracker in trackers]
+    settings = [TrackerSettings.parse(options.engine_settings(arguments, m)) for m in models]
+    perceptions = [Perception(one) for one in settings]
+    runs = [predictions.track_frames(perception, frames, fps) for perception in perceptions]
+    first = perceptions[0]
     tuned = None
     if val := read_split(arguments.data, "val", required=False):
-        tuned = predictions.tune_kalman(val, predictions.track_frames(trackers[0], val, fps), fps)
+        tuned = predictions.tune_kalman(val, predictions.track_frames(first, val, fps), fps)
     methods = predictions.ablations(frames, runs[0], fps, tuned)
     names = [_FULL, *_names([*models[1:], *arguments.compare], [*methods, _FULL])]
     methods |= zip(
         names, [[result.prediction for result in run] for run in runs] + others, strict=True
     )
 
-    folders = [tracker.observer.folder for tracker in trackers]
+    folders = [perception.observer.folder for perception in perceptions]
     seen = sorted({frame.video for frame in frames} & set().union(*map(trained_videos, folders)))
     results = {
         "split": arguments.split,
-        "backend": trackers[0].backend,
-        "precision": trackers[0].observer.engine.precision,
+        "backend": first.backend,
+        "precision": first.observer.engine.precision,
         "models": {name: model.digest() for name, model in zip(names, folders, strict=False)},
         "videos_trained_on": seen,
         "kalman": tuned._asdict() if tuned else None,

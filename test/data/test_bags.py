@@ -215,7 +215,7 @@ def test_memory_does_not_grow_with_the_length(tmp_path, storage):
 
 def test_writer_that_is_killed_loses_under_a_second(tmp_path):
     kind = "sensor_msgs/msg/Image"
-    with bag_writer.BagWriter(tmp_path / "run", {TOPIC: kind}) as bag:
+    with closing(bag_writer.BagWriter(tmp_path / "run", {TOPIC: kind})) as bag:
         for _, time_ns, image in frames(PICTURES[:, :16, :16]):
             bag.write(TOPIC, time_ns, typestore().serialize_cdr(image, kind))
         crashed = shutil.copytree(tmp_path / "run", tmp_path / "crashed")
@@ -225,7 +225,7 @@ def test_writer_that_is_killed_loses_under_a_second(tmp_path):
 def test_writer_stops_before_the_disk_is_full(tmp_path, monkeypatch):
     monkeypatch.setattr(bag_writer, "MIN_FREE_BYTES", 2**62)
     kind = "sensor_msgs/msg/Image"
-    with bag_writer.BagWriter(tmp_path / "run", {TOPIC: kind}) as bag:
+    with closing(bag_writer.BagWriter(tmp_path / "run", {TOPIC: kind})) as bag:
         for _, time_ns, image in islice(frames(PICTURES), 50):
             bag.write(TOPIC, time_ns, typestore().serialize_cdr(image, kind))
     assert "Recording has stopped" in bag.problem
@@ -234,7 +234,7 @@ def test_writer_stops_before_the_disk_is_full(tmp_path, monkeypatch):
 
 def test_writer_that_cannot_write_says_so_instead_of_raising(tmp_path):
     kind = "sensor_msgs/msg/Image"
-    with bag_writer.BagWriter(tmp_path / "run", {TOPIC: kind}) as bag:
+    with closing(bag_writer.BagWriter(tmp_path / "run", {TOPIC: kind})) as bag:
         shutil.rmtree(tmp_path / "run")  # As when its disk is pulled out.
         _, time_ns, image = next(frames(PICTURES))
         bag.write(TOPIC, time_ns, typestore().serialize_cdr(image, kind))

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from surgatt_ros.data.frames.framing import Framing, cut_picture, read_picture
+from surgatt_ros.data.frames.encodings import decode_image
+from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.errors import InputError, SettingError
 
 IMAGE = np.random.default_rng(0).integers(1, 256, (40, 80, 3), np.uint8)
@@ -17,7 +18,7 @@ def raw(data, encoding, step):
 
 def test_padded_and_cropped_frame_is_not_copied():
     message = raw(np.pad(IMAGE.reshape(40, -1), ((0, 0), (0, 7))), "bgr8", 247)
-    picture = read_picture(message, Framing(crop="right"))
+    picture = cut_picture(decode_image(message), Framing(crop="right"))
     assert (picture.pixels == IMAGE[:, 40:]).all()
     assert np.shares_memory(picture.pixels, np.frombuffer(message.data, np.uint8))
     assert picture.in_whole(0.5, 0.25, 0.2, 0.2) == pytest.approx((0.75, 0.25, 0.1, 0.2))
@@ -52,14 +53,14 @@ def test_twelve_bits_in_sixteen_fill_the_range():
     words = IMAGE[..., 0].astype("<u2") << 4
     packed = SimpleNamespace(format="mono16; png compressed", data=cv2.imencode(".png", words)[1])
     for message in (raw(words, "mono16", 160), packed):
-        assert (read_picture(message, Framing(significant_bits=12)).pixels == IMAGE[..., :1]).all()
+        assert (decode_image(message, significant_bits=12) == IMAGE[..., :1]).all()
 
 
 def test_compressed_mosaic_gets_its_colour():
     mosaic = np.tile(np.array([[200, 90], [90, 40]], np.uint8), (20, 40))
     data = cv2.imencode(".png", mosaic)[1]
     message = SimpleNamespace(format="bayer_rggb8; png compressed ", data=data)
-    assert (read_picture(message, Framing()).pixels == (40, 90, 200)).all()
+    assert (decode_image(message) == (40, 90, 200)).all()
 
 
 def test_tiny_picture_is_refused():

@@ -4,6 +4,7 @@ import pytest
 
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.labels.attention import read_split
+from surgatt_ros.data.labels.frame_labels import read_frame_labels
 from surgatt_ros.data.labels.yolo import read_boxes
 from surgatt_ros.errors import InputError
 
@@ -45,6 +46,14 @@ def test_bad_label_names_file_and_line(tmp_path, line, cause):
     (tmp_path / "a.txt").write_text(f"\n{line}\n")
     with pytest.raises(InputError, match=f"a.txt, line 2: {cause}"):
         read_boxes(tmp_path / "a.txt")
+
+
+@pytest.mark.parametrize(
+    ("stamps", "places"), [(("", ""), [0, 5]), ((0, 0), [0, 5]), ((0, 2 * 10**9), [0, 2])]
+)
+def test_frames_are_matched_by_their_stamps_only_if_they_have_any(tmp_path, stamps, places):
+    (tmp_path / "a.csv").write_text("frame,stamp_ns,intention\n0,{},a\n5,{},b".format(*stamps))
+    assert [label.place for label in read_frame_labels(tmp_path / "a.csv")[""].labels] == places
 
 
 def test_split_is_in_order_of_video_and_time(data_set):

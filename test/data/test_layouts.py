@@ -190,6 +190,7 @@ def test_pose_label_gives_its_box(tmp_path, shape, points):
         ("train: {a: b}", "train must be a path"),
         ("train images/train", "does not describe a data set"),
         ("train: [", "is not YAML"),
+        ("made: 2025-13-45", "is not YAML"),
     ],
 )
 def test_bad_description_says_why(tmp_path, description, cause):

@@ -27,10 +27,10 @@ def test_each_container_is_read_whole_and_refused_cut(tmp_path, suffix):
     path = tmp_path / f"clip.{suffix}"
     with av.open(path, "w") as container:
         stream = container.add_stream("mpeg4", 25, width=320, height=180)
-        for seed in range(100):
-            container.mux(
-                stream.encode(av.VideoFrame.from_ndarray(render(seed=seed), format="bgr24"))
-            )
+        image = render()
+        for shift in range(100):
+            frame = av.VideoFrame.from_ndarray(np.roll(image, shift, 1), format="bgr24")
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     assert len(list(open_source(path).frames())) == 100
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
@@ -77,8 +77,9 @@ def test_late_start_gives_the_same_frames_as_reading_up_to_it(tmp_path, options)
     path = tmp_path / "clip.mp4"
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 25, options, width=64, height=48)
-        for seed in range(60):
-            image = np.roll(render()[:48, :64], seed, 1)
+        corner = render()[:48, :64]
+        for shift in range(60):
+            image = np.roll(corner, shift, 1)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
         container.mux(stream.encode())
     source = open_source(path)

@@ -119,9 +119,9 @@ def gpu() -> str:
 
 def attention() -> str:
     """Whether the bundled attention model loads, and on what."""
-    from surgatt_ros.attention.tracker import Tracker
+    from surgatt_ros.attention.perception import Perception
 
-    observer = Tracker().observer
+    observer = Perception().observer
     return f"{observer.folder.path} runs on {observer.engine.name}, in {observer.engine.precision}"
 
 

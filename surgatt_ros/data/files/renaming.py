@@ -14,10 +14,11 @@ PARTIAL = ".partial-"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, wait: bool = True) -> Iterator[Path]:
     """Yield a hidden name with the same suffix, at which to write a file or make a folder.
 
     It becomes `path` if the block succeeds. Otherwise it is removed, and `path` stays as it was.
+    Without `wait` it never waits for the disk, so a power cut may leave an empty file.
     """
     if path.exists() and not (path.is_file() or path.is_dir()):  # Such as /dev/stdout.
         yield path
@@ -30,7 +31,7 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         with naming(partial, path):
             yield partial
-            rename(partial, place)
+            rename(partial, place, wait)
     finally:
         remove(partial)
 
@@ -55,7 +56,7 @@ def _hidden(place: Path) -> Path:
     return place.with_name(f"{PARTIAL}{os.urandom(4).hex()}{place.suffix}")
 
 
-def rename(new: Path, place: Path) -> None:
+def rename(new: Path, place: Path, wait: bool = True) -> None:
     """Put a file or a folder in the place of whatever is there. A file keeps the old mode."""
     if new.parent.stat().st_dev != place.parent.stat().st_dev:  # A link leads to another disk.
         with replacing(place) as partial:
@@ -66,8 +67,9 @@ def rename(new: Path, place: Path) -> None:
         remove(aside)
     else:
         if place.is_file():
-            with new.open("rb") as file:  # Or a power cut could leave an empty file in its place.
-                os.fsync(file.fileno())
+            if wait:
+                with new.open("rb") as file:
+                    os.fsync(file.fileno())
             shutil.copymode(place, new)
         new.replace(place)
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any, NamedTuple, cast
 import cv2
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from surgatt_ros.data.frames.encodings import decode_image
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import InputError
 from surgatt_ros.settings import Settings
@@ -88,13 +87,8 @@ class Picture(NamedTuple):
         return cast(Pixels, cv2.copyMakeBorder(part, *borders, cv2.BORDER_CONSTANT, value=(0,)))
 
 
-def read_picture(message: Any, framing: Framing) -> Picture:
-    """The scope's picture in an Image or a CompressedImage. Raises InputError with the cause."""
-    return cut_picture(decode_image(message, framing.significant_bits), framing)
-
-
 def cut_picture(image: Pixels, framing: Framing) -> Picture:
-    """`image` is left as it is, and is copied only for masks or deinterlacing."""
+    """The scope's picture in `image`, which is copied only for masks or deinterlacing."""
     rows, columns = image.shape[:2]
     left, top, width, height = window = _in_pixels(framing.crop, columns, rows)
     if min(width, height) < MIN_SIDE_PX:

@@ -78,8 +78,8 @@ def tools_of(root: Path) -> dict[Path, list[Tool]]:
     return read_tools(path) if (path := root_of(root) / "tools.csv").exists() else {}
 
 
-def write_box(path: Path, box: Box | None) -> None:
-    """Write a YOLO label file, which is empty without a box."""
+def write_box(path: Path, box: Sequence[float] | None) -> None:
+    """Write a YOLO label file of a box's centre and size, or an empty one without a box."""
     write_text(path, "" if box is None else "0 " + " ".join(f"{v:.5f}" for v in box) + "\n")
 
 

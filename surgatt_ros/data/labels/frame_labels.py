@@ -11,7 +11,7 @@ from surgatt_ros.data.frames.sources import Frame
 from surgatt_ros.data.frames.video import SAME_TIME_S
 from surgatt_ros.errors import InputError
 
-_KEYS = ("stamp", "stamp_ns", "frame", "time_s")  # The first that a table has is used.
+_KEYS = ("stamp", "stamp_ns", "frame", "time_s")  # The first that a table fills is used.
 _BOX = ("box_x", "box_y", "box_width", "box_height")
 
 
@@ -50,7 +50,10 @@ def read_frame_labels(path: Path) -> dict[str, FrameLabels]:
     """By the `video` column, or under "" without one."""
     table = read_table(path, (), one_of=_KEYS)
     columns = {name_key(name) for name in table.columns}
-    key, has_boxes = next(key for key in _KEYS if key in columns), bool(columns & set(_BOX))
+    keys, has_boxes = [key for key in _KEYS if key in columns], bool(columns & set(_BOX))
+    # Our own tables of a video have stamps that are all blank, or all 0.
+    filled = (key for key in keys if any(row.has(key) and row.number(key) for row in table.rows))
+    key = next(filled, keys[-1])
     if not (columns >= set(_BOX) if has_boxes else "intention" in columns):
         raise InputError(f"{path} needs the columns {', '.join(_BOX)}, or intention, or all five.")
     if not table.rows:
