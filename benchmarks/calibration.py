@@ -45,13 +45,13 @@ def scope_errors(**settings):
     capture = Capture(JointLog(rig.robot), rig.board, Framing())
     for cycle, time_s in enumerate(np.arange(0, VIEWS * (MOVE_S + REST_S), 0.01)):
         joints = SimpleNamespace(name=rig.robot.joint_names, position=rig.joints(time_s))
-        capture.add_joints(joints, time_s)
+        capture.add(joints, time_s)
         if cycle % 45 == 35:
             image = rig.image(time_s)
             height, width = image.shape[:2]
             shape = {"height": height, "width": width, "step": 3 * width}
             shape["header"] = SimpleNamespace(stamp=SimpleNamespace(sec=0, nanosec=0))
-            capture.add_image(SimpleNamespace(encoding="bgr8", data=image.data, **shape), time_s)
+            capture.add(SimpleNamespace(encoding="bgr8", data=image.data, **shape), time_s)
     fit = fit_scope(capture)
     error = fit.mount.inverse() * rig.mount
     return {

@@ -1,1 +1,1 @@
-"""Measuring the trocar and the camera of a real set-up."""
+"""Placing the arm, and measuring its joints, its trocar and its camera."""

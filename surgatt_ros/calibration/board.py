@@ -14,14 +14,16 @@ from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import InputError
 from surgatt_ros.settings import Settings
 
-MIN_CORNERS = 12
-_MARKER_SHARE = 0.75
-_PRINT_PX_MM = 24
+_MIN_CORNERS = 12  # Twice what a pose has of freedoms.
+_MARKER_SHARE = 0.75  # Of a square's side, as the command's help says.
+_PRINT_PX_MM = 24  # About 600 dots an inch.
 _PAGE_MM = (270, 195)  # It fits on A4 and on Letter.
-_MARGIN_MM = 15
+_MARGIN_MM = 15  # It holds the caption.
 
 
 class Corners(NamedTuple):
+    """Those of the board's squares that one image shows."""
+
     points_m: NDArray[np.float32]
     """(N, 3), on the board."""
     pixels: NDArray[np.float32]
@@ -29,6 +31,8 @@ class Corners(NamedTuple):
 
 
 class Board(Settings):
+    """A ChArUco board. The default one fills a scope's view from about 6 cm."""
+
     columns: int = Field(15, ge=4, le=40)
     rows: int = Field(11, ge=4, le=40)
     square_mm: float = Field(6.0, ge=1, le=100)
@@ -64,14 +68,11 @@ class Board(Settings):
         other = Board.parse(self.model_dump() | {"legacy": not self.legacy})
         return [self] if self.rows % 2 else [self, other]
 
-    @cached_property
-    def _detector(self) -> Any:
-        return cv2.aruco.CharucoDetector(self._board)
-
     def find(self, image: Pixels) -> Corners | None:
         """None unless enough of the board is in view to give its pose."""
-        pixels, ids, _, _ = self._detector.detectBoard(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
-        if ids is None or len(ids) < MIN_CORNERS:
+        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+        pixels, ids, _, _ = cv2.aruco.CharucoDetector(self._board).detectBoard(grey)
+        if ids is None or len(ids) < _MIN_CORNERS:
             return None
         points = np.array(self._board.getChessboardCorners(), np.float32)[ids.ravel()]
         if np.linalg.svd(points - points.mean(0), compute_uv=False)[1] < 2e-3 * self.square_mm:
@@ -84,6 +85,7 @@ class Board(Settings):
         return cast(Pixels, self._board.generateImage(size))
 
     def write_pdf(self, path: Path) -> None:
+        """A page to print at 100 %. Raises InputError if the board does not fit on it."""
         from PIL import Image
 
         width_mm, height_mm = self.columns * self.square_mm, self.rows * self.square_mm

@@ -21,17 +21,20 @@ from surgatt_ros.data.frames.streams import FrameDecoder, Shot
 from surgatt_ros.errors import InputError
 
 MAX_VIEWS = 60
+"""More would only make the fit slow."""
 MAX_DELAY_S = 0.5
 """The arm must have been still for this long before a view, so the camera's delay is harmless."""
-_MAX_JOINT_STATES = 200_000
-_JOINT_PERIOD_S = 0.009
-_IMAGE_PERIOD_S = 0.19
-_STILL = (0.0005, math.radians(0.25))
-_NEW_POSE = (0.01, math.radians(5))
-_MAX_STAMPS_APART_S = 2.0
+_MAX_JOINT_STATES = 200_000  # Half an hour of them.
+_JOINT_PERIOD_S = 0.009  # A faster driver is thinned to about 100 Hz.
+_IMAGE_PERIOD_S = 0.19  # And the camera to 5 Hz, which the board's detector keeps up with.
+_STILL = (0.0005, math.radians(0.25))  # In m and rad: a hand holds a scope as still as this.
+_NEW_POSE = (0.01, math.radians(5))  # In m and rad: a nearer view adds little to the fit.
+_MAX_STAMPS_APART_S = 2.0  # An image that is older than the joints by more has another clock.
 
 
 class JointLog:
+    """The arm's joints over a whole calibration."""
+
     def __init__(self, robot: Robot) -> None:
         self.robot = robot
         self.times_s: list[float] = []
@@ -56,9 +59,11 @@ class JointLog:
             raise InputError(f"{self._problem} Check the robot, and the topic of its joint states.")
 
     def tips(self) -> list[Tip]:
+        """At each reading."""
         return [self.robot.tip(joints) for joints in self._joints]
 
     def joints_at(self, time_s: float) -> Array:
+        """Linear between the readings."""
         index = min(max(bisect.bisect(self.times_s, time_s), 1), len(self.times_s) - 1)
         start_s, end_s = self.times_s[index - 1], self.times_s[index]
         share = min(max((time_s - start_s) / max(end_s - start_s, 1e-9), 0.0), 1.0)
@@ -73,6 +78,8 @@ class JointLog:
 
 
 class View(NamedTuple):
+    """The board, as a scope at rest sees it."""
+
     corners: Corners
     tip: Tip
 
@@ -107,11 +114,12 @@ class Capture:
         self._images = self._matched = self._rests = 0
         self._unreadable = ""
 
-    def add_joints(self, message: Any, time_s: float) -> None:
-        self.joints.add(message, time_s)
-        self._look()
-
-    def add_image(self, message: Any, time_s: float) -> None:
+    def add(self, message: Any, time_s: float) -> None:
+        """Take a joint state or an image."""
+        if hasattr(message, "position"):
+            self.joints.add(message, time_s)
+            self._look()
+            return
         self._images += 1
         try:
             shots = self._decoder.add(message, round(time_s * 1e9))
@@ -147,13 +155,9 @@ class Capture:
                 continue
             self._matched += 1
             tip = self.joints.resting_tip(time_s)
-            if tip is None:
-                if len(self.passing) < MAX_VIEWS:
-                    self._keep(shot, time_s, tip)
-            elif len(self.views) < MAX_VIEWS and not any(
-                _within(tip, view.tip, _NEW_POSE) for view in self.views
-            ):
-                self._rests += 1
+            is_known = tip and any(_within(tip, view.tip, _NEW_POSE) for view in self.views)
+            if len(self.views if tip else self.passing) < MAX_VIEWS and not is_known:
+                self._rests += tip is not None
                 self._keep(shot, time_s, tip)
 
     def _keep(self, shot: Shot, time_s: float, resting: Tip | None) -> None:

@@ -11,17 +11,18 @@ import yaml
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.robot import Array
-from surgatt_ros.data.files.text import not_yaml, read_text
+from surgatt_ros.data.files.text import MAX_SHORT_BYTES, not_yaml, read_text
 from surgatt_ros.data.frames.framing import Rectangle
 from surgatt_ros.errors import InputError
 
-_MAX_BYTES = 2**20
 _MATRIX = ("cameramatrix", "k", "mtx")
 _DISTORTION = ("distortioncoefficients", "distcoeffs", "distcoeff", "dist", "d")
 
 
 @dataclass(frozen=True)
 class Intrinsics:
+    """A lens as a file gives it, in OpenCV's terms and in pixels."""
+
     path: Path
     matrix: list[float]
     distortion: list[float]
@@ -74,7 +75,7 @@ def read_intrinsics(path: Path) -> Intrinsics:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    text = read_text(path, _MAX_BYTES).lstrip("\n")
+    text = read_text(path, MAX_SHORT_BYTES).lstrip("\n")
     try:
         if text.startswith("<"):
             root = ElementTree.fromstring(text)

@@ -12,16 +12,18 @@ from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.errors import InputError
 
 _RAD_S = 14.0  # A time constant differs from a delay in proportion to the acceleration.
-_WAGS, _REST_S = 6, 0.5
-_WAG_S = _WAGS * 2 * math.pi / _RAD_S
-_MAX_SWING_RAD = 0.03
-_SHARE_OF_LIMITS = 0.6
-_GRID_S = 0.001
+_WAG_S = 6 * math.tau / _RAD_S  # Six swings average the encoders' noise out.
+_REST_S = 0.5  # After each joint: over twice the longest lag.
+_MAX_SWING_RAD = 0.03  # Under the 2° that the command warns of.
+_SHARE_OF_LIMITS = 0.6  # Of a joint's speed and acceleration.
+_GRID_S = 0.001  # A tenth of a control cycle.
 _MAX_MISFIT = 0.1  # Of the swing.
 
 
 @dataclass(frozen=True)
 class Lag:
+    """How one joint answers its setpoints: a delay, and then a first-order lag."""
+
     delay_s: float
     time_constant_s: float
     misfit: float
@@ -50,6 +52,7 @@ class Exercise:
         return setpoint
 
     def measure(self, joints: Array, stamp_s: float) -> None:
+        """Take a reading of the encoders."""
         self._measured.append((stamp_s, joints))
 
     def fit(self) -> list[Lag]:
@@ -78,10 +81,11 @@ class Exercise:
         return lags
 
 
-def as_parameters(lags: list[Lag]) -> dict[str, tuple[float, ...]]:
+def as_parameters(lags: list[Lag]) -> dict[str, list[float]]:
+    """Those of the planner and the holder, from each joint's lag."""
     return {
-        "joint_lag_s": tuple(round(lag.delay_s + lag.time_constant_s, 4) for lag in lags),
-        "joint_delay_s": tuple(round(lag.delay_s, 4) for lag in lags),
+        "joint_lag_s": [round(lag.delay_s + lag.time_constant_s, 4) for lag in lags],
+        "joint_delay_s": [round(lag.delay_s, 4) for lag in lags],
     }
 
 

@@ -1,6 +1,7 @@
 """The scope's intrinsics, its pose on the tip, and its delay, from views of a fixed board."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pinocchio as pin
 from scipy.optimize import least_squares
 
+from surgatt_ros.calibration.board import Corners
 from surgatt_ros.calibration.capture import MAX_DELAY_S, Capture, View
 from surgatt_ros.calibration.intrinsics import Intrinsics
 from surgatt_ros.control.camera import MAX_CAMERA_OFFSET_M
@@ -16,27 +18,22 @@ from surgatt_ros.control.robot import Array, Tip
 from surgatt_ros.errors import InputError
 
 MIN_VIEWS = 8
-_MIN_TURN_RAD = math.radians(4)
-_MIN_SLANT_RAD = math.radians(15)
-_MAX_REPROJECTION = 0.004  # Of the focal length.
-_MAX_MISFIT = (0.003, math.radians(2))
-_LEAST_NOISE = np.repeat([5e-5, 5e-4], 3)
-_MAX_UNCERTAINTY_RAD = math.radians(0.5)
-_MAX_SCALE_ERROR = 0.05
-_MIN_PASSING = 10
-_ALL_FIXED = sum(
-    getattr(cv2, f"CALIB_{name}")
-    for name in (
-        *("USE_INTRINSIC_GUESS", "RATIONAL_MODEL", "THIN_PRISM_MODEL", "TILTED_MODEL"),
-        *("FIX_FOCAL_LENGTH", "FIX_PRINCIPAL_POINT", "FIX_TANGENT_DIST"),
-        *(*(f"FIX_K{n}" for n in range(1, 7)), "FIX_S1_S2_S3_S4", "FIX_TAUX_TAUY"),
-    )
-)
+"""Fewer would not show a view that is wrong."""
+_MIN_TURN_RAD = math.radians(4)  # RMS, about the second axis. Hand-eye calibration needs two.
+_MIN_SLANT_RAD = math.radians(15)  # Of the board. Only a slanted one shows the focal length.
+_MAX_REPROJECTION = 0.004  # Of the focal length: under 3 px for a usual scope at 1080p.
+_MAX_MISFIT = (0.003, math.radians(2))  # RMS, in m and rad. More means that something has moved.
+_LEAST_NOISE = np.repeat([5e-5, 5e-4], 3)  # In m and rad: about an arm's repeatability.
+_MAX_UNCERTAINTY_RAD = math.radians(0.5)  # Under 1 % of the picture's width.
+_MAX_SCALE_ERROR = 0.05  # More is a wrong --square-mm, and not a printer's error.
+_MIN_PASSING = 10  # Views in motion, for the delay: 2 s of them.
 _MORE = "Add poses that tilt the scope to every side by 20° to 30°, and roll it."
 
 
 @dataclass(frozen=True)
 class ScopeFit:
+    """The lens in OpenCV's terms, where it sits, and how well the views give both."""
+
     size: tuple[int, int]
     matrix: Array
     distortion: Array
@@ -53,6 +50,16 @@ class ScopeFit:
     uncertainty_rad: float
     """One standard deviation of the camera's direction."""
 
+    def parameters(self) -> dict[str, Any]:
+        """The planner's, but for the delay."""
+        return {
+            "camera_size_px": list(self.size),
+            "camera_intrinsics_px": self.matrix[(0, 1, 0, 1), (0, 1, 2, 2)].round(2).tolist(),
+            "camera_distortion": self.distortion.round(5).tolist(),
+            "camera_rpy_rad": pin.rpy.matrixToRpy(self.mount.rotation).round(5).tolist(),
+            "camera_offset_m": self.mount.translation.round(5).tolist(),
+        }
+
 
 def fit_scope(capture: Capture, known: Intrinsics | None = None) -> ScopeFit:
     """`known` intrinsics are checked against the views, and kept.
@@ -66,21 +73,13 @@ def fit_scope(capture: Capture, known: Intrinsics | None = None) -> ScopeFit:
             f"needs {MIN_VIEWS}. {capture.why_few()}"
         )
     _check_turns(views)
-    points, pixels = zip(*(view.corners for view in views), strict=True)
-    calibrate: Any = cv2.calibrateCameraExtended
-    start: Any = (None, None)
-    flags = cv2.CALIB_FIX_K3
-    if known:
-        given = known.for_picture(capture.size, capture.framing.crop)
-        start, flags = (given[0], np.pad(given[1], (0, 14 - len(given[1])))), _ALL_FIXED
     try:
-        rms, matrix, distortion, turns, shifts, deviations, _, errors = calibrate(
-            points, pixels, capture.size, *start, flags=flags
-        )
+        matrix, distortion, centre_error_px = _lens(capture, known)
+        boards, errors = zip(*(_locate(v.corners, matrix, distortion) for v in views), strict=True)
     except cv2.error as error:
         cause = f"{known.path} does not fit these views." if known else _MORE
         raise InputError(f"These views give no camera model. {cause}") from error
-    boards = [pin.SE3(pin.exp3(r.ravel()), t.ravel()) for r, t in zip(turns, shifts, strict=True)]
+    rms = math.sqrt(np.mean(np.square(errors)))
     if not rms < _MAX_REPROJECTION * matrix[0, 0]:
         model = known.path if known else "the best camera model"
         raise InputError(
@@ -94,7 +93,7 @@ def fit_scope(capture: Capture, known: Intrinsics | None = None) -> ScopeFit:
     tips = [_pose(view.tip) for view in views]
     mount, board, scale, misfit, deviation = _hand_eye(tips, boards)
     # A shift of the principal point looks like a turn of the camera.
-    uncertainty = math.hypot(deviation, deviations.ravel()[2:4].max() / matrix[0, 0])
+    uncertainty = math.hypot(deviation, centre_error_px / matrix[0, 0])
     if (np.sqrt(np.mean(misfit**2, axis=0)) > _MAX_MISFIT).any():
         raise InputError(
             f"The arm and the camera disagree by up to {misfit[:, 0].max() * 1e3:.1f} mm and "
@@ -117,19 +116,26 @@ def fit_scope(capture: Capture, known: Intrinsics | None = None) -> ScopeFit:
             f"The camera is at {x:.3f}, {y:.3f}, {z:.3f} m from the robot file's tip, and belongs "
             "at it. Correct tip_offset_m there."
         )
-    distortion = distortion.ravel()[: len(known.distortion) if known else None]
     delay_s = _delay_s(capture, matrix, distortion, mount, board, scale)
-    return ScopeFit(
-        capture.size,
-        matrix,
-        distortion,
-        mount,
-        delay_s,
-        square_mm,
-        errors.ravel(),
-        misfit,
-        uncertainty,
-    )
+    quality = np.array(errors), misfit, uncertainty
+    return ScopeFit(capture.size, matrix, distortion, mount, delay_s, square_mm, *quality)
+
+
+def _lens(capture: Capture, known: Intrinsics | None) -> tuple[Array, Array, float]:
+    """The matrix, the distortion, and the principal point's standard deviation in pixels."""
+    if known:
+        return *known.for_picture(capture.size, capture.framing.crop), 0.0
+    points, pixels = zip(*(view.corners for view in capture.views), strict=True)
+    calibrate: Any = cv2.calibrateCameraExtended
+    found = calibrate(points, pixels, capture.size, None, None, flags=cv2.CALIB_FIX_K3)
+    return found[1], found[2].ravel(), found[5].ravel()[2:4].max()
+
+
+def _locate(corners: Corners, matrix: Array, distortion: Array) -> tuple[pin.SE3, float]:
+    """The board in the camera's frame, and the RMS error of its corners in pixels."""
+    _, turns, shifts, errors = cv2.solvePnPGeneric(*corners, matrix, distortion)
+    # OpenCV's error is that of one coordinate.
+    return pin.SE3(pin.exp3(turns[0].ravel()), shifts[0].ravel()), errors.item() * math.sqrt(2)
 
 
 def _pose(tip: Tip) -> pin.SE3:
@@ -147,7 +153,7 @@ def _check_turns(views: list[View]) -> None:
 
 
 def _hand_eye(
-    tips: list[pin.SE3], boards: list[pin.SE3]
+    tips: list[pin.SE3], boards: Sequence[pin.SE3]
 ) -> tuple[pin.SE3, pin.SE3, float, Array, float]:
     """The mount, the board in the base frame, its scale, each view's misfit, and the mount's
     standard deviation in radians. `boards` are in the camera's frame.

@@ -5,7 +5,7 @@ import posixpath
 import secrets
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.lab import add_lab, read_lab
 from surgatt_ros.cli.common.options import DEFAULT
+from surgatt_ros.data.files.parameters import ParameterFile
 from surgatt_ros.errors import InputError, SettingError, SurgattError
 
 if TYPE_CHECKING:
@@ -23,11 +24,13 @@ _Messages = Generator[tuple[float, Any], None, None]
 _JOINT_STATE = "sensor_msgs/msg/JointState"
 _BOARD = ("square_mm", "marker_mm", "dictionary")
 _OUT = "the parameter file to write or add to; the rest of it stays"
-_EVEN_LAGS_S = 0.015
-_PATIENCE_S = 4.5
+_EVEN_LAGS_S = 0.015  # Lags that differ by more may put a setpoint at its bound.
+_PATIENCE_S = 4.5  # Between reminders: just after a silent topic would have been reported.
+_NEAR_TIP_M = 0.008  # A lens that is further from the tip is worth a warning.
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the subcommands."""
     add = options.subcommands(parser)
     command = add("arm", arm)
     options.add_out(command, _OUT)
@@ -102,7 +105,7 @@ def arm(arguments: Namespace) -> None:
             for name, lag in lags.items()
         }
     )
-    values = {name: list(each) for name, each in as_parameters(list(lags.values())).items()}
+    values = as_parameters(list(lags.values()))
     session.write({"planner": values, "holder": values})
     spread_s = max(values["joint_lag_s"]) - min(values["joint_lag_s"])
     if spread_s > _EVEN_LAGS_S and session.joints.robot.mechanical_rcm is None:
@@ -160,9 +163,6 @@ def trocar(arguments: Namespace) -> None:
 
 def scope(arguments: Namespace) -> None:
     """Fit the intrinsics, the hand-eye transform and the delay, from views of the fixed board."""
-    import numpy as np
-    import pinocchio as pin
-
     from surgatt_ros.calibration.capture import MAX_VIEWS, Capture
     from surgatt_ros.calibration.intrinsics import read_intrinsics
     from surgatt_ros.calibration.scope import MIN_VIEWS, fit_scope
@@ -195,18 +195,12 @@ def scope(arguments: Namespace) -> None:
         f"The camera looks {math.degrees(view_rad):.1f}° from the shaft, with a standard error of "
         f"{math.degrees(fit.uncertainty_rad):.2f}°. The squares measure {fit.square_mm:.2f} mm."
     )
-    if (offset_m := float(np.linalg.norm(fit.mount.translation))) > 0.008:
+    if (offset_m := math.hypot(*fit.mount.translation)) > _NEAR_TIP_M:
         print(
             f"warning: The camera is {offset_m * 1e3:.0f} mm from the robot file's tip, from which "
             "the shaft and the insertion limits count. Correct tip_offset_m, and calibrate again."
         )
-    values: dict[str, Any] = {
-        "camera_size_px": list(fit.size),
-        "camera_intrinsics_px": fit.matrix[(0, 1, 0, 1), (0, 1, 2, 2)].round(2).tolist(),
-        "camera_distortion": fit.distortion.round(5).tolist(),
-        "camera_rpy_rad": pin.rpy.matrixToRpy(fit.mount.rotation).round(5).tolist(),
-        "camera_offset_m": fit.mount.translation.round(5).tolist(),
-    }
+    values = fit.parameters()
     if framing.crop != WHOLE:
         values["crop"] = list(framing.crop)
     if fit.delay_s is None or session.on_receipt:
@@ -230,15 +224,14 @@ class _Session:
     def __init__(self, arguments: Namespace, result: str) -> None:
         from surgatt_ros.calibration.capture import JointLog
         from surgatt_ros.control.robot import Robot
-        from surgatt_ros.data.files.parameters import ParameterFile
 
         self._arguments, out = arguments, arguments.out
         if out.suffix not in (".yaml", ".yml"):
             raise SettingError(f"--out is {out}: give a file whose name ends in .yaml.")
-        self._file = ParameterFile(out if out.exists() else None)
-        if result in self._file.get("planner", arguments.namespace) and not arguments.overwrite:
+        file = self._open()
+        if result in file.get("planner", arguments.namespace) and not arguments.overwrite:
             raise InputError(f"{out} already holds {result}. Add --overwrite to replace it.")
-        self.lab = read_lab(arguments, [] if self._file.is_empty else [out])
+        self.lab = read_lab(arguments, [] if file.is_empty else [out])
         planner = self.lab["planner"]
         if planner.get("format_version", 1) != 1:
             raise InputError("The parameters have a newer format_version. Upgrade surgatt_ros.")
@@ -249,33 +242,30 @@ class _Session:
         self._joint_topic = str(planner.get("joint_states_topic", "joint_states"))
 
     def take(self, instruction: str, capture: "Capture | None" = None) -> None:
+        """Feed the capture, or else the joints' log, from the bag or the live topics."""
         from surgatt_ros.calibration.capture import stamp_or
 
-        add_joints: Callable[[Any, float], None] = (
-            capture.add_joints if capture else self.joints.add
-        )
+        add = (capture or self.joints).add
         live = self._arguments.bag is None
         messages = self._listen(instruction, capture) if live else self._read(capture)
         with closing(messages), suppress(*[KeyboardInterrupt] * live):
             for received_s, message in messages:
-                add = (
-                    add_joints if hasattr(message, "position") or not capture else capture.add_image
-                )
                 add(message, stamp_or(message, received_s, self.on_receipt))
         self.joints.check()
 
     def write(self, results: Mapping[str, Mapping[str, Any]]) -> None:
-        from surgatt_ros.data.files.parameters import ParameterFile
-
-        if self._arguments.out.exists():  # It may have been edited during the measurement.
-            self._file = ParameterFile(self._arguments.out)
+        """Add each node's values to the file, which may have been edited meanwhile."""
+        file = self._open()
         for node, values in results.items():
             robot = self.lab["planner"]["robot"]
             values = {"format_version": 1, "robot": robot, **values}
-            self._file.set(node, values, self._arguments.namespace)
-        self._file.write(self._arguments.out)
+            file.set(node, values, self._arguments.namespace)
+        file.write(self._arguments.out)
         print(f"Wrote to {self._arguments.out}:")
         print(*(f"  {name}: {value}" for name, value in results["planner"].items()), sep="\n")
+
+    def _open(self) -> ParameterFile:
+        return ParameterFile(self._arguments.out if self._arguments.out.exists() else None)
 
     def _read(self, capture: "Capture | None") -> _Messages:
         from surgatt_ros.data.bags.reader import BagReader

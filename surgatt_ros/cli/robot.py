@@ -11,7 +11,7 @@ from surgatt_ros.cli.common.options import DEFAULT
 from surgatt_ros.errors import SettingError
 
 if TYPE_CHECKING:
-    from surgatt_ros.control.placement import Placement
+    from surgatt_ros.calibration.placement import Placement
     from surgatt_ros.control.robot import Robot
 
 _QUARTER = round(math.pi / 2, 9)
@@ -72,7 +72,7 @@ def new(arguments: Namespace) -> None:
     import numpy as np
     import pinocchio as pin
 
-    from surgatt_ros.control import placement
+    from surgatt_ros.calibration import placement
     from surgatt_ros.control.description import Description
     from surgatt_ros.data.files.outputs import replacing
 
@@ -121,7 +121,7 @@ def new(arguments: Namespace) -> None:
 
 def check(arguments: Namespace) -> None:
     """Load a robot's file, and sweep the cone about its home pose."""
-    from surgatt_ros.control.placement import assess
+    from surgatt_ros.calibration.placement import assess
     from surgatt_ros.control.robot import Robot
 
     robot = Robot(arguments.robot)

@@ -18,9 +18,8 @@ import yaml
 from surgatt_ros.data.files.text import read_text
 from surgatt_ros.errors import SettingError
 
-ENDLESS_RAD = 1000.0
-"""The range of a continuous joint, to each side. It is finite so that its middle exists."""
-_MAX_FILE_BYTES = 8 * 2**20
+_ENDLESS_RAD = 1000.0  # A continuous joint's range to each side. Finite, so that its middle exists.
+_MAX_FILE_BYTES = 8 * 2**20  # As the manual says.
 _UR_LINKS = {
     "shoulder_pan_joint": "shoulder",
     "shoulder_lift_joint": "upper_arm",
@@ -30,6 +29,8 @@ _UR_LINKS = {
 
 
 class Limits(NamedTuple):
+    """A joint's, as the description gives them, in rad or m."""
+
     lower: float
     upper: float
     speed: float
@@ -47,6 +48,8 @@ class Coupling(NamedTuple):
 
 @dataclass(frozen=True)
 class Chain:
+    """The part of a description that moves the tip."""
+
     links: list[Element]
     """From the root to the tip's link, as in the description."""
     joints: list[Element]
@@ -129,6 +132,7 @@ class Description:
             ElementTree.SubElement(found[0], "origin", xyz=xyz, rpy=rpy)
 
     def chain(self, tip: str) -> Chain:
+        """From the root to the link of this name."""
         above = {_attribute(joint, "child", "link"): joint for joint in self._joints.values()}
         if tip not in self._links:
             parents = {_attribute(joint, "parent", "link") for joint in self._joints.values()}
@@ -148,6 +152,7 @@ class Description:
         return Chain([self._links[name] for name in names], joints, couplings, drivers)
 
     def model(self, chain: Chain) -> pin.Model:
+        """Pinocchio's kinematics of the chain."""
         try:
             return pin.buildModelFromXML(ElementTree.tostring(chain.urdf(), "unicode"))
         except ValueError as error:
@@ -174,8 +179,8 @@ class Description:
             self._number(joint, "limit", name, 0.0) for name in ("lower", "upper", "velocity")
         )
         if joint.get("type") == "continuous":
-            lower, upper = -ENDLESS_RAD, ENDLESS_RAD
-        lower, upper = max(lower, -ENDLESS_RAD), min(upper, ENDLESS_RAD)
+            lower, upper = -math.inf, math.inf
+        lower, upper = max(lower, -_ENDLESS_RAD), min(upper, _ENDLESS_RAD)
         slides = joint.get("type") == "prismatic"
         return Limits(lower, upper, speed if speed > 0 else math.inf, slides)
 

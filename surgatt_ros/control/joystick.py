@@ -9,11 +9,13 @@ from pydantic import Field, model_validator
 from surgatt_ros.control.messages import ORDERS, Order
 from surgatt_ros.settings import Settings, Vector3
 
-_SETTLED_S = 1.0
-_FULL = 0.95
+_SETTLED_S = 1.0  # Longer than a finger holds a trigger half-way.
+_FULL = 0.95  # An axis beyond this stands at its end, as a released trigger does.
 
 
 class JoySettings(Settings):
+    """Which of the device's buttons and axes does what."""
+
     enable_button: int = Field(0, ge=0, le=255)
     """The button that must be held for any motion."""
     pan_axis: int = Field(0, ge=-1, le=63)
@@ -47,6 +49,7 @@ class JoySettings(Settings):
 
     @property
     def order_buttons(self) -> dict[Order, int]:
+        """The button of each order that has one."""
         buttons = {order: getattr(self, f"{order}_button") for order in ORDERS}
         return {order: button for order, button in buttons.items() if button >= 0}
 
@@ -97,9 +100,11 @@ class Joystick:
         return self._orders(buttons)
 
     def is_silent(self, time_s: float) -> bool:
+        """Whether `joy` has stopped, or the clock has gone back."""
         return not 0 <= time_s - self._heard_s <= self._settings.joy_timeout_s
 
     def is_pressed(self, time_s: float) -> bool:
+        """The pedal's state, for `planner/enable`."""
         return bool(self._button) and self._was_up and not self.is_silent(time_s)
 
     def jog(self, time_s: float) -> tuple[Vector3, float]:

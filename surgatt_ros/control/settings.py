@@ -4,30 +4,24 @@ import math
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.status import FINE, Cause, Now, Reason
 from surgatt_ros.errors import SettingError
 from surgatt_ros.settings import Direction, Settings, Vector3
 
-COAST_CYCLES = 2  # A command counts as late once the one after the next is due.
+_COAST_CYCLES = 2  # A command counts as late once the one after the next is due.
 LONGEST_STEP_CYCLES = 1.6  # A later cycle loses its time. Making up for it would be a jump.
 MAX_SETPOINT_ERROR_M = 0.0015
 """How far off the trocar, or past a limit, a setpoint may be. The arm ends there if we die."""
 _Lag = Annotated[float, Field(ge=0, le=0.2)]
 
 
-def _is_known(version: int) -> int:
-    if version > 1:
-        raise ValueError("this release reads up to 1. Upgrade surgatt_ros")
-    return version
-
-
 class ArmSettings(Settings):
     """What the planner and the holder must agree on."""
 
-    format_version: Annotated[int, AfterValidator(_is_known)] = Field(1, ge=1)
+    format_version: int = Field(1, ge=1)
     """Of the parameter file. `surgatt calibrate` writes it, and a newer one is refused."""
     robot: str
     """One of config/robots by its name, or the path of a robot's YAML file."""
@@ -46,7 +40,15 @@ class ArmSettings(Settings):
     max_stamp_error_s: float = Field(0.5, gt=0, le=10)
     """How far a stamp may be from now."""
 
+    @field_validator("format_version")
+    @classmethod
+    def _is_known(cls, version: int) -> int:
+        if version > 1:
+            raise ValueError("this release reads up to 1. Upgrade surgatt_ros")
+        return version
+
     def trocar(self, robot: Robot) -> Array:
+        """The pivot in the base frame, in metres. Raises SettingError if nothing gives it."""
         point = robot.mechanical_rcm or self.trocar_m
         if point is None:
             raise SettingError(
@@ -65,7 +67,7 @@ class ArmSettings(Settings):
     @property
     def coast_s(self) -> float:
         """How long the holder keeps a command's velocity before it follows the braking path."""
-        return COAST_CYCLES / self.rate_hz
+        return _COAST_CYCLES / self.rate_hz
 
     @property
     def is_calibrated(self) -> bool:
@@ -89,6 +91,7 @@ class ArmSettings(Settings):
         return lags_s - delays_s, np.maximum(delays_s - longer_s, 0.0)
 
     def check_stamp(self, stamp_s: float, now: Now, what: str) -> Cause:
+        """What is wrong with the stamp of the message that `what` names."""
         if stamp_s == 0:
             return Cause(Reason.BAD_STAMP, f"That of the {what} is zero.")
         if abs(error := now.stamp_s - stamp_s) > self.max_stamp_error_s:

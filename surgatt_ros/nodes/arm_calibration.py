@@ -21,14 +21,16 @@ from surgatt_ros.nodes.driver.link import DriverLink
 from surgatt_ros.settings import nest
 
 _DISCOVERY_S = 2.0  # No press counts until a running holder would have been seen.
-_REMIND_S = 0.5
+_REMIND_S = 0.5  # How often it looks for news to tell the user.
 
 
 class ArmCalibrationSettings(OutputSettings, ExerciseSettings, JointSettings):
-    pass
+    """Those of the holder's parameters that this node needs."""
 
 
 class ArmCalibrationNode(ControlNode):
+    """Runs the exercise on the arm's driver, unless a holder does."""
+
     def __init__(self, settings: ArmCalibrationSettings) -> None:
         super().__init__(f"calibrate_{os.getpid()}")
         self.run = run = ExerciseRun(settings, seeded=bool(settings.seed_topic))
@@ -41,6 +43,7 @@ class ArmCalibrationNode(ControlNode):
         self.start_cycling(1 / settings.rate_hz)
 
     def cycle(self, now: Now) -> None:
+        """Send the exercise's next setpoint."""
         if self.count_publishers(self._holders):
             self.run.problem = "A holder is running, and would fight over the arm. Stop its launch."
         elif rival := self.rivals(now, self._only_one):
@@ -56,11 +59,8 @@ class ArmCalibrationNode(ControlNode):
 
 def measure_lags(holder: Mapping[str, Any], namespace: str, patience_s: float) -> dict[str, Lag]:
     """Takes the holder's parameters. Raises SurgattError if the exercise does not finish."""
-    known = {
-        k: v
-        for k, v in holder.items()
-        if k.partition(".")[0] in ArmCalibrationSettings.model_fields
-    }
+    names = ArmCalibrationSettings.model_fields
+    known = {name: value for name, value in holder.items() if name.partition(".")[0] in names}
     settings = ArmCalibrationSettings.parse(nest(known))
     options = ["--ros-args", "--disable-external-lib-logs", "-r", f"__ns:=/{namespace.strip('/')}"]
     choose_dds_profile()

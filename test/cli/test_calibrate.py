@@ -96,8 +96,8 @@ def test_poses_outside_the_trocar_are_left_out():
 def views():
     rig = CalibrationRig(CalibrationRigSettings(activity="scope"))
     capture = Capture(JointLog(rig.robot), rig.board, Framing())
-    for topic, time_ns, message in tour(rig, 10):
-        (capture.add_joints if "joint" in topic else capture.add_image)(message, time_ns / 1e9)
+    for _, time_ns, message in tour(rig, 10):
+        capture.add(message, time_ns / 1e9)
     return rig, capture
 
 

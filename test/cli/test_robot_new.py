@@ -4,7 +4,7 @@ import pytest
 from describing import parallelogram
 from rig import Rig
 
-from surgatt_ros.control.placement import assess
+from surgatt_ros.calibration.placement import assess
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data.files.resources import share
 

@@ -20,8 +20,8 @@ def captured(board, images):
     rig.image = lambda time_s: np.dstack([images[int(time_s / POSE_S)]] * 3)
     capture = Capture(JointLog(rig.robot), board, Framing())
     rests_s = np.arange(len(images)) * POSE_S + 1.6
-    for topic, time_ns, message in records(rig, len(images) * POSE_S, rests_s):
-        (capture.add_joints if "joint" in topic else capture.add_image)(message, time_ns / 1e9)
+    for _, time_ns, message in records(rig, len(images) * POSE_S, rests_s):
+        capture.add(message, time_ns / 1e9)
     return capture.views
 
 

@@ -11,9 +11,9 @@ _NOISE_SAMPLES = 50  # They give the variance to a fifth.
 _NOISE_LEVER_M = 0.2  # From a joint's noise to the shaft's, after smoothing.
 _MAX_NOISE_M = 0.0003  # The most that noise may widen a check by, as the manual says.
 _SAMPLES_AT_REST = 300  # 3 s at the default rate.
-_SAMPLES_IF_CLEAN = 15.0  # In motion: enough to outlast the error of a calibrated lag.
-_SAMPLES_IF_NOISY = 70.0  # The most in motion.
-_SAMPLES_IN_DOUBT = 200  # Longer than a turn of the scope.
+_SAMPLES_IF_CLEAN = 15.0  # In motion. This and the next two are tuned on benchmarks/control.py.
+_SAMPLES_IF_NOISY = 70.0
+_SAMPLES_IN_DOUBT = 200
 
 
 class Readings:

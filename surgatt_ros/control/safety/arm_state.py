@@ -48,6 +48,7 @@ class Signal(Settings):
     """For a speed scaling: the least value at which the arm keeps up."""
 
     def judge(self, message: Any) -> Cause:
+        """The stop that this message of the driver's tells of, if any."""
         try:
             value = _pick(message, self.field)
             reason = Reason.NONE if value is None else self._meaning(value)
@@ -85,6 +86,7 @@ def controller_signal(command_topic: str) -> Signal | None:
 
 
 def gravest(causes: Iterable[Cause]) -> Cause:
+    """The stop that best explains the others."""
     return min(filter(None, causes), key=lambda cause: STOPS.index(cause.reason), default=FINE)
 
 

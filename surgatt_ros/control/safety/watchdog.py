@@ -55,9 +55,8 @@ class JointInput(Watchdog):
     def __init__(self, robot: Robot, settings: ArmSettings) -> None:
         super().__init__(settings.joints_timeout_s, Reason.JOINTS_SILENT)
         self._robot, self._settings = robot, settings
-        self._unused: Array | None = None
-        self._stranger = FINE
-        self.stamp_s = 0.0
+        self._stranger, self._is_unused = FINE, False
+        self.joints, self.stamp_s = robot.home, 0.0
 
     def check(self, now: Now) -> Cause:
         """Until the arm is heard, other joints' names are reported: its file may be wrong."""
@@ -73,16 +72,16 @@ class JointInput(Watchdog):
         if problem := problem or self._settings.check_stamp(stamp_s, now, "joint states"):
             self.feed(now, problem)
         elif stamp_s > self.stamp_s:  # A driver that repeats its last message is as good as silent.
-            self._unused, self.stamp_s = joints, stamp_s
+            self.joints, self.stamp_s, self._is_unused = joints, stamp_s, True
             self.feed(now)
         return problem
 
     def inform(self, model: JointModel, now: Now) -> bool:
         """Give the model any new reading. Returns whether there was one."""
-        joints, self._unused = self._unused, None
-        if joints is not None:
-            model.measure(joints, min(max(now.stamp_s - self.stamp_s, 0.0), self.timeout_s))
-        return joints is not None
+        is_new, self._is_unused = self._is_unused, False
+        if is_new:
+            model.measure(self.joints, min(max(now.stamp_s - self.stamp_s, 0.0), self.timeout_s))
+        return is_new
 
 
 def is_another_device(robot: Robot, names: Iterable[str]) -> bool:

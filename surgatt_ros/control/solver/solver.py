@@ -89,7 +89,6 @@ class Solver:
         self.moved_s = 0.0
         """For how long the scope was seen to move, if this cycle has looked."""
         self._program, self._governor = Program(robot), Governor()
-        self._lags_s: list[float] = []
         self.on_lags(constants_s + self._delays_s)
         stop_s = settings.quickest_stop_s(robot) / ACCELERATION_SHARE
         self._approach_s = stop_s + 2 * settings.coast_s + 0.05
@@ -139,17 +138,15 @@ class Solver:
         """The most that the scope may now pivot by, in rad/s, and advance by, in m/s."""
         tip_m_s, pace = self._settings.max_tip_speed_m_s, self._governor.pace
         by_tip = LATERAL_SHARE * tip_m_s / max(self.insertion_m, 1e-3)
-        return min(
-            self._settings.max_pivot_speed_rad_s, by_tip
-        ) * pace, AXIAL_SHARE * tip_m_s * pace
+        pivot_rad_s = min(self._settings.max_pivot_speed_rad_s, by_tip)
+        return pivot_rad_s * pace, AXIAL_SHARE * tip_m_s * pace
 
     def on_lags(self, lags_s: Array) -> None:
         """Take the holder's whole lags, which it learns if it was not told them."""
-        is_new = lags_s.tolist() != self._lags_s
-        if is_new and lags_s.shape == self._delays_s.shape and np.isfinite(lags_s).all():
-            self._lags_s, waits_s = lags_s.tolist(), self._delays_s.max() - self._delays_s
+        if lags_s.shape == self._delays_s.shape and math.isfinite(sum(lags_s.tolist())):
+            waits_s = max(self._delays_s.tolist()) - self._delays_s
             by_acceleration_s2 = waits_s * (waits_s / 2 - (lags_s - self._delays_s))
-            self._held_back = np.array([lags_s - lags_s.max(), by_acceleration_s2])
+            self._held_back = np.array([lags_s - max(lags_s.tolist()), by_acceleration_s2])
 
     def press(self) -> Cause:
         """Take the scope as it lies at a press of the pedal, or say why it must not move."""
@@ -258,9 +255,8 @@ class Solver:
         # Unequal lags show most when the joints change speed, so that is slowed further.
         gentle = pace * max(pace**2, _GENTLEST)
         # The last velocity acted for its step, and this one will for its own.
-        last_s, next_s = (
-            min(s, self._settings.period_s) for s in (self._last_step_s, self._step_s)
-        )
+        period_s = self._settings.period_s
+        last_s, next_s = min(self._last_step_s, period_s), min(self._step_s, period_s)
         return State(
             posture=posture,
             jacobian=jacobian,

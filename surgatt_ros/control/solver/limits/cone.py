@@ -8,7 +8,7 @@ from surgatt_ros.control.solver.limits.base import Inequalities, PositionLimit
 from surgatt_ros.control.solver.state import Posture, State, pivot_rad
 
 _MARGIN_RAD = 0.004  # 0.56 mm at the default range's deepest, as the holder's own margin is.
-_RETURN = 0.1  # Of the pivot's speed. Sliding along the cone drifts outwards by less.
+_RETURN = 0.1  # Of the pivot's speed, since sliding along the cone drifts outwards. Tuned.
 
 
 class ConeLimit(PositionLimit):

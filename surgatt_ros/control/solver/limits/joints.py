@@ -15,7 +15,7 @@ from surgatt_ros.control.solver.limits.base import (
 )
 from surgatt_ros.control.solver.state import Posture, State
 
-_MARGIN = 0.004  # Of each joint's range: room for the encoders' noise and a late cycle.
+_MARGIN = 0.004  # Of each joint's range: about 1° for a turning joint.
 _FULL_PACE = 0.97  # Of each joint's speed limit. The rest is for the bend of its braking path.
 _AIMED_STRAIN = 0.4  # Well under the 1 at which a braking path is refused.
 _SLOWING = 0.93  # The least share of its speed that a strained arm keeps from cycle to cycle.

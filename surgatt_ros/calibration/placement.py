@@ -8,25 +8,29 @@ from dataclasses import dataclass
 import numpy as np
 import pinocchio as pin
 
+from surgatt_ros.calibration.trocar import nearest_point
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.settings import MotionLimits
 from surgatt_ros.control.virtual_arm import REFERENCE_INSERTION_M, trocar_for
 
 _LIMITS = MotionLimits()
-_DIRECTIONS = 12
-_STEPS_TO_RIM = 3
-_ROLL_RAD = 0.6
+_DIRECTIONS = 12  # Round the cone's rim.
+_STEPS_TO_RIM = 3  # So that the joints get there as the arm would, with no flip.
+_ROLL_RAD = 0.6  # To each side: as much as the horizon may need at the rim.
 _SEARCHES = ((45, False), (30, False), (45, True), (30, True))
 """In the order of preference: the shaft's dip in degrees, and whether the base may be raised."""
-_STARTS = 6
+_STARTS = 6  # Random joint positions from which each trocar is tried.
 _PIVOT_TOLERANCE_M = 0.003  # The dVRK's description of the Si misses its own pivot by over 1 mm.
-_ROOM_RAD, _ROOM_M = 0.05, 0.002
-_ABOVE_TABLE_M = 0.05
-_ENOUGH_PACE = 0.7
+_ROOM_RAD = 0.05  # From a turning joint to its limit: more than the solver's margin.
+_ROOM_M = 0.002  # The same for a sliding joint.
+_ABOVE_TABLE_M = 0.05  # For the trocar and the joints: about the radius of an arm's link.
+_ENOUGH_PACE = 0.7  # Of the full speed. Beyond it, room to the joints' limits counts as much.
 
 
 @dataclass(frozen=True)
 class Placement:
+    """A home pose, its trocar in the base frame, and what the arm can do from there."""
+
     home: Array
     trocar: Array
     reached: float
@@ -40,6 +44,7 @@ class Placement:
 
     @property
     def rank(self) -> tuple[float, float, float]:
+        """The better placement has the greater."""
         return self.reached, min(self.pace, _ENOUGH_PACE), min(self.room, 0.5) + self.pace
 
 
@@ -48,10 +53,8 @@ def mechanical_pivot(robot: Robot) -> Array | None:
     middle = np.clip(0.0, robot.lower, robot.upper)
     moves = np.random.default_rng(0).uniform(-0.6, 0.6, (40, len(middle)))
     tips = [robot.tip(np.clip(middle + move, robot.lower, robot.upper)) for move in moves]
-    across = np.vstack([tip.rotation.T[:2] for tip in tips])
-    levels = np.concatenate([tip.position @ tip.rotation[:, :2] for tip in tips])
-    point = np.linalg.lstsq(across, levels, rcond=None)[0]
-    return point if max(tip.rcm_error(point) for tip in tips) < _PIVOT_TOLERANCE_M else None
+    point, misses_m = nearest_point(tips)
+    return point if misses_m.max() < _PIVOT_TOLERANCE_M else None
 
 
 def assess(robot: Robot, home: Array) -> Placement:
@@ -124,14 +127,10 @@ def _free_homes(robot: Robot, dip_rad: float, is_raised: bool) -> Iterator[Array
             if home is None:
                 continue
             # Of the same pose a turn apart, the one nearest to the middle.
-            home = np.where(np.abs(home) > np.pi, _unwound(robot, home), home)
+            turns = np.round((home - (robot.lower + robot.upper) / 2) / math.tau)
+            home = home - math.tau * turns * (np.abs(home) > np.pi)
             if _room(robot, home) > 3 * _ROOM_RAD and _is_clear(robot, home, trocar):
                 yield home
-
-
-def _unwound(robot: Robot, joints: Array) -> Array:
-    turns = np.round((joints - (robot.lower + robot.upper) / 2) / (2 * np.pi))
-    return joints - 2 * np.pi * turns
 
 
 def _is_clear(robot: Robot, joints: Array, trocar: Array) -> bool:
