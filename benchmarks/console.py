@@ -24,13 +24,12 @@ from tabulate import tabulate
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import nanoseconds, seconds
 from surgatt_ros.data.frames.sources import Frame, Source
-from surgatt_ros.nodes.common.base import RELIABLE, take
+from surgatt_ros.nodes.common.base import EVERY, RELIABLE, take
 from surgatt_ros.nodes.common.hosting import spinning
 from surgatt_ros.nodes.launch.domains import private_domain
 from surgatt_ros.nodes.launch.processes import NodeProcesses
 from surgatt_ros.nodes.launch.replay import arm_parameters
 from surgatt_ros.nodes.launch.view import start_view
-from surgatt_ros.nodes.recorder import EVERY
 from surgatt_ros.nodes.virtual.player import PlayerNode, PlayerSettings
 
 FPS, BITS, BIT_PX = 25, 16, 8

@@ -7,7 +7,7 @@ from surgatt_ros.control.robot import JointEntry, RobotFile
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.topics import GRAPH, ORDER_SERVICES, RESET_SERVICE
 from surgatt_ros.intent.grammar.settings import DecoderSettings
-from surgatt_ros.nodes.common.viz_settings import ConsoleSettings, VizSettings
+from surgatt_ros.nodes.common.viewer import ConsoleSettings, VizSettings
 from surgatt_ros.nodes.holder import HolderNodeSettings
 from surgatt_ros.nodes.intent import IntentSettings
 from surgatt_ros.nodes.perception import PerceptionSettings

@@ -18,6 +18,7 @@ _LIVE_ONLY = ("params", "holder", "robot", "namespace", "image", "camera_info")
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Declare the command's options."""
     parser.add_argument(
         "--live", action="store_true", help="listen to the arm, the camera and the nodes instead"
     )
@@ -30,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    """Print each finding. Raises SurgattError if a verdict is in capitals."""
     if not arguments.live and any(getattr(arguments, name) for name in _LIVE_ONLY):
         raise SettingError("These options describe a running set-up: add --live.")
     failed = {}
@@ -42,6 +44,7 @@ def run(arguments: Namespace) -> None:
 
 
 def describe_computer() -> str:
+    """The processor and the Python, in one line."""
     info = Path("/proc/cpuinfo")
     names = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
     processor = f"{names[0]}, {len(names)} cores" if names else platform.machine()

@@ -13,10 +13,12 @@ from surgatt_ros.data import topics
 from surgatt_ros.nodes.common.base import OK, RELIABLE, WARN, BaseNode, Health, run
 from surgatt_ros.nodes.common.conversions import to_header
 
-_PERIOD_S = 0.02
+_PERIOD_S = 0.02  # A tenth of the default pedal_timeout_s.
 
 
 class JoyAdapterNode(BaseNode):
+    """Runs a `Joystick` on its topics and services."""
+
     def __init__(self) -> None:
         super().__init__("joy_adapter")
         self._joystick = Joystick(settings := self.read_settings(JoySettings))
@@ -31,6 +33,7 @@ class JoyAdapterNode(BaseNode):
         self.every(_PERIOD_S, self._cycle)
 
     def health(self) -> Health:
+        """Why a press would not count, if it would not."""
         time_s = self.now().steady_s
         problem = self._joystick.problem()
         if self._joystick.is_silent(time_s):
@@ -41,6 +44,7 @@ class JoyAdapterNode(BaseNode):
         return WARN if problem else OK, problem, {"pressed": self._joystick.is_pressed(time_s)}
 
     def close(self) -> None:
+        """Release the pedal, so that the arm does not wait for its timeout."""
         self._pedal.publish(Bool(data=False))
 
     def _on_joy(self, message: Joy) -> None:
@@ -69,6 +73,7 @@ class JoyAdapterNode(BaseNode):
 
 
 def main() -> None:
+    """The executable `joy_adapter_node`."""
     run(JoyAdapterNode)
 
 

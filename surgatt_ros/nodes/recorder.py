@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -30,12 +31,14 @@ from surgatt_ros.data.frames.framing import masked
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.streams import FrameDecoder, is_packet
 from surgatt_ros.errors import InputError, SurgattError
-from surgatt_ros.nodes.common.base import ERROR, OK, WARN, BaseNode, Health, keeping, run
+from surgatt_ros.nodes.common.base import ERROR, EVERY, OK, WARN, BaseNode, Health, keeping, run
+from surgatt_ros.nodes.common.conversions import type_name
 from surgatt_ros.nodes.common.images import ImageSettings, keep_freed_memory, to_bytes
 from surgatt_ros.nodes.common.parameters import STANDARD_NODES, MaskWatch
 from surgatt_ros.settings import Settings
 
 OUTPUTS = {
+    topics.OBSERVATION: msg.Observation,
     topics.TARGET: msg.FovTarget,
     topics.INSTRUMENTS: msg.Instruments,
     topics.HEATMAP: Image,
@@ -53,10 +56,8 @@ INPUTS = {
     topics.JOG: TwistStamped,
     topics.CAMERA_INFO: CameraInfo,
 }
-_ALL = QoSProfile(depth=200)
-EVERY = keeping(200)
 _FRAMES = keeping(10)
-_NICENESS = 10
+_NICENESS = 10  # A tenth of a share, so that encoding a frame does not delay perception.
 _MODELS = {"perception": "attention", "intent": "intent"}
 
 
@@ -87,11 +88,7 @@ class Recorder:
         self._names = {t: node.resolve_topic_name(t, only_expand=True) for t in self._types}
         self.subscriptions = {
             topic: node.create_subscription(
-                kind,
-                topic,
-                self.keeper(topic),
-                _ALL if topic in OUTPUTS else EVERY,
-                raw=True,
+                kind, topic, partial(self.write, topic), _qos(topic), raw=True
             )
             for topic, kind in heard.items()
         }
@@ -109,7 +106,8 @@ class Recorder:
         return self.bag.problem if self.bag else ""
 
     def open(self, path: Path) -> Self:
-        types = {self._names[topic]: _type_name(kind) for topic, kind in self._types.items()}
+        """Start a bag there, with the parameters that are known."""
+        types = {self._names[topic]: type_name(kind) for topic, kind in self._types.items()}
         self.bag = BagWriter(path, types)
         for text in list(self._notes.values()):
             self.write(topics.PARAMETERS, String(data=text))
@@ -120,10 +118,6 @@ class Recorder:
         if self.bag and topic not in self.left_out:
             data = message if isinstance(message, bytes) else serialize_message(message)
             self.bag.write(self._names[topic], time_ns or self._now_ns(), data)
-
-    def keeper(self, topic: str) -> Callable[[bytes], None]:
-        """A subscription's callback."""
-        return lambda data: self.write(topic, data)
 
     def write_frame(self, image: Pixels, header: Header, quality: int = 90) -> None:
         """Record a BGR frame as a JPEG, with the nodes' masks."""
@@ -146,6 +140,7 @@ class Recorder:
             self.write(topics.PARAMETERS, String(data=text))
 
     def close(self) -> None:
+        """Finish the bag."""
         if self.bag:
             self.bag.close()
 
@@ -156,11 +151,14 @@ class Recorder:
         self.close()
 
 
-def _type_name(kind: type) -> str:
-    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+def _qos(topic: str) -> QoSProfile:
+    """Our own nodes publish reliably. A lab's drivers may not."""
+    return QoSProfile(depth=EVERY.depth) if topic in OUTPUTS else EVERY
 
 
 class RecorderSettings(Settings):
+    """The recorder's parameters."""
+
     folder: str = "bags"
     """Each run makes a new bag in here, named by the date and time."""
     images: bool = True
@@ -172,6 +170,8 @@ class RecorderSettings(Settings):
 
 
 class RecorderNode(BaseNode):
+    """Records from its start, and reads the joints and the camera where the other nodes do."""
+
     def __init__(self) -> None:
         super().__init__("recorder")
         self._settings = settings = self.read_settings(RecorderSettings)
@@ -185,30 +185,31 @@ class RecorderNode(BaseNode):
         self.get_logger().info(f"Recording to {self._path}.")
 
     def health(self) -> Health:
+        """Why the bag or its frames have stopped, if they have."""
         stopped = self._recorder.problem
         level = ERROR if stopped else WARN if self._unreadable else OK
         return level, stopped or self._unreadable, {"bag": self._path}
 
     def close(self) -> None:
+        """Finish the bag."""
         self._recorder.close()
 
     def _follow(self, node: str, parameters: dict[str, Any]) -> None:
-        """Read the joints and the camera where the nodes do."""
         self._recorder.note(node, parameters)
         if node == "planner":
             self._listen_to_joints(parameters.get("joint_states_topic") or topics.JOINTS)
         elif node == "perception":
             self._decoder = FrameDecoder(parameters.get("significant_bits") or 16)
-            self._listen_to_camera(parameters.get("image_transport"))
+            self._listen_to_camera(parameters.get("image_transport") or "raw")
 
     def _listen_to_joints(self, topic: str) -> None:
-        keep = self._recorder.keeper(topics.JOINTS)
+        keep = partial(self._recorder.write, topics.JOINTS)
         self._listen("joints", JointState, topic, keep, EVERY)
 
     def _listen_to_camera(self, perceptions: Any) -> None:
         if self._settings.images:
             own = self._settings.image_transport
-            wanted = ImageSettings(image_transport=perceptions or "raw" if own == "auto" else own)
+            wanted = ImageSettings(image_transport=perceptions if own == "auto" else own)
             kind, topic = wanted.topic(self.resolve_topic_name(topics.RAW_IMAGE))
             qos = _FRAMES if kind is Image else wanted.qos
             self._listen("camera", kind, topic, lambda data: self._on_image(data, kind), qos)
@@ -247,7 +248,8 @@ def _new_bag_path(folder: Path) -> Path:
 
 
 def main() -> None:
-    os.nice(_NICENESS)  # Encoding a frame must not delay perception's work on it.
+    """The executable `recorder_node`."""
+    os.nice(_NICENESS)
     keep_freed_memory()
     run(RecorderNode)
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from geometry_msgs.msg import TransformStamped, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.serialization import deserialize_message
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Header
@@ -21,18 +20,17 @@ from surgatt_ros.data.frames.encodings import nanoseconds
 from surgatt_ros.data.frames.streams import Shot
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.evaluation.runs.recording import draw_results
-from surgatt_ros.msg import FovTarget, Instruments, PlannerStatus
+from surgatt_ros.msg import FovTarget, PlannerStatus
 from surgatt_ros.nodes.common.base import run
 from surgatt_ros.nodes.common.markers import to_markers
 from surgatt_ros.nodes.common.viewer import (
-    FEW,
     FULL_ARROW_RAD_S,
     WAITING_FRAMES,
     ByStamp,
     Input,
     ViewerNode,
+    VizSettings,
 )
-from surgatt_ros.nodes.common.viz_settings import VizSettings
 
 try:
     import message_filters
@@ -46,10 +44,14 @@ BASE_FRAME, TROCAR_FRAME = "surgatt_base", "surgatt_trocar"
 
 
 class VizNode(ViewerNode):
+    """Publishes what `config/surgatt.rviz` shows."""
+
     def __init__(self) -> None:
         super().__init__("viz")
         self._anchor: Any = None
         self._instruments = ByStamp()
+        self._frame_ns = 0
+        self._synchronise()
         self._bridge = CvBridge()
         self._overlays = self.create_publisher(Image, topics.OVERLAY, 1)
         self._markers = self.create_publisher(MarkerArray, topics.MARKERS, 1)
@@ -58,6 +60,7 @@ class VizNode(ViewerNode):
         self.configure("viz", self.read_settings(VizSettings).model_dump())
 
     def configure(self, node: str, values: Mapping[str, Any]) -> None:
+        """Also load the arm to draw."""
         super().configure(node, values)
         self._optics = self.part(CameraSettings)
         try:
@@ -67,47 +70,41 @@ class VizNode(ViewerNode):
             self.get_logger().warning(f"The arm is not drawn. {error}")
 
     def wanted(self) -> Iterator[Input]:
+        """What the overlay needs, and what the markers need, while each has a subscriber."""
         if self._overlays.get_subscription_count():
             yield from self.captions() + self.pictures()
         if self._markers.get_subscription_count():
             yield from self.captions()
-            yield Input(topics.JOINTS, JointState, self.values.get("joint_states_topic", ""))
+            yield Input(topics.JOINTS, JointState, self.values.get("joint_states_topic", ""), 1)
             yield Input(topics.TARGET, FovTarget)
-            yield Input(topics.CAMERA_INFO, CameraInfo)
+            yield Input(topics.CAMERA_INFO, CameraInfo, depth=1)
 
-    def subscribe(self, source: Input) -> list[Any]:
-        if source.role == topics.INSTRUMENTS:
-            return [self.create_subscription(Instruments, source.role, self._on_instruments, FEW)]
-        if source.role != topics.IMAGE:
-            return super().subscribe(source)
-        frames = message_filters.SimpleFilter()
+    def on_shot(self, shot: Shot, frame_id: str) -> None:
+        """It waits for its target and its heatmap."""
+        if shot.stamp_ns < self._frame_ns:  # A bag has looped, and later stamps fill the queues.
+            self._synchronise()
+        self._frame_ns = shot.stamp_ns
+        header = Header(stamp=Time(nanoseconds=shot.stamp_ns).to_msg(), frame_id=frame_id)
+        self._parts[topics.IMAGE].signalMessage(SimpleNamespace(header=header, pixels=shot.pixels))
 
-        def on_shot(shot: Shot, frame_id: str) -> None:
-            header = Header(stamp=Time(nanoseconds=shot.stamp_ns).to_msg(), frame_id=frame_id)
-            frames.signalMessage(SimpleNamespace(header=header, pixels=shot.pixels))
+    def on_message(self, role: str, message: Any) -> None:
+        """Each of the planner's statuses renews the markers."""
+        if role == topics.JOINTS and self._robot and is_another_device(self._robot, message.name):
+            return
+        super().on_message(role, message)
+        if role in self._parts:
+            self._parts[role].signalMessage(message)
+        elif role == topics.INSTRUMENTS:  # The synchroniser would wait for ever if a bag has none.
+            self._instruments.put(nanoseconds(message.header.stamp), message)
+        elif role == topics.STATUS and self._markers.get_subscription_count():
+            self._anchor_frames(message)
+            self._markers.publish(to_markers(self.latest(), self._robot, self._optics))
 
-        results = [
-            message_filters.Subscriber(self, *result, qos_profile=FEW)
-            for result in ((FovTarget, topics.TARGET), (Image, topics.HEATMAP))
-        ]
-        together = message_filters.TimeSynchronizer([frames, *results], WAITING_FRAMES)
+    def _synchronise(self) -> None:
+        roles = (topics.IMAGE, topics.TARGET, topics.HEATMAP)
+        self._parts = {role: message_filters.SimpleFilter() for role in roles}
+        together = message_filters.TimeSynchronizer(list(self._parts.values()), WAITING_FRAMES)
         together.registerCallback(self._draw)
-        return [self.listen_to_camera(source, on_shot), *(result.sub for result in results)]
-
-    def keep(self, source: Input, data: bytes) -> None:
-        if source.role == topics.JOINTS and self._robot:
-            names = deserialize_message(data, JointState).name
-            if is_another_device(self._robot, names):
-                return
-        super().keep(source, data)
-        if source.role == topics.STATUS and self._markers.get_subscription_count():
-            latest = {role: message for role, *_ in self.inputs if (message := self.latest(role))}
-            self._anchor_frames(latest[topics.STATUS])
-            self._markers.publish(to_markers(latest, self._robot, self._optics))
-
-    def _on_instruments(self, message: Instruments) -> None:
-        """Apart from the synchroniser, which would wait for ever on a bag that has none."""
-        self._instruments.put(nanoseconds(message.header.stamp), message)
 
     def _draw(self, frame: Any, target: FovTarget, heatmap: Image) -> None:
         try:
@@ -116,8 +113,7 @@ class VizNode(ViewerNode):
         except SurgattError as error:
             self.problem = f"There is no overlay. {error}"
             return
-        results = {role: self.latest(role) for role, *_ in self.captions()}
-        results |= {topics.TARGET: target, topics.HEATMAP: heatmap}
+        results = self.latest() | {topics.TARGET: target, topics.HEATMAP: heatmap}
         results[topics.INSTRUMENTS] = self._instruments.get(nanoseconds(target.header.stamp))
         overlay = draw_results(image, results, FULL_ARROW_RAD_S)
         self._overlays.publish(self._bridge.cv2_to_imgmsg(overlay, "bgr8", frame.header))
@@ -134,6 +130,7 @@ class VizNode(ViewerNode):
 
 
 def main() -> None:
+    """The executable `viz_node`."""
     run(VizNode)
 
 

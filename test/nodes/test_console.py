@@ -175,7 +175,7 @@ def test_console_can_only_stop_and_reads_nothing_while_no_page_is_open(room):
     published = {f"/{topics.STOP}", topics.DIAGNOSTICS}
     room.probe.until(lambda: room.ends(node.get_publisher_names_and_types_by_node) == published)
     room.probe.until(lambda: not room.ends(node.get_subscriber_names_and_types_by_node))
-    assert room.sent[topics.RAW_IMAGE].get_subscription_count() == 0
+    room.probe.until(lambda: not room.sent[topics.RAW_IMAGE].get_subscription_count())
 
 
 def test_only_its_own_page_on_its_own_address_is_answered(room):

@@ -2,6 +2,7 @@ import json
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 import cv2
 from masking import masking_node, shows_name, with_name
@@ -9,7 +10,6 @@ from probing import probing
 from rendering import render
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
-from surgatt_ros.msg import FovTarget
 
 from surgatt_ros.data.bags.reader import BagReader
 from surgatt_ros.data.files.models import ModelFolder
@@ -18,21 +18,29 @@ from surgatt_ros.data.frames.encodings import decode_image
 from surgatt_ros.errors import InputError
 from surgatt_ros.nodes.common.images import to_bytes, to_image_message
 
+WANTED = {"attention/observation": 51, "attention/target": 51, "image/compressed": 1}
+WANTED["run/parameters"] = 1
+
 
 def test_bag_has_the_frames_the_parameters_and_the_models_hash(tmp_path):
     in_namespace, folder = ["-r", "__ns:=/left"], tmp_path / "bags"
     with probing(tmp_path) as probe:
+        folder.mkdir()
         probe.processes.start("perception", {"valid_confidence": 0.4}, in_namespace)
         probe.processes.start("recorder", {"folder": str(folder)}, in_namespace)
         camera = probe.node.create_publisher(Image, "/left/image", 1)
-        probe.listen("/left/attention/target", FovTarget)
-        probe.until(lambda: camera.get_subscription_count() == 2)
-        probe.until(
-            lambda: len(probe.heard["/left/attention/target"]) > 100,
-            lambda: camera.publish(to_image_message(render(), Header())),
-        )
+
+        def recorded():
+            """The recorder has the lowest priority, so only its bag tells how far it has got."""
+            with suppress(InputError, StopIteration):
+                counts = BagReader(next(folder.iterdir())).counts
+                return all(counts.get(f"/left/{topic}", 0) >= n for topic, n in WANTED.items())
+
+        probe.node.create_timer(0.1, lambda: camera.publish(to_image_message(render(), Header())))
+        probe.until(recorded, partial(time.sleep, 0.3))
     bag = BagReader(next(folder.iterdir()))
-    assert bag.counts["/left/attention/target"] > 50
+    seen = next(bag.messages(["/left/attention/observation"]))[2]
+    assert seen.target.image_width == render().shape[1]
     frame = next(bag.messages(["/left/image/compressed"]))[2]
     assert abs(decode_image(frame).astype(int) - render()).mean() < 5
     note = json.loads(list(bag.messages(["/left/run/parameters"]))[-1][2].data)

@@ -1,1 +1,1 @@
-"""What the nodes share: the base node, message conversions, image input and the arm's outputs."""
+"""What the nodes share: their base classes, their parameters, and conversions of messages."""

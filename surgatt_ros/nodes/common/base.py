@@ -36,8 +36,8 @@ def keeping(count: int) -> QoSProfile:
 
 NEWEST = keeping(1)
 """It never builds a queue."""
-EVERY = keeping(200)
-"""For small messages of which none should be skipped."""
+EVERY = keeping(500)
+"""For small messages of which none should be skipped: half a second of them at 1 kHz."""
 PRESSES = keeping(10)
 """For a pedal that is polled: a press that follows its release within one cycle still counts."""
 RELIABLE = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)

@@ -37,6 +37,11 @@ def to_header(stamp_s: float, frame: str = "") -> Header:
     return header
 
 
+def type_name(kind: type) -> str:
+    """A message class as ROS names it, such as `std_msgs/msg/Bool`."""
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+
+
 def from_camera_info(message: CameraInfo) -> Camera | None:
     """The model of the part of the image that is sent, or None if the camera is uncalibrated."""
     roi = message.roi

@@ -14,7 +14,8 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 N = TypeVar("N", bound=Node)
-_LONGEST_WAIT_S, _SHORTEST_WAIT_S = 0.1, 1e-4
+_LONGEST_WAIT_S = 0.1  # So that a signal or a request to end is soon seen.
+_SHORTEST_WAIT_S = 1e-4  # So that messages are still taken while the beats run late.
 
 
 class Beat:
@@ -80,6 +81,7 @@ def spinning(
     make_node: Callable[[], N],
     arguments: Sequence[str] = ("--ros-args", "--disable-external-lib-logs"),
 ) -> Iterator[N]:
+    """Start ROS with these arguments, and spin a node on a thread for the length of the block."""
     rclpy.init(args=list(arguments), signal_handler_options=SignalHandlerOptions.NO)
     try:
         node, done = make_node(), threading.Event()

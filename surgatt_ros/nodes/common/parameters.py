@@ -21,6 +21,7 @@ from surgatt_ros.data.frames.framing import MASKING_NODES, masks_in
 
 STANDARD_NODES = ("perception", "intent", "planner", "holder")
 _ASK_AGAIN_S = 3.0  # A request that is made while DDS is still matching gets no answer.
+_LOOK_S = 0.25  # Between looks for a node that has appeared.
 _START_S = 5.0  # A node that is started with this one has appeared by then.
 
 
@@ -65,7 +66,7 @@ class ParameterWatch:
         self._clients = {name: AsyncParameterClient(node, name) for name in names}
         self._due_s = dict.fromkeys(names, 0.0)
         node.create_subscription(ParameterEvent, "/parameter_events", self._on_event, 200)
-        node.create_timer(0.25, self._ask, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        node.create_timer(_LOOK_S, self._ask, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def _on_event(self, event: ParameterEvent) -> None:
         if name := self._names.get(event.node):

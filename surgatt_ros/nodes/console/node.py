@@ -14,29 +14,27 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import cv2
 from diagnostic_msgs.msg import DiagnosticArray
-from sensor_msgs.msg import Image
 from std_msgs.msg import Empty
 
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import nanoseconds, seconds
+from surgatt_ros.data.frames.streams import Shot
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.msg import FovTarget, HolderStatus
-from surgatt_ros.nodes.common.base import RELIABLE, Health, keeping, run
+from surgatt_ros.msg import HolderStatus
+from surgatt_ros.nodes.common.base import RELIABLE, Health, run
 from surgatt_ros.nodes.common.hosting import Beat
 from surgatt_ros.nodes.common.images import keep_freed_memory
-from surgatt_ros.nodes.common.viewer import FEW, Input, ViewerNode
-from surgatt_ros.nodes.common.viz_settings import ConsoleSettings
+from surgatt_ros.nodes.common.viewer import ConsoleSettings, Input, ViewerNode
 from surgatt_ros.nodes.console.panel import Panel
 from surgatt_ros.nodes.console.pictures import Pairing, Picture
 from surgatt_ros.nodes.console.server import Server
 
-_REPORTS = keeping(50)
-_BEAT_S = 0.1
+_REPORTS = 50  # Every node of every arm reports on one topic, and all may do so at once.
+_BEAT_S = 0.1  # A small part of _FROZEN_S.
 _FROZEN_S = 0.65  # Fast DDS looks each second for a sign of life that is due each third of one.
 _STOP_OWED_S = 5.0  # Time enough to find the planner again.
 
@@ -46,6 +44,8 @@ class _FrozenError(Exception):
 
 
 class ConsoleNode(ViewerNode):
+    """Feeds the pages of its server, and passes on their stop button."""
+
     def __init__(self, earlier: "ConsoleNode | None" = None) -> None:
         """It takes over the server, and so the open pages, of an `earlier` node."""
         super().__init__("console")
@@ -75,9 +75,11 @@ class ConsoleNode(ViewerNode):
         self._pairing = Pairing(self._server.show)
 
     def health(self) -> Health:
+        """With the page's address."""
         return *super().health()[:2], {"url": self._server.url}
 
     def close(self) -> None:
+        """After a freeze, the server stays for the next node."""
         for number in (signal.SIGINT, signal.SIGTERM):  # `run` heeds them no longer.
             signal.signal(number, signal.default_int_handler)
         with self._stopping:
@@ -86,38 +88,47 @@ class ConsoleNode(ViewerNode):
             self._server.close()
 
     def wanted(self) -> Iterator[Input]:
+        """Nothing, unless a page is open."""
         if self._server.is_watched:
             heatmaps = self.count_publishers(self.resolve_topic_name(topics.HEATMAP))
             self._pairing.has_heatmaps = heatmaps > 0
             yield from self.captions() + self.pictures()
-            yield Input(topics.TARGET, FovTarget)
-            yield Input(topics.HEATMAP, Image)
-            yield Input(topics.HOLDER_STATUS, HolderStatus)
-            yield Input(topics.DIAGNOSTICS, DiagnosticArray)
+            yield Input(topics.HOLDER_STATUS, HolderStatus, depth=1)
+            yield Input(topics.DIAGNOSTICS, DiagnosticArray, depth=_REPORTS)
 
-    def subscribe(self, source: Input) -> list[Any]:
-        role, kind, _ = source
-        if role == topics.IMAGE:
-            return [self.listen_to_camera(source, self._pairing.on_shot)]
+    def on_shot(self, shot: Shot, frame_id: str) -> None:
+        """It waits for its results."""
+        self._pairing.on_shot(shot)
+
+    def on_message(self, role: str, message: Any) -> None:
+        """A result goes to its frame, and all else to the panel."""
+        now_s = time.monotonic()
+        if role == topics.TARGET:
+            self._panel.on_target(message.frame_repeated, now_s)
+        elif role == topics.COMMAND:
+            stamp_s, source_s = seconds(message.header.stamp), seconds(message.source_stamp)
+            self._panel.on_command(stamp_s, source_s, now_s)
+        elif role == topics.DIAGNOSTICS:
+            for report in message.status:
+                self._panel.on_report(report, now_s)
         if role in (topics.TARGET, topics.HEATMAP, topics.INSTRUMENTS):
-            return [self.create_subscription(kind, role, partial(self._on_result, role), FEW)]
-        if role == topics.DIAGNOSTICS:
-            return [self.create_subscription(kind, role, self._on_diagnostics, _REPORTS)]
-        if role == topics.COMMAND:
-            return [self.listen(source, partial(self._on_command, source), FEW)]
-        return super().subscribe(source)
+            self._pairing.on_result(role, nanoseconds(message.header.stamp), message)
+        else:
+            super().on_message(role, message)
 
     # The server calls these three, on its own threads.
 
     def read_panel(self) -> dict[str, Any]:
-        messages = map(self.latest, (topics.STATUS, topics.HOLDER_STATUS, topics.INTENT))
+        """What the page says beside the picture."""
+        messages = map(self.latest().get, (topics.STATUS, topics.HOLDER_STATUS, topics.INTENT))
         planner, holder, intent = messages
         panel = self._panel.read(planner, holder, intent, self.values, time.monotonic())
         return panel | {"place": self._place}
 
     def draw(self, picture: Picture) -> bytes | None:
+        """The picture as a JPEG, or None if it cannot be drawn."""
         try:
-            jpeg = picture.jpeg({r: self.latest(r) for r in (topics.STATUS, topics.COMMAND)})
+            jpeg = picture.jpeg(self.latest())
         except (SurgattError, ValueError, OverflowError, cv2.error) as error:
             self.problem = f"There is no overlay. {error}"
             return None
@@ -125,6 +136,7 @@ class ConsoleNode(ViewerNode):
         return jpeg
 
     def stop(self) -> bool:
+        """Publish a stop. Returns whether anything listens."""
         with self._stopping:
             if not self._stops:
                 return False
@@ -141,21 +153,6 @@ class ConsoleNode(ViewerNode):
         if is_recent and not self._has_stopped and self._stops.get_subscription_count():
             self.stop()
 
-    def _on_result(self, role: str, message: Any) -> None:
-        if role == topics.TARGET:
-            self._panel.on_target(message.frame_repeated, time.monotonic())
-        self._pairing.on_result(role, nanoseconds(message.header.stamp), message)
-
-    def _on_command(self, source: Input, data: bytes) -> None:
-        self.keep(source, data)
-        command = self.latest(topics.COMMAND)
-        stamps_s = seconds(command.header.stamp), seconds(command.source_stamp)
-        self._panel.on_command(*stamps_s, time.monotonic())
-
-    def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        for report in message.status:
-            self._panel.on_report(report, time.monotonic())
-
 
 def _wait_for_freeze() -> None:
     """On a thread of its own, since a slow callback is no freeze."""
@@ -167,6 +164,7 @@ def _wait_for_freeze() -> None:
 
 
 def main() -> None:
+    """The executable `console_node`."""
     node: ConsoleNode | None = None
 
     def next_node() -> ConsoleNode:

@@ -9,13 +9,14 @@ from typing import Any
 from surgatt_ros.control.status import HolderState, PlannerState, Reason
 from surgatt_ros.data.files.parameters import NODES
 from surgatt_ros.nodes.common.base import OK, WARN
+from surgatt_ros.nodes.common.parameters import STANDARD_NODES
 from surgatt_ros.nodes.console.remedies import remedy
 
 STALE_S = 0.3
 """A picture is stale when the planner would, by default, give up on its target."""
-_EXPECTED = ("perception", "intent", "planner", "holder")
 _SILENT_S = 3.0  # Diagnostics come once a second.
-_RECENT_S, _LATE_S = 1.0, 0.5
+_RECENT_S = 1.0  # The latency is a median over this time, so that it can be read.
+_LATE_S = 0.5  # The planner's default max_stamp_error_s.
 
 
 class Panel:
@@ -40,6 +41,7 @@ class Panel:
         self._source_s = source_s
 
     def on_target(self, is_repeat: bool, now_s: float) -> None:
+        """Take whether a frame was the same as the one before."""
         if not is_repeat or self._changed_s == -math.inf:
             self._changed_s = now_s
         self._target_s = now_s
@@ -68,7 +70,7 @@ class Panel:
             "nodes": [
                 self._health(node, now_s)
                 for node in NODES
-                if node in _EXPECTED or node in self._reports
+                if node in STANDARD_NODES or node in self._reports
             ],
         }
 

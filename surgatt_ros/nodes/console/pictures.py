@@ -15,10 +15,13 @@ _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 80)
 
 
 class Picture(NamedTuple):
+    """A frame that is ready to be drawn."""
+
     shot: Shot
     results: Mapping[str, Any]
     """The messages with its stamp, by topic."""
     ready_s: float
+    """On the steady clock."""
 
     def jpeg(self, captions: Mapping[str, Any]) -> bytes:
         """Raises InputError if the frame cannot be read."""
@@ -37,17 +40,20 @@ class Pairing:
         self.has_heatmaps = True
         """Whether to wait for one. The simulator's true targets come without."""
 
-    def on_shot(self, shot: Shot, _frame_id: str = "") -> None:
+    def on_shot(self, shot: Shot) -> None:
+        """Take a frame."""
         self._unanswered += 1
         self.on_result(topics.IMAGE, shot.stamp_ns, shot)
         if self._unanswered > WAITING_FRAMES:
             self._show(Picture(shot, {}, time.monotonic()))
 
     def on_result(self, role: str, stamp_ns: int, message: Any) -> None:
+        """Take a part of the frame with this stamp, and show the frame if it is whole."""
         found = self._waiting.get(stamp_ns, {})
         found[role] = message
         self._waiting.put(stamp_ns, found)
-        if found.keys() >= {topics.IMAGE, topics.TARGET, *[topics.HEATMAP] * self.has_heatmaps}:
+        lacks_heatmap = self.has_heatmaps and topics.HEATMAP not in found
+        if topics.IMAGE in found and topics.TARGET in found and not lacks_heatmap:
             while self._waiting.popitem(last=False)[0] != stamp_ns:
                 pass  # An older frame must not be shown after this one.
             self._unanswered = 0

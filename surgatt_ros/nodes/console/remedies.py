@@ -45,6 +45,7 @@ _REMEDIES: dict[tuple[int, ...], str] = {
 
 
 def remedy(state: PlannerState, reason_code: int) -> str:
+    """The sentences to show under a reason. For a fault, they end with how to go on."""
     own = next((text for reasons, text in _REMEDIES.items() if reason_code in reasons), "")
     if state is not PlannerState.FAULT or reason_code == Reason.NEEDS_PRESS:
         return own

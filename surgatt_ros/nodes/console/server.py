@@ -24,7 +24,7 @@ from surgatt_ros.errors import SettingError
 from surgatt_ros.nodes.console.panel import STALE_S
 from surgatt_ros.nodes.console.pictures import Picture
 
-MAX_PAGES = 8
+MAX_PAGES = 8  # More than a theatre has monitors.
 _FILES = {
     "/": ("page.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
@@ -36,21 +36,27 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_PANEL_PERIOD_S = 0.1
+_PANEL_PERIOD_S = 0.1  # A change of state then seems immediate.
 _HEARTBEAT_S = 10.0  # A page whose computer has gone stops counting.
-_MAX_REQUEST_BYTES = 1024
+_MAX_REQUEST_BYTES = 1024  # The page's requests have no content.
 
 
 class Console(Protocol):
-    def read_panel(self) -> dict[str, Any]: ...
+    """What the server asks of the node, from its own threads."""
 
-    def draw(self, picture: Picture) -> bytes | None: ...
+    def read_panel(self) -> dict[str, Any]:
+        """What the page says beside the picture."""
+
+    def draw(self, picture: Picture) -> bytes | None:
+        """A JPEG, if it can be drawn."""
 
     def stop(self) -> bool:
         """Returns whether anything listens."""
 
 
 class Server:
+    """It serves from its creation until `close`. Raises SettingError if it cannot listen."""
+
     def __init__(self, console: Console, address: str, port: int) -> None:
         self.console = console
         self.stop_pressed_s = -math.inf
@@ -82,13 +88,15 @@ class Server:
 
     @property
     def is_watched(self) -> bool:
+        """Whether a page is open."""
         return bool(self._pages)
 
     def show(self, picture: Picture) -> None:
-        """From any thread."""
+        """Offer the pages a newer picture, from any thread."""
         self._loop.call_soon_threadsafe(self._on_picture, picture)
 
     def close(self) -> None:
+        """Cut off the pages, and free the port."""
         asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()

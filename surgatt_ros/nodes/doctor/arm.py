@@ -9,13 +9,15 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from surgatt_ros.control.robot import Array, Robot
-from surgatt_ros.nodes.doctor.listening import EVERY
+from surgatt_ros.nodes.common.base import EVERY
 from surgatt_ros.nodes.driver.outputs import output_topics
 from surgatt_ros.nodes.driver.state import ArmState
 from surgatt_ros.nodes.holder import HolderNodeSettings
 
-_LISTEN_S, _STEP_S = 2.0, 0.1
-_MOVED_RAD, _SAME_RAD = 1e-3, 1e-7
+_LISTEN_S = 2.0  # For DDS to match, and a latched state to come.
+_STEP_S = 0.1  # A small part of that.
+_MOVED_RAD = 1e-3  # Twenty times an encoder's noise.
+_SAME_RAD = 1e-7  # Finer than any encoder's step.
 
 
 class ArmWatch:
@@ -55,6 +57,7 @@ class ArmWatch:
         self._joints, self._commands = np.array(joints[:]), np.array(commands[:])
 
     def ignores_commands(self) -> bool:
+        """Whether the joints moved by less than a fifth of what their setpoints did."""
         sent = _range(self._commands)
         return len(self._joints) > 1 and sent > _MOVED_RAD and _range(self._joints) < sent / 5
 

@@ -28,7 +28,8 @@ from surgatt_ros.settings import Settings
 OK, WARNING, PROBLEM = "ok", "warning", "PROBLEM"
 Findings = Iterator[tuple[str, str]]
 """Verdicts, each with its sentences."""
-_CLOCK_WARNING_S, _CLOCK_PROBLEM_S = 0.02, 0.1
+_CLOCK_WARNING_S = 0.02  # Half a frame, and more than a network's delay explains.
+_CLOCK_PROBLEM_S = 0.1  # As much as a camera's whole delay.
 _SYNCHRONISE = "Synchronise the computers, with chrony or PTP."
 
 
@@ -199,7 +200,8 @@ def _image(survey: Survey) -> Findings:
 
 def _camera_model(survey: Survey) -> Findings:
     settings, infos, size = survey.planner, survey.infos, (0, 0)
-    if target := survey.targets.last:
+    if seen := survey.observations.last:
+        target = getattr(seen, "target", seen)
         size = (target.image_width, target.image_height)
     elif survey.images.last is not None:
         with suppress(InputError):  # The finding on the image tells of it.
@@ -225,7 +227,7 @@ def _camera_model(survey: Survey) -> Findings:
 
 
 def _targets(survey: Survey) -> Findings:
-    stream, settings = survey.targets, survey.planner
+    stream, settings = survey.observations, survey.planner
     if stream.last is not None:
         faster = "Check the camera's rate, or run perception on a faster computer."
         yield from _pace(stream, settings.target_timeout_s, "target_timeout_s", faster)
@@ -253,7 +255,7 @@ def _pedal(survey: Survey) -> Findings:
 def _quality_of_service(survey: Survey) -> Findings:
     node, faults = survey.node, []
     moving = [resolved(node, name) for name in (topics.PEDAL, topics.JOG, topics.COMMAND)]
-    streams = (survey.images, survey.infos, survey.joints, survey.targets)
+    streams = (survey.images, survey.infos, survey.joints, survey.observations)
     for topic in (*(stream.topic for stream in streams), *moving, *_outputs(survey)[1]):
         for offer in node.get_publishers_info_by_topic(topic):
             if topic in moving and offer.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:

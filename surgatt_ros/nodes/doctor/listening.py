@@ -13,14 +13,12 @@ from sensor_msgs.msg import JointState
 
 from surgatt_ros.data.frames.streams import is_packet
 from surgatt_ros.errors import InputError, SettingError
-from surgatt_ros.nodes.common.base import choose_dds_profile, keeping
+from surgatt_ros.nodes.common.base import EVERY, choose_dds_profile
 from surgatt_ros.nodes.common.hosting import spinning
 from surgatt_ros.nodes.common.images import ImageSettings, why_no_images
 
-EVERY = keeping(500)
-"""For small messages of which none should be skipped. It matches any publisher."""
-_SILENCE_S = 4.0
-_MAX_BACKLOG = 30
+_SILENCE_S = 4.0  # Twice the time that the doctor gives DDS to find a publisher.
+_MAX_BACKLOG = 30  # A second of frames. Beyond it, they are dropped.
 
 
 @contextmanager
@@ -35,6 +33,7 @@ def listener(name: str, namespace: str) -> Iterator[Node]:
 
 
 def resolved(node: Node, topic: str) -> str:
+    """The topic's full name. Raises SettingError if it can have none."""
     try:
         return str(node.resolve_topic_name(topic))
     except RuntimeError as error:
@@ -52,6 +51,7 @@ def published(node: Node, kind: str) -> list[str]:
 
 
 def why_no_joints(node: Node, topic: str) -> str:
+    """The likely cause of silence on this topic, with its remedy."""
     others = published(node, "JointState")
     if topic in others:
         return "Its publisher is silent: activate the arm's joint state broadcaster."

@@ -21,17 +21,19 @@ from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.frames.framing import Framing, Picture, cut_picture
 from surgatt_ros.data.frames.streams import FrameDecoder, is_packet
 from surgatt_ros.errors import InputError
-from surgatt_ros.msg import FovTarget
-from surgatt_ros.nodes.common.base import HOST, NEWEST, is_ros_own
+from surgatt_ros.msg import FovTarget, Observation
+from surgatt_ros.nodes.common.base import EVERY, HOST, NEWEST, is_ros_own
 from surgatt_ros.nodes.common.images import ImageSettings
 from surgatt_ros.nodes.common.parameters import ParameterWatch
-from surgatt_ros.nodes.doctor.listening import EVERY, resolved
+from surgatt_ros.nodes.doctor.listening import resolved
 from surgatt_ros.nodes.holder import HolderNodeSettings
 from surgatt_ros.nodes.planner import PlannerNodeSettings
 from surgatt_ros.settings import nest
 
 _NODES = ("perception", "intent", "planner", "holder", "joy_adapter")
-_DISCOVERY_S, _PATIENCE_S = 2.0, 10.0
+_DISCOVERY_S = 2.0  # For DDS to find the running nodes.
+_MATCHING_S = 0.5  # For their publishers to find our new subscriptions.
+_PATIENCE_S = 10.0  # For each node to report, and to tell its parameters.
 _NO_ROBOT = {"robot": ""}
 
 
@@ -49,6 +51,7 @@ class Stream:
     """For joint states: the part that each device sent, by its joints' names."""
 
     def add(self, message: Any, stamp_s: float, received_s: float) -> None:
+        """Note a message. Both times are on the clock that stamps."""
         self.stamps_s.append(stamp_s)
         self.received_s.append(received_s)
         self.last = message
@@ -66,11 +69,13 @@ class Stream:
 
     @property
     def rate_hz(self) -> float:
+        """The mean rate of arrival."""
         span_s = self.received_s[-1] - self.received_s[0] if self.received_s else 0.0
         return (len(self.received_s) - 1) / span_s if span_s > 0 else 0.0
 
     @property
     def longest_gap_s(self) -> float:
+        """Between two arrivals."""
         return float(np.diff(self.received_s).max(initial=0.0))
 
     @property
@@ -114,6 +119,7 @@ class Survey:
         self.framing = {name: self._framing(name) for name in ("perception", "intent")}
 
     def listen(self, image: str | None, camera_info: str | None, duration_s: float) -> None:
+        """Fill the streams. A camera's topic that is not given is the one that the nodes read."""
         framing = self.framing["perception"]
         raw = (image or topics.RAW_IMAGE).removesuffix(f"/{framing.image_transport}")
         beside = posixpath.join(posixpath.dirname(raw), topics.CAMERA_INFO)
@@ -121,19 +127,27 @@ class Survey:
         image = image or self._subscribed("perception", TRANSPORTS[framing.image_transport])
         kind, image = framing.topic(resolved(self.node, image or topics.RAW_IMAGE))
         # Subscribing would pull every frame across the network.
-        self.images = Stream(image) if self.camera_host != HOST else self._stream(kind, image)
+        is_remote = self.camera_host != HOST
+        self.images = Stream(image) if is_remote else self._stream(kind, image, is_camera=True)
         self.infos = self._stream(CameraInfo, camera_info)
         self.all_joints = self._stream(JointState, self.planner.joint_states_topic)
         self.pedal = self._stream(Bool, topics.PEDAL)
-        self.targets = self._stream(FovTarget, topics.TARGET)
+        self.observations = self._stream(*self._steered_by())
         # A trajectory controller's state is no JointState.
-        seed_topic = "" if self.holder.output in ["trajectory"] else self.holder.seed_topic
+        seed_topic = "" if self.holder.output == "trajectory" else self.holder.seed_topic
         self.seeds = self._stream(JointState, seed_topic) if seed_topic else None
-        time.sleep(0.5)  # For the publishers to match.
+        time.sleep(_MATCHING_S)
         self._is_listening = True
         time.sleep(duration_s)
         self._is_listening = False
         self.joints = self._of_the_arm(self.all_joints)
+
+    def _steered_by(self) -> tuple[type, str]:
+        """The planner reads targets only if nothing publishes observations."""
+        has_targets = self.node.count_publishers(resolved(self.node, topics.TARGET))
+        if has_targets and not self.node.count_publishers(resolved(self.node, topics.OBSERVATION)):
+            return FovTarget, topics.TARGET
+        return Observation, topics.OBSERVATION
 
     def _of_the_arm(self, stream: Stream) -> Stream:
         """Of the devices that name the robot's joints, or else of all, the one with the most."""
@@ -145,10 +159,12 @@ class Survey:
 
     @property
     def camera_host(self) -> str:
+        """The computer on which the frames are read."""
         return self.reports["perception"].hardware_id if "perception" in self.reports else HOST
 
     @property
     def has_clock(self) -> bool:
+        """Whether anything publishes /clock."""
         return self._clock_s is not None
 
     def _framing(self, name: str) -> ImageSettings:
@@ -162,11 +178,8 @@ class Survey:
         found = self.node.get_subscriber_names_and_types_by_node(name, self.node.get_namespace())
         return next((topic for topic, kinds in found if kinds[0].endswith(kind)), None)
 
-    def _stream(self, kind: Any, topic: str) -> Stream:
-        stream, is_camera = (
-            Stream(resolved(self.node, topic)),
-            hasattr(kind, "data") and kind is not Bool,
-        )
+    def _stream(self, kind: Any, topic: str, is_camera: bool = False) -> Stream:
+        stream = Stream(resolved(self.node, topic))
 
         def on_message(message: Any) -> None:
             if self._is_listening:

@@ -13,6 +13,8 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 
+from surgatt_ros.nodes.common.conversions import type_name
+
 
 def find_type(name: str) -> Any:
     """The class of a type such as `std_msgs/msg/Bool`, or None if it is not installed."""
@@ -54,9 +56,8 @@ class Decoder:
 
     def why_deaf(self, node: Node, topic: str) -> str:
         """Why the topic's publisher cannot be heard, if it cannot."""
-        ours = f"{self.kind.__module__.partition('.')[0]}/msg/{self.kind.__name__}"
         for offer in node.get_publishers_info_by_topic(topic):
-            if offer.topic_type == ours:
+            if offer.topic_type == type_name(self.kind):
                 continue
             if find_type(offer.topic_type) is None:
                 package = offer.topic_type.partition("/")[0]
