@@ -17,6 +17,7 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.nodes.common import conversions
 from surgatt_ros.nodes.common.markers import to_markers
+from surgatt_ros.nodes.planner import _to_status
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def latest(planner):
     joints = JointState(name=robot.joint_names, position=robot.home.tolist())
     planner.on_joints(joints.name, joints.position, now.stamp_s, now)
     plan = planner.step(now)
-    status = conversions.to_planner_status(planner, plan)
+    status = _to_status(planner, plan)
     status.has_target, status.target.z = True, -0.15
     command = conversions.CommandWriter(robot.base_frame)(plan, Time())
     command.twist.angular.x = 0.1

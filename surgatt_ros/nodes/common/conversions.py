@@ -3,21 +3,18 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pinocchio as pin
 from builtin_interfaces.msg import Duration, Time
-from geometry_msgs.msg import Point, Pose, Quaternion
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Command
-from surgatt_ros.control.robot import Array
 from surgatt_ros.data.frames.encodings import seconds
-from surgatt_ros.msg import HolderCommand, PlannerStatus
+from surgatt_ros.msg import HolderCommand
 
 if TYPE_CHECKING:  # The other nodes start sooner without the planner's solver.
-    from surgatt_ros.control.planning.planner import Plan, Planner
+    from surgatt_ros.control.planning.planner import Plan
 
 
 def split(time_s: float) -> tuple[int, int]:
@@ -90,31 +87,3 @@ def from_command(message: HolderCommand) -> Command:
         np.array([seconds(point.time_from_start) for point in points]),
         np.array(rows).reshape(len(points), joints),
     )
-
-
-def _xyz(values: Array) -> dict[str, float]:
-    return dict(zip("xyzw", values.tolist(), strict=False))
-
-
-def to_planner_status(planner: "Planner", plan: "Plan") -> PlannerStatus:
-    status = PlannerStatus(
-        header=to_header(plan.command.stamp_s, planner.robot.base_frame),
-        state=int(plan.state),
-        reason_code=int(plan.cause.reason),
-        reason=str(plan.cause),
-        trocar=Point(**_xyz(planner.trocar)),
-    )
-    if (tip := planner.measured_tip) is not None:
-        servo = planner.servo
-        status.rcm_error_m = tip.rcm_error(planner.trocar)
-        status.insertion_m = tip.insertion(planner.trocar)
-        status.image_error = servo.image_error(tip)
-        status.horizon_error_rad = servo.horizon_error(tip)
-        status.pivot_rad = planner.solver.pivot_rad(tip)
-        turn = pin.Quaternion(tip.rotation @ servo.optical).coeffs()
-        status.camera = Pose(
-            position=Point(**_xyz(servo.camera_position(tip))), orientation=Quaternion(**_xyz(turn))
-        )
-        if servo.point is not None:
-            status.has_target, status.target = True, Point(**_xyz(servo.point))
-    return status
