@@ -3,6 +3,7 @@
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -99,34 +100,13 @@ def compare(arguments: Namespace) -> None:
 
 
 def _study(jobs: Sequence["Job"], output: OutputFolder, processes: int | None) -> None:
-    from dataclasses import replace
-
-    from tqdm import tqdm
-
-    from surgatt_ros.data.files.text import write_json
     from surgatt_ros.evaluation.runs import report
-    from surgatt_ros.evaluation.runs.rerun import OfflineRun
-    from surgatt_ros.evaluation.runs.study import evaluate_all, write_trials
+    from surgatt_ros.evaluation.runs.study import Study
 
-    cores = os.cpu_count() or 1
-    processes = min(processes or min(cores, 8), len(jobs))
-    if setup := jobs[0].setup:
-        OfflineRun(setup)  # A bad model or parameter is one error, not one for each bag.
-        perception = {"threads": max(1, cores // processes), **setup.parameters["perception"]}
-        setup = replace(setup, parameters={**setup.parameters, "perception": perception})
-        jobs = [replace(job, setup=setup) for job in jobs]
+    study = Study(jobs, processes)
     with output.writing(keep_unfinished=True) as folder:
-        ended = evaluate_all(jobs, folder / "trials", processes)
-        by_name = {trial["name"]: trial for trial in tqdm(ended, total=len(jobs), disable=None)}
-        trials = [by_name[job.name] for job in jobs]
-        failed = [trial for trial in trials if "error" in trial]
-        write_trials(folder / "trials.csv", trials)
-        write_json(folder / report.RESULTS, {"trials": trials})
-        if len(trials) == 2 and not failed:
-            runs = [report.read_run(folder / "trials" / job.name) for job in jobs]
-            report.write_report(folder / "report.html", runs)
-        else:
-            report.write_study_report(folder / "report.html", trials)
+        trials = study.write(folder)
+    failed = [trial for trial in trials if "error" in trial]
     for part in report.PARTS:
         if rows := report.headlines(trials, part):
             print(part)
@@ -161,28 +141,32 @@ def _jobs(arguments: Namespace) -> list["Job"]:
     segments = {s.video: s for s in read_segments(arguments.segments)} if arguments.segments else {}
     setup = None if arguments.recorded_only else Setup(arguments.robot, playing.tuning(arguments))
     part = Playback.parse({"start": arguments.start, "duration": arguments.duration}, "Option")
-    common = (setup, part, arguments.topic, arguments.namespace, arguments.fps)
-    masks = masks_in_files(arguments.params, arguments.namespace)
-    shown = (not arguments.no_heatmaps, masks, arguments.all_pictures)
+    job = partial(
+        Job,
+        setup=setup,
+        part=part,
+        topic=arguments.topic,
+        namespace=arguments.namespace,
+        fps=arguments.fps,
+        heatmaps=not arguments.no_heatmaps,
+        masks=masks_in_files(arguments.params, arguments.namespace),
+        all_pictures=arguments.all_pictures,
+    )
+    labels = _assign(labels, names, arguments.labels)
+    segments = _assign(segments, names, arguments.segments)
     return [
-        Job(name, path, *common, its_labels, its_segments, *shown)
-        for name, path, its_labels, its_segments in zip(
-            names,
-            paths,
-            _assign(labels, names, arguments.labels),
-            _assign(segments, names, arguments.segments),
-            strict=True,
-        )
+        job(name, path, labels=labels.get(name), segments=segments.get(name))
+        for name, path in zip(names, paths, strict=True)
     ]
 
 
-def _assign(by_video: Mapping[str, T], names: Sequence[str], path: Path) -> list[T | None]:
+def _assign(by_video: Mapping[str, T], names: Sequence[str], path: Path) -> dict[str, T]:
     """Each recording's labels: those under its name, or the only ones for the only recording."""
     if len(by_video) == len(names) == 1:
-        return list(by_video.values())
+        return dict(zip(names, by_video.values(), strict=True))
     if by_video and not by_video.keys() & set(names):
         raise InputError(f"{path} needs a video column that names one of: {', '.join(names[:20])}.")
-    return [by_video.get(name) for name in names]
+    return dict(by_video)
 
 
 def _names(paths: Sequence[Path]) -> list[str]:

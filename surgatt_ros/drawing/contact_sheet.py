@@ -12,7 +12,9 @@ from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.instruments import Tool
 from surgatt_ros.drawing.overlay import AMBER, BLACK, CYAN, GREEN, WHITE, draw_box
 
-_COLUMNS, _ROWS, _WIDTH = 5, 6, 360
+_COLUMNS = 5  # Of tiles, which then fill a screen that is 1920 pixels wide.
+_ROWS = 6
+_WIDTH = 360  # Of a tile, in pixels.
 
 Shown = tuple[Tool, NDArray[np.bool_], bool]
 """An instrument, its mask, and whether it works."""
@@ -27,6 +29,7 @@ class ContactSheets:
         self._size: tuple[int, int] | None = None
 
     def add(self, frame: int, image: Pixels, shown: Iterable[Shown], is_doubtful: bool) -> None:
+        """Add one frame. A doubtful one gets an amber border."""
         height = max(1, round(_WIDTH * image.shape[0] / image.shape[1]))
         self._size = size = self._size or (_WIDTH, height)
         self._tiles[frame] = tile = resize(image, size).copy()
@@ -49,6 +52,7 @@ class ContactSheets:
             self.flush()
 
     def flush(self) -> None:
+        """Write the sheet, if it has a frame."""
         if tiles := list(self._tiles.values()):
             tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % _COLUMNS)
             rows = [np.hstack(tiles[at : at + _COLUMNS]) for at in range(0, len(tiles), _COLUMNS)]

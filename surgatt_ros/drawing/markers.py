@@ -16,11 +16,13 @@ VIEW_DEPTH_M = 0.06
 LOOK_AHEAD_S = 1.0
 """The command's arrow is the way that the middle of the view would go in this time."""
 _STATE_COLOURS = {"TRACKING": GREEN, "JOG": CYAN, "HOLD": AMBER, "FAULT": RED}
-_SHORTEST_ARROW_M = 0.0005
+_SHORTEST_ARROW_M = 0.0005  # That of a scope at rest.
 
 
 @dataclass(frozen=True)
 class Shape:
+    """One marker. Its points are in metres."""
+
     name: str
     kind: Literal["lines", "spheres", "arrow", "text"]
     points: Array
@@ -54,6 +56,7 @@ def arm(skeleton: Array) -> list[Shape]:
 
 
 def trocar(scope: Scope) -> Shape:
+    """A ball at the point that the scope pivots about."""
     return Shape("trocar", "spheres", scope.trocar[None], 0.018, AMBER)
 
 
@@ -64,12 +67,14 @@ def picture_rim(centre: tuple[float, float], radii: tuple[float, float]) -> Arra
 
 
 def view_cone(scope: Scope, rim_tangents: Array) -> Shape:
+    """From the lens to the picture's rim, which is given as (x/z, y/z)."""
     rim = scope.place(rim_tangents)
     spokes = [end for point in rim[:-1:3] for end in (scope.position, point)]
     return Shape("view", "lines", np.vstack([_segments(rim), spokes]), 0.0007, WHITE)
 
 
 def target_ray(scope: Scope, target: Array) -> list[Shape]:
+    """From the lens to the target, with a ball on it."""
     return [
         Shape("target_ray", "lines", np.array([scope.position, target]), 0.001, GREEN),
         Shape("target", "spheres", target[None], 0.006, GREEN),

@@ -8,8 +8,8 @@ from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.labels.marks import Mark
 from surgatt_ros.drawing.page import write_template
 
-PAGE_FRAMES = 120
-_WIDTH = 960
+PAGE_FRAMES = 120  # They are embedded in the page, which must stay small enough to open.
+_WIDTH = 960  # Pixels, at most.
 
 
 def write_marking_page(

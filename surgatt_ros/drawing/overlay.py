@@ -13,6 +13,8 @@ from surgatt_ros.data.instruments import Instrument
 from surgatt_ros.data.observation import Observation
 
 _WIDTHS = (640, 1280)  # Wide enough for the text, and no wider than is worth encoding.
+_TEXT_WIDTH = 1700  # Pixels. On a picture this wide, the font has its natural size.
+_HEAT_OPACITY = 0.42  # At the hottest, so that the instrument still shows through.
 WHITE = (255, 255, 255)
 GREEN = (90, 255, 90)
 GREY = (170, 170, 170)
@@ -83,7 +85,7 @@ def _draw_heat(canvas: Pixels, heatmap: Pixels | None) -> None:
     x, y, width, height = cv2.boundingRect(heat)  # Most of it is cold, and blending is dear.
     if width:
         warm = np.s_[y : y + height, x : x + width]
-        weight = heat[warm].astype(np.float32) * (0.42 / 255)
+        weight = heat[warm].astype(np.float32) * (_HEAT_OPACITY / 255)
         colours = cv2.applyColorMap(heat[warm], cv2.COLORMAP_TURBO)
         canvas[warm] = cv2.blendLinear(colours, canvas[warm], weight, 1 - weight)
 
@@ -91,7 +93,7 @@ def _draw_heat(canvas: Pixels, heatmap: Pixels | None) -> None:
 def _draw_instrument(canvas: Pixels, instrument: Instrument) -> None:
     """A thin box with its id, and a dot on its tip."""
     draw_box(canvas, instrument.box, YELLOW, 1)
-    tip, scale = _pixel(canvas, *instrument.tip), canvas.shape[1] / 1700
+    tip, scale = _pixel(canvas, *instrument.tip), canvas.shape[1] / _TEXT_WIDTH
     for radius, colour in ((12, BLACK), (9, YELLOW)):
         cv2.circle(canvas, tip, round(radius * scale), colour, cv2.FILLED, cv2.LINE_AA)
     left, top = _pixel(canvas, *instrument.box.corners[:2])
@@ -101,7 +103,7 @@ def _draw_instrument(canvas: Pixels, instrument: Instrument) -> None:
 
 def _write(canvas: Pixels, text: str, row: int, colour: Colour) -> None:
     """One line on a dark strip. Negative rows count from the bottom."""
-    scale = canvas.shape[1] / 1700
+    scale = canvas.shape[1] / _TEXT_WIDTH
     pitch = round(44 * scale)
     y = row * pitch + (canvas.shape[0] if row < 0 else 0)
     (length, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)

@@ -21,6 +21,8 @@ Illustration = tuple[str, Figure | Pixels | None]
 
 @dataclass(frozen=True)
 class Section:
+    """A heading, and under it any text, table and pictures. A row has its cells by column."""
+
     heading: str
     text: str = ""
     rows: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -31,10 +33,12 @@ class Section:
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
+    """Write a report. Every report is made by this."""
     write_template(path, "page.html", title=title, sections=sections)
 
 
 def write_template(path: Path, name: str, **values: Any) -> None:
+    """Fill in one of the HTML templates of this folder."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
     )

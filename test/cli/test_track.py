@@ -28,6 +28,17 @@ def test_every_frame_gets_a_row(surgatt, video, tmp_path):
     assert open_source(tmp_path / "overlay.mp4").count == 50
 
 
+@pytest.mark.slow
+def test_own_table_serves_as_labels(surgatt, video, tmp_path):
+    surgatt("track", video, "--out", tmp_path / "track", "--no-overlay")
+    labels = ("--labels", tmp_path / "track/attention.csv", "--no-heatmaps")
+    surgatt("eval", "bag", video, *labels, "--out", tmp_path / "eval")
+    for name in ("attention.csv", "instruments.csv"):
+        assert (tmp_path / "track" / name).read_text() == (tmp_path / "eval" / name).read_text()
+    offline = json.loads((tmp_path / "eval/results.json").read_text())["offline"]
+    assert (offline["labels"]["matched"], offline["attention"]["error_px"] < 1) == (50, True)
+
+
 def test_instruments_get_their_rows_and_reasons_are_counted(surgatt, tmp_path):
     for number in range(8):
         write_image(tmp_path / f"frames/{number}.png", render(seed=number) * (number < 6))

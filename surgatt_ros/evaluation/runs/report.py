@@ -29,16 +29,19 @@ HEADLINES = (
     *("attention.error_px", "intention.accuracy"),
 )
 _COUNTED = ("invalid_frames", "time_in_state_s", "stops", "faults", "holder_faults")
-_HASH_DIGITS = 12
+_HASH_DIGITS = 12  # Enough to tell models apart.
 
 
 class Run(NamedTuple):
+    """An evaluated recording: its folder, `results.json` and `timeline.json`."""
+
     folder: Path
     results: dict[str, Any]
     details: dict[str, Any]
 
 
 def read_run(folder: Path) -> Run:
+    """Raises InputError if the folder holds none."""
     if not (folder / DETAILS).is_file():
         raise InputError(f"{folder} is not what `surgatt eval bag` wrote for one recording.")
     return Run(folder, read_json(folder / RESULTS), read_json(folder / DETAILS))
@@ -126,6 +129,7 @@ def headlines(trials: Sequence[Mapping[str, Any]], part: str) -> dict[str, dict[
 
 
 def write_study_report(path: Path, trials: Sequence[Mapping[str, Any]]) -> None:
+    """The main figures of each trial, and what went wrong in any."""
     sections = [
         _table(heading, rows, text)
         for part, (heading, text) in PARTS.items()
