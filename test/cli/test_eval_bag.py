@@ -160,7 +160,8 @@ def test_segments_score_the_decoded_intention(camera, evaluated, tmp_path, surga
 def test_changed_parameters_show_side_by_side(camera, evaluated, tmp_path, surgatt):
     (params := tmp_path / "p.yaml").write_text(
         "/**/perception:\n  ros__parameters: {valid_confidence: 0.0, image_transport: raw}\n"
-        "/**/planner:\n  ros__parameters: {min_confidence: 0.0, robot: ecm, trocar_m: [1., 2., 3.]}"
+        "/**/planner:\n  ros__parameters: "
+        "{assistant: false, min_confidence: 0.0, robot: ecm, trocar_m: [1., 2., 3.]}"
     )
     surgatt("eval", "bag", camera, "--params", params, "--out", tmp_path / "new")
     found = results(tmp_path / "new")["offline"]
@@ -220,7 +221,7 @@ def test_bad_bags_cost_only_their_own_rows_and_names_stay_text(tmp_path, refused
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        ("frame,box_x,box_y,box_width,box_height\n1,400,300,50,50", "line 2: the box must be in"),
+        ("frame,box_x,box_y,box_width,box_height\n1,400,300,50,50", "line 2: box_x 400 is not"),
         ("stamp,intention\n1.7E+09,a\n1.7E+09,b", "may have rounded the stamps"),
         ("frame,box_x,box_y\n1,.5,.5", "needs the columns box_x"),
         ("picture,intention\n1,a", "stamp or stamp_ns or frame or time_s"),

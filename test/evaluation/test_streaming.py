@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from surgatt_ros.control.open_loop import OpenLoopArm
-from surgatt_ros.control.status import PlannerState
+from surgatt_ros.control.status import PlannerState, Reason
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.evaluation.measures.streaming import Numbers, Timeline, WorstMoments
 from surgatt_ros.evaluation.measures.tally import Tally
@@ -43,17 +43,18 @@ def drive(times_s):
         for cycle_s, plan in arm.run_until(time_s):
             tally.add_plan(cycle_s, plan)
         arm.on_observation(Observation(time_s, True, 0.9, (0.8, 0.5), (0.8, 0.5, 0.1, 0.1)))
-    return arm, plan, tally.summary()
+    return plan, tally.summary()
 
 
-@pytest.mark.slow
-def test_arm_that_drifts_to_its_limit_starts_again():
-    arm, _, figures = drive(np.arange(0, 40, 0.04))
-    assert arm.restarts >= 1
-    assert (figures["stops"], figures["faults"]) == ({"AT_LIMIT": arm.restarts}, {})
-    assert figures["commanded_turn_deg"] > 0.75 * np.degrees(0.05 * 40)
+def test_arm_turns_to_a_recorded_target_once_and_rests():
+    """The recording is taken as filmed from the arm's first pose, so the arm does not drift."""
+    plan, figures = drive(np.arange(0, 8, 0.04))
+    assert (figures["commanded_starts"], figures["stops"], figures["faults"]) == (1, {}, {})
+    assert plan.cause.reason is Reason.CENTRED
+    seen_deg = np.degrees(np.arctan(2 * 0.3 * np.tan(np.radians(35))))
+    assert seen_deg / 3 < figures["commanded_turn_deg"] < seen_deg  # The lens swings too.
 
 
 def test_day_without_frames_is_one_fault_and_the_pedal_presses_again():
-    _, plan, figures = drive([*np.arange(0, 2, 0.04), *np.arange(86_400, 86_402, 0.04)])
+    plan, figures = drive([*np.arange(0, 2, 0.04), *np.arange(86_400, 86_402, 0.04)])
     assert (figures["faults"], plan.state) == ({"TARGET_SILENT": 1}, PlannerState.TRACKING)
