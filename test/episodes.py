@@ -1,6 +1,7 @@
 """Seeded episodes that try to make the controller break a limit."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ ARMED = 125
 _STOPS = ("camera", "pedal", "joints", "planner", "release", "invalid")
 
 
+@cache
 def hard_arm(robot: str, seed: int, calibrated: bool) -> dict[str, Any]:
     """A rig's options: lags of 10 to 80 ms, up to 20 ms of delay, and up to 0.5 mrad of noise."""
     rng, arm = np.random.default_rng((1, seed)), Robot(robot)

@@ -8,10 +8,12 @@ import pytest
 from scipy.optimize import linprog
 
 from surgatt_ros.control.joints.equaliser import Equaliser
+from surgatt_ros.control.joints.model import JointModel
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.safety.watchdog import JointInput
 from surgatt_ros.control.settings import SolverSettings
 from surgatt_ros.control.solver.braking import plan_braking
+from surgatt_ros.control.solver.governor import Governor
 from surgatt_ros.control.solver.limits import LIMITS, cone, insertion, joints, scope, trocar
 from surgatt_ros.control.solver.limits.base import Inequalities, PositionLimit
 from surgatt_ros.control.solver.path import BrakingPath
@@ -192,6 +194,24 @@ def test_braking_points_keep_the_trocar_far_better_than_a_straight_ramp():
     errors_m = [max(ARM.tip(at).rcm_error(TROCAR) for at in one) for one in (bent, straight)]
     assert errors_m[0] < errors_m[1] / 10 and strain < 1
     assert bent[-1] == pytest.approx(stop.joints, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("noise_rad", "strays_mm", "slows"),
+    [
+        (0, [0.5], True),
+        (1e-3, [0.7, 0.1, 0.7], False),
+        (1e-3, [0.7, 0.7], True),
+        (1e-3, [0.9], True),
+    ],
+)
+def test_stray_slows_the_arm_unless_it_may_be_one_noisy_reading(noise_rad, strays_mm, slows):
+    governor, model = Governor(), JointModel(ARM, LAGS_S, LAGS_S * 0, calibrated=True)
+    model.residuals.variance = noise_rad**2
+    for stray_mm in strays_mm:
+        governor.on_stray(stray_mm / 1e3, model, 0.03)
+    governor.advance(STEP_S)
+    assert (governor.pace < 1) == slows
 
 
 class Ceiling(PositionLimit):

@@ -109,18 +109,21 @@ def settled_step(seed, calibrated):
     return rig, start, measures.step_response(rig, start)[0]
 
 
+ONE_WORKER = pytest.mark.xdist_group("settled_step")
 TOO_UNEQUAL = pytest.mark.xfail(
     strict=True,
     reason="With every setpoint within 1.5 mm, this arm cannot step up or down so fast.",
 )
 
 
+@ONE_WORKER
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=TOO_UNEQUAL) for seed in (1, 2))])
 @pytest.mark.parametrize(("calibrated", "settling_s"), [(True, 1.5), (False, 3)])
 def test_step_settles_on_unequal_joints(seed, calibrated, settling_s):
     assert settled_step(seed, calibrated)[2] <= settling_s
 
 
+@ONE_WORKER
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("calibrated", [True, False])
 def test_step_that_the_setpoints_bound_slows_is_nearly_as_quick_as_it_can_be(seed, calibrated):
@@ -128,6 +131,7 @@ def test_step_that_the_setpoints_bound_slows_is_nearly_as_quick_as_it_can_be(see
     assert settled_s <= DWELL_S + 1.4 * least_time_s(rig, start, settled_s)
 
 
+@ONE_WORKER
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("calibrated", "error_m"), [(True, 5e-4), (False, 1e-3)])
 def test_step_on_unequal_joints_keeps_the_trocar(seed, calibrated, error_m):

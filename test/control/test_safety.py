@@ -1,6 +1,8 @@
 """The event table of docs/safety.md, at hardware's timeouts, on simulated time."""
 
+from copy import deepcopy
 from dataclasses import replace
+from functools import cache
 
 import measures
 import numpy as np
@@ -11,6 +13,7 @@ from surgatt_ros.control.loop import Inputs, Loop
 from surgatt_ros.control.messages import Command
 from surgatt_ros.control.planning.planner import Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
+from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.safety.holder import Holder, HolderSettings
 from surgatt_ros.control.settings import CheckedLimits
 from surgatt_ros.control.status import Cause, HolderState, Now, PlannerState, Reason
@@ -22,6 +25,11 @@ from surgatt_ros.errors import SettingError
 @pytest.fixture
 def rig():
     """In full motion, towards a target that is still far."""
+    return deepcopy(moving_rig())
+
+
+@cache
+def moving_rig():
     rig = centring_rig("lbr_med7")
     rig.press()
     rig.put_tool(1.0, 0)
@@ -197,7 +205,7 @@ def test_repeated_frames_are_a_fault_only_in_motion(rig):
 
 @pytest.mark.parametrize(("robot", "joint"), [("lbr_med7", 0), ("ecm", 0)])
 def test_blocked_joint_is_a_following_error(robot, joint):
-    lags = np.full(len(centring_rig(robot).robot.home), 0.03)
+    lags = np.full(len(Robot(robot).home), 0.03)
     lags[joint] = 1e6
     rig = centring_rig(robot, joints=Joints(lags))
     rig.press()

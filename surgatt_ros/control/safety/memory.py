@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from surgatt_ros.control.robot import Array, Robot
-from surgatt_ros.data.files.text import write_text
+from surgatt_ros.data.files.renaming import replacing
 from surgatt_ros.errors import SettingError
 from surgatt_ros.settings import Direction, Settings, Vector3
 
@@ -61,7 +61,8 @@ class PortMemory:
     def _write(self, placing: Placing) -> None:
         try:
             is_new = not self._path.exists()
-            write_text(self._path, placing.model_dump_json())
+            with replacing(self._path, wait=False) as draft:
+                draft.write_text(placing.model_dump_json())
             for written_s, other in self._files() if is_new else ():
                 if time.time() - written_s > _SUPERSEDED_S:
                     other.unlink(missing_ok=True)

@@ -23,10 +23,13 @@ class Governor:
         self.task_share = 1.0
         """Of the task to ask for. Far more than is possible would bend the scope's way."""
         self._wanted = self._by_error = 1.0
+        self._stray_m = 0.0
 
     def on_stray(self, stray_m: float, model: JointModel, elapsed_s: float) -> None:
         """Take how far a moving shaft is measured to be from where it should pass."""
-        stray_m -= model.residuals.noise_m
+        noise_m, before_m, self._stray_m = model.residuals.noise_m, self._stray_m, stray_m
+        # One reading counts if it is well beyond the noise. Otherwise the last one must agree.
+        stray_m = max(stray_m - 2 * noise_m, min(stray_m, before_m) - noise_m)
         if stray_m > _TOO_FAR_M:
             self._by_error = min(self._by_error, self.pace) * math.exp(-elapsed_s / _SLOWING_S)
         elif stray_m < _NEAR_M:
