@@ -49,6 +49,7 @@ def test_mine_runs_raft_on_the_users_weights(surgatt, refused, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_extract_builds_a_data_set_and_refuses_a_leak(surgatt, refused, video, tmp_path):
     extract = ("data", "extract", video, "--out", tmp_path, "--patient", "p1")
     surgatt(*extract, "--every", 20)
@@ -61,6 +62,7 @@ def test_extract_builds_a_data_set_and_refuses_a_leak(surgatt, refused, video, t
     assert "cannot name a folder" in refused(*extract, "--video", "../up")
 
 
+@pytest.mark.slow
 def test_extracting_again_replaces_only_that_videos_frames(surgatt, video, tmp_path):
     extract = ("data", "extract", video, "--out", tmp_path, "--overwrite", "--video")
     for name, every in (("a", 30), ("b", 45), ("a", 40)):

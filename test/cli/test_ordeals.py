@@ -26,12 +26,13 @@ from surgatt_ros.sim.calibration_rig import CalibrationRig, CalibrationRigSettin
 
 V1 = Path(__file__).parents[1] / "compatibility" / "v1"
 SMALL = "--pretrained none --input-size 64 64 --batch-size 2 --epochs 0.1"
+TINY_MODEL = "--model {v1}/model --backend torch"
 SIMULATED = "--scenario {in}/scenario.yaml --texture {in}/frame.png --ground-truth --arm ideal"
 COMMANDS = {
     "demo": f"{SIMULATED} --no-overlay",
     "sim": SIMULATED,
     "replay": "{in}/clip.mp4 --loose-timeouts",
-    "track": "{in}/clip.mp4",
+    "track": f"{{in}}/clip.mp4 {TINY_MODEL}",
     "finetune": "{in}/data --from {v1}/model --minutes 0.002",
     "label": "{in}/clip.mp4 --marks {in}/marks.csv",
     "train detector": "{in}/data --from {v1}/model --batch-size 2 --epochs 0.1",
@@ -40,7 +41,7 @@ COMMANDS = {
     "train table": f"{{in}}/cholect50 {SMALL}",
     "model import": "{in}/best.pt",
     "model export": "--model {v1}/model",
-    "eval attention": "{in}/data --no-heatmaps --model {v1}/model --backend torch",
+    "eval attention": f"{{in}}/data --no-heatmaps {TINY_MODEL}",
     "eval intent": "{in}/segments.csv {in}/triplets",
     "eval bag": "{v1}/bag --recorded-only",
     "eval compare": "{v1}/results {v1}/results",
@@ -50,7 +51,7 @@ COMMANDS = {
     "grammar draw": "> my.dot",
     "grammar parse": "cholecystectomy_whole {in}/triplets/a.csv > labels.csv",
     "data mine": "{in}/clip.mp4 --min-speed 1e-9 --min-seconds 0.1",
-    "data extract": "{in}/clip.mp4 --every 3",
+    "data extract": f"{{in}}/clip.mp4 --every 3 {TINY_MODEL}",
     "data render": "--scenes 1 --frames 2",
     "data heatmaps": "{in}/data",
     "data cholecpi": "{in}/cholect50",
