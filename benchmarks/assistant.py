@@ -2,35 +2,26 @@
 
 python benchmarks/assistant.py OUT [--ground-truth] [--scenarios ...] [--robots ...] [--seeds ...]
 
-The loop is that of `surgatt sim --params assistant`, through the Python API and so without ROS or
+The loop is that of `surgatt sim --params assistant`, in one process and so without ROS or
 a bag. Plain centring, for comparison, always steers by the true tip. A run that is in OUT is kept.
 """
 
 import argparse
 import itertools
 import json
-from collections import deque
-from functools import cache
 from pathlib import Path
 
 from tabulate import tabulate
 from tqdm import tqdm
 
-from surgatt_ros.api import Attention, AttentionTracker, Controller
-from surgatt_ros.control.planning.settings import PlannerSettings
-from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.loop import PERIOD_S
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.files.resources import find_parameters
 from surgatt_ros.data.files.text import write_json
-from surgatt_ros.sim import assistance
-from surgatt_ros.sim.ground_truth import GroundTruth
-from surgatt_ros.sim.outcome import Outcome
-from surgatt_ros.sim.rig import FIELD_OF_VIEW_DEG, PERIOD_S
-from surgatt_ros.sim.scene import optics
-from surgatt_ros.sim.scene.scenario import Scenario
-from surgatt_ros.sim.scene.world import FRAME_S, Scene
-from surgatt_ros.sim.simulation import Simulation, arm_parameters
+from surgatt_ros.sim.episode import Episode
+from surgatt_ros.sim.simulation import SimulatorSettings
+from surgatt_ros.sim.world import loop_parameters
 
 MEASURES = {  # For each scenario: the keys, and which way is worse.
     "two_handed": {"all_tips_in_view_fraction": min, "scope_path_mm/centring": max},
@@ -51,66 +42,21 @@ MEASURES = {  # For each scenario: the keys, and which way is worse.
         "jerk_rms_m_s3/centring": max,
     },
 }
-RADII = optics.CIRCLE_RADIUS, optics.CIRCLE_RADIUS * optics.WIDTH / optics.HEIGHT
-load_tracker = cache(AttentionTracker)
-
-
-def through_the_model(simulation, model):
-    """For each cycle, the attention that reaches the planner in it, or None."""
-    tracker = load_tracker(model=model)
-    tracker.reset()
-    while True:
-        exposure = simulation.step()
-        yield exposure and tracker.update(exposure.image, exposure.time_s)
-
-
-def by_the_truth(simulation):
-    """The same, as late, and with nothing rendered."""
-    truth, on_their_way = GroundTruth(simulation.scene), deque()
-    for cycle in itertools.count(1):
-        simulation.step(expose=False)
-        if cycle % round(FRAME_S / PERIOD_S) == 0:
-            seen = truth.observe(simulation.state, simulation.time_s)
-            found = {"valid": seen.valid, "box": seen.box, "confidence": 1.0}
-            found |= {"x": seen.box[0], "y": seen.box[1], "content": (0.5, 0.5, *RADII)}
-            found |= {"instruments": seen.instruments, "attended_id": seen.attended_id}
-            on_their_way.append(
-                Attention(time_s=simulation.time_s, image_size=optics.SIZE, **found)
-            )
-        arrived_s = simulation.time_s - simulation.scene.scenario.latency_s + 1e-6
-        is_due = on_their_way and on_their_way[0].time_s <= arrived_s
-        yield on_their_way.popleft() if is_due else None
 
 
 def simulate(name, robot, seed, model, is_assisted):
     """`model` is None for the true instruments."""
-    scene = Scene(Robot(robot), scenario := Scenario.load(name), seed)
-    parameters = arm_parameters(robot, scene)["planner"] | {"field_of_view_deg": FIELD_OF_VIEW_DEG}
+    planner = {"assistant": False}
     if is_assisted:
-        parameters |= read_parameters([find_parameters("assistant")], "planner")
-    controller, depths_m, faults, has_seen = Controller(**parameters), {}, set(), False
-    with Simulation(scene, "mujoco") as simulation:
-        states, doubted_s = [simulation.state], 0.0
-        seeing = by_the_truth(simulation) if model is None else through_the_model(simulation, model)
-        for attention in itertools.islice(seeing, round(scenario.duration_s / PERIOD_S)):
-            time_s, rates = simulation.time_s, None
-            for order in scenario.orders_between(time_s - PERIOD_S, time_s):
-                getattr(controller, order)()
-            if jog := scenario.jog_at(time_s):
-                rates = (-jog.down_rad_s, jog.right_rad_s, jog.roll_rad_s, jog.advance_mm_s / 1000)
-            pedal = has_seen and scenario.is_pedal_down(time_s)
-            motion = controller.step(time_s, simulation.read_joints(), pedal, attention, jog=rates)
-            if motion.positions is not None:
-                simulation.arm.setpoint = motion.positions
-            if attention:
-                has_seen, depths_m[len(states)] = True, motion.depth_m
-            doubted_s += PERIOD_S * (motion.reason_code == Reason.CHECKING_PICTURE)
-            if motion.state == "FAULT":
-                faults.add(motion.reason)
-            states.append(simulation.state)
-    summary = Outcome(scene, states, PlannerSettings.parse(parameters)).summary()
-    summary |= assistance.summarise(scene, states, depths_m)
-    return summary | {"faults": sorted(faults), "doubted_s": doubted_s}
+        planner = read_parameters([find_parameters("assistant")], "planner")
+    tuning = {"planner": planner, "perception": {"model": model or ""}}
+    settings = SimulatorSettings(robot=robot, scenario=name, seed=seed, ground_truth=model is None)
+    with settings.world() as world:
+        world.renders = model is not None
+        episode, doubted_s = Episode(world, loop_parameters(robot, tuning)), 0.0
+        while not world.is_over:
+            doubted_s += PERIOD_S * (episode.step().cause.reason is Reason.CHECKING_PICTURE)
+    return episode.summary() | {"doubted_s": doubted_s}
 
 
 def kept(out, name, robot, seed, model, is_assisted=True):

@@ -21,26 +21,26 @@ import yaml
 from sensor_msgs.msg import JointState, Joy
 from surgatt_ros.msg import HolderStatus, PlannerStatus
 
+from surgatt_ros.control.open_loop import loose_timing
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.nodes.common.base import NEWEST
 from surgatt_ros.nodes.common.hosting import spinning
 from surgatt_ros.nodes.launch.domains import private_domain
-from surgatt_ros.nodes.virtual.emulators import gamepad
-from surgatt_ros.nodes.virtual.emulators.acting import act_from
-from surgatt_ros.sim.drivers.theatre import DRIVERS, Theatre
+from surgatt_ros.nodes.virtual import gamepad
+from surgatt_ros.nodes.virtual.acting import act_from
+from surgatt_ros.sim.drivers import PRESETS, find_driver
+from surgatt_ros.sim.lab import Lab
 
 PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"
 XBOX_AT_REST = [0.0, 0.0, 1.0, 0.0, 0.0, 1.0, 0.0, 0.0]
-LOOSE = dict.fromkeys(("joints_timeout_s", "command_timeout_s", "pedal_timeout_s"), 5.0)
-LOOSE |= {"max_stamp_error_s": 10.0}
 PATIENCE_S = 60
 
 
 class Rehearsal:
     def __init__(self, node, preset, folder):
         self.node, self.preset, self.folder = node, preset, folder
-        self.truth, self.heard, self.background = Theatre(preset).scene, {}, []
+        self.truth, self.heard, self.background = Lab(preset).scene, {}, []
         self.button, self.pan, self.results = 0, 0.0, {}
         joys = node.create_publisher(Joy, "joy", 1)
         node.create_timer(
@@ -108,7 +108,7 @@ class Rehearsal:
 
     def tip(self):
         """Where the driver says that the scope's tip is."""
-        robot, heard, topic = self.truth.robot, [], DRIVERS[self.preset].joints_topic
+        robot, heard, topic = self.truth.robot, [], find_driver(self.preset).joints_topic
         subscription = self.node.create_subscription(JointState, topic, heard.append, NEWEST)
         self.until(lambda: heard)
         self.node.destroy_subscription(subscription)
@@ -119,7 +119,7 @@ class Rehearsal:
         error_m = math.dist(planner.get("trocar_m", self.truth.trocar), self.truth.trocar)
         self.results |= {"trocar_error_mm": round(error_m * 1e3, 2), "stops": {}}
         self.until(lambda: self.node.count_publishers("planner/enable"))
-        for number, name in enumerate(DRIVERS[self.preset].stops):
+        for number, name in enumerate(find_driver(self.preset).stops):
             start = self.tip()
             self.press(pan=(-1.0) ** number)
             time.sleep(0.6)
@@ -176,7 +176,7 @@ def stop(process):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--presets", nargs="+", default=list(DRIVERS))
+    parser.add_argument("--presets", nargs="+", default=PRESETS)
     parser.add_argument("--loose", action="store_true", help="timeouts of 5 s, for a busy computer")
     arguments = parser.parse_args()
     steps = PAGE.read_text().partition("## 2.")[2]
@@ -184,12 +184,8 @@ def main():
     for preset in arguments.presets:
         (folder := arguments.out / preset).mkdir(parents=True)
         if arguments.loose:
-            planner = LOOSE | {"target_timeout_s": 5.0, "holder_timeout_s": 5.0}
-            given = {
-                "planner": planner,
-                "holder": dict(LOOSE),
-                "joy_adapter": {"joy_timeout_s": 5.0},
-            }
+            planner, holder = loose_timing(5.0)
+            given = {"planner": planner, "holder": holder, "joy_adapter": {"joy_timeout_s": 5.0}}
             sections = {f"/**/{name}": {"ros__parameters": v} for name, v in given.items()}
             (folder / "lab.yaml").write_text(yaml.safe_dump(sections))
         with private_domain(), spinning(lambda: rclpy.create_node("gamepad")) as node:

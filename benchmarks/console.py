@@ -27,9 +27,8 @@ from surgatt_ros.data.frames.sources import Frame, Source
 from surgatt_ros.nodes.common.base import EVERY, RELIABLE, take
 from surgatt_ros.nodes.common.hosting import spinning
 from surgatt_ros.nodes.launch.domains import private_domain
-from surgatt_ros.nodes.launch.processes import NodeProcesses
-from surgatt_ros.nodes.launch.replay import arm_parameters
-from surgatt_ros.nodes.launch.view import start_view
+from surgatt_ros.nodes.launch.processes import NodeProcesses, start_view
+from surgatt_ros.nodes.launch.setups import replay_graph
 from surgatt_ros.nodes.virtual.player import PlayerNode, PlayerSettings
 
 FPS, BITS, BIT_PX = 25, 16, 8
@@ -130,8 +129,8 @@ def main():
         logs = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         processes = stack.enter_context(NodeProcesses(logs))
         address = start_view(processes, {})
-        arm = arm_parameters(ROBOT, tuning=RESTLESS, loose=arguments.loose_timeouts)
-        for name, parameters in (VISION | arm).items():
+        graph = replay_graph(ROBOT, VISION | {"planner": RESTLESS}, loose=arguments.loose_timeouts)
+        for name, parameters in graph.nodes.items():
             processes.start(name, parameters)
         theatre = stack.enter_context(spinning(Theatre))
         (camera := threading.Thread(target=theatre.film, args=(source, done))).start()

@@ -1,11 +1,13 @@
-"""The controller on a virtual arm under an ideal camera with 100 ms of delay."""
+"""Plain centring on a virtual arm under an ideal camera with 100 ms of delay."""
 
 import argparse
 import itertools
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -14,8 +16,10 @@ from tqdm import tqdm
 from surgatt_ros.cli.common.options import print_table
 from surgatt_ros.cli.doctor import describe_computer
 from surgatt_ros.control.robot import Tip
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.episodes import (
+
+sys.path.append(str(Path(__file__).parents[1] / "test"))  # The rig is the tests' too.
+import measures
+from episodes import (
     ARMED,
     hard_arm,
     interrupt,
@@ -24,8 +28,9 @@ from surgatt_ros.sim.episodes import (
     run_step,
     settle,
 )
-from surgatt_ros.sim.rig import Rig
+from rig import Rig
 
+CENTRING = {"assistant": False}
 ROBOTS = ("lbr_med7", "ecm")
 FIRST_SEED = 10_000  # Of the hard episodes. Tune on lower ones, so that these stay a fair test.
 TIMEOUTS_S = {"joints": 0.05, "pedal": 0.2, "camera": 0.3, "planner": 0.02, "release": 0.0}
@@ -49,7 +54,7 @@ def episode(condition, seed):
         offset = rng.normal(size=3)
         offset *= 0.002 / np.linalg.norm(offset)
         options = {"robot": "lbr_med7", "trocar_error_m": offset, "mount_error_rad": np.radians(1)}
-    rig = run_episode(seed, **options)
+    rig = run_episode(seed, **options, **CENTRING)
     crooked = "mount_error_rad" in options
     error_m = crooked_rcm_error_m(rig, rng) if crooked else measures.rcm_error_m(rig)
     return error_m * 1e3, measures.violations(rig), rig.holder.cause.reason.name
@@ -78,7 +83,7 @@ def episodes(count):
 
 def hard_episode(robot, calibrated, seed):
     """Every sixth is a step. The first setpoint, which is as noisy as the encoders, is left out."""
-    options, settling_s = hard_arm(robot, seed, calibrated), 0.0
+    options, settling_s = hard_arm(robot, seed, calibrated) | CENTRING, 0.0
     if seed % 6 == 5:
         rig, start = run_step(seed, 1.9 if calibrated else 3.4, **options)
         settle(rig)
@@ -92,7 +97,7 @@ def hard_episode(robot, calibrated, seed):
 
 
 def rogue_episode(robot, seed):
-    rig = run_rogue(seed, **hard_arm(robot, seed, calibrated=seed % 2 == 0))
+    rig = run_rogue(seed, **hard_arm(robot, seed, calibrated=seed % 2 == 0), **CENTRING)
     found = measures.rcm_error_m, measures.overstep_m, measures.stranded_error_m
     return [measure(rig) * 1e3 for measure in found]
 
@@ -137,7 +142,7 @@ def steps():
             results = []
             for robot in ROBOTS:
                 for turn in np.radians([0, 30, 60, 120, 180, 210, 240, 300]):
-                    rig = Rig(robot, target_source=source, scope_angle_deg=angle)
+                    rig = Rig(robot, target_source=source, scope_angle_deg=angle, **CENTRING)
                     rig.press()
                     start = len(rig.trace.tips)
                     rig.put_tool(0.3 * np.cos(turn), 0.3 * np.sin(turn))
@@ -155,7 +160,7 @@ def wandering():
     """The horizon over random targets from a level start, and the time of a control step."""
     worst, times, rng = 0.0, [], np.random.default_rng(0)
     for run in range(24):
-        rig = Rig(ROBOTS[run % 2], scope_angle_deg=(0, 30, -30)[run % 3])
+        rig = Rig(ROBOTS[run % 2], scope_angle_deg=(0, 30, -30)[run % 3], **CENTRING)
         step = rig.planner.step
 
         def timed(now, step=step):
@@ -180,7 +185,7 @@ def stops():
     for how, timeout_s in TIMEOUTS_S.items():
         times = []
         for robot in ROBOTS:
-            rig = Rig(robot)
+            rig = Rig(robot, **CENTRING)
             rig.press()
             rig.put_tool(1.0, 0)
             rig.run(0.7)

@@ -8,9 +8,9 @@ import numpy as np
 from tabulate import tabulate
 
 from surgatt_ros.api import AttentionTracker, Controller, read_frames
-from surgatt_ros.control.planning.planner import AT_REST_M_S
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Robot
+from surgatt_ros.control.solver.solver import AT_REST_M_S
 from surgatt_ros.data.labels.attention import read_split
 
 FPS, CYCLES_A_FRAME = 25, 4

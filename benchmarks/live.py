@@ -28,7 +28,8 @@ from surgatt_ros.nodes.common.base import NEWEST
 from surgatt_ros.nodes.common.hosting import spinning
 from surgatt_ros.nodes.launch.domains import private_domain
 from surgatt_ros.nodes.launch.processes import NodeProcesses
-from surgatt_ros.nodes.launch.replay import arm_parameters, replay
+from surgatt_ros.nodes.launch.replay import replay
+from surgatt_ros.nodes.launch.setups import replay_graph
 from surgatt_ros.nodes.virtual.player import PlayerNode, PlayerSettings
 
 CAMERAS = (((854, 480), 25), ((1920, 1080), 30), ((1920, 1080), 60))
@@ -98,7 +99,7 @@ def first_target_s(source):
     ):
         camera.create_subscription(FovTarget, topics.TARGET, lambda _: heard.set(), NEWEST)
         started_s = time.monotonic()
-        for name, parameters in (VISION | arm_parameters(ROBOT)).items():
+        for name, parameters in replay_graph(ROBOT, VISION).nodes.items():
             processes.start(name, parameters)
         for _ in camera.play(source, threading.Event()):
             processes.check()

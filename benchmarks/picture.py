@@ -10,24 +10,31 @@ python benchmarks/picture.py video FILE...
 
 import argparse
 import itertools
+import sys
 from collections import Counter
 from pathlib import Path
 
 import cv2
 import numpy as np
-from assistant import kept, load_tracker
+from assistant import kept
 from scipy.ndimage import median_filter
 from tabulate import tabulate
 from tqdm import tqdm
 
-from surgatt_ros.api import Controller, read_frames
+from surgatt_ros.control.loop import PERIOD_S
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import PlannerState, Reason
-from surgatt_ros.control.virtual_arm import Joints, VirtualArm, trocar_for
+from surgatt_ros.control.virtual_arm import Joints
 from surgatt_ros.data.files.resources import bundled_configs
-from surgatt_ros.sim import measures
-from surgatt_ros.sim.rig import FIELD_OF_VIEW_DEG, PERIOD_S, TISSUE_DISTANCE_M
-from surgatt_ros.sim.wrong_camera import Flaws, WrongCameraRig
+from surgatt_ros.data.frames.playback import Playback
+from surgatt_ros.data.frames.sources import Frame, Source, open_source
+from surgatt_ros.sim.episode import Episode
+from surgatt_ros.sim.video import VideoWorld
+from surgatt_ros.sim.world import loop_parameters
+
+sys.path.append(str(Path(__file__).parents[1] / "test"))  # The rig is the tests' too.
+import measures
+from wrong_camera import Flaws, WrongCameraRig
 
 ROBOT = Robot("lbr_med7")
 JOINTS = Joints.of_kind("realistic", ROBOT)
@@ -38,9 +45,8 @@ FLAWS = {
     "late": [Flaws(delay_s=delay_s) for delay_s in (0.1, 0.2, 0.3, 0.4)],
     "zoomed": [Flaws(zoom=2, delay_s=delay_s) for delay_s in (0, 0.1, 0.4)],
 }
-WINDOW, SHARE = (512, 288), 0.7  # Its size, and its share of the video's width.
-FOCAL_PX = WINDOW[0] / 2 / np.tan(np.radians(FIELD_OF_VIEW_DEG / 2))
-LATENCY_S, STILL_WIDTHS_S = 0.1, 0.03
+WINDOW, SHARE = (640, 360), 0.7  # Its size, and its share of the video's width.
+STILL_WIDTHS_S = 0.03
 
 
 def degrees(one, other):
@@ -84,53 +90,31 @@ def scenarios(arguments):
         runs = [
             kept(arguments.out, name, "lbr_med7", seed, model, helped) for seed in arguments.seeds
         ]
-        faults = dict(Counter(fault[:40] for run in runs for fault in run["faults"]))
+        faults = dict(Counter(fault for run in runs for fault in run["faults"]))
         in_view = min(run["target_in_view_fraction"] for run in runs)
         rows.append([name, helped, in_view, sum(run["doubted_s"] for run in runs), faults])
     print(tabulate(rows, ["", "assistant", "in view", "doubted s", "faults"], floatfmt=".3f"))
 
 
-class WindowedScope:
-    """A simulated arm whose scope sees part of a real picture, as a flat scene 60 mm away."""
+def unbounded(world, assistant):
+    """With the default cone. Past its edge the picture is reflected, so there is always tissue."""
+    return Episode(world, loop_parameters("lbr_med7", {"planner": {"assistant": assistant}}))
 
-    def __init__(self, assistant):
-        trocar = tuple(trocar_for(ROBOT, ROBOT.home))
-        camera = {"field_of_view_deg": FIELD_OF_VIEW_DEG, "assistant": assistant}
-        camera["pivot_axis"] = ROBOT.tip(ROBOT.home).shaft.tolist()
-        self.controller = Controller(
-            robot="lbr_med7", trocar_m=trocar, **JOINTS.parameters(ROBOT), **camera
-        )
-        self.arm, self.first = VirtualArm(ROBOT.home, JOINTS), ROBOT.tip(ROBOT.home)
-        self.tracker, self.cycles, self.waiting = load_tracker(model=""), 0, []
-        self.tracker.reset()
 
-    def window(self, image, aspect):
-        """Beyond the picture's edge it is reflected, so that there is always tissue to see."""
-        tip, first, width = ROBOT.tip(self.arm.joints), self.first, WINDOW[0] / SHARE
-        image = cv2.resize(image, (round(width), round(width / aspect)))
-        rays = first.rotation.T @ tip.rotation
-        start = (tip.position - first.position) @ first.rotation
-        middle = start + rays[:, 2] * (TISSUE_DISTANCE_M - start[2]) / rays[2, 2]
-        centre = np.array(image.shape[1::-1]) / 2 + middle[:2] / TISSUE_DISTANCE_M * FOCAL_PX
-        roll = np.arctan2(rays[1, 0] - rays[0, 1], rays[0, 0] + rays[1, 1])
-        turn = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
-        matrix = np.column_stack([turn, centre - turn @ np.array(WINDOW) / 2])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(image, matrix, WINDOW, flags=flags, borderMode=cv2.BORDER_REFLECT)
+class Smeared(VideoWorld):
+    """A still picture for 6 s, behind a streak on the lens."""
 
-    def play(self, window, pedal):
-        """One frame, and the four control cycles until the next. Returns the last one's result."""
-        self.waiting.append(self.tracker.update(window, self.cycles * PERIOD_S))
-        for _ in range(4):
-            self.cycles += 1
-            self.arm.advance(PERIOD_S)
-            time_s = self.cycles * PERIOD_S
-            is_due = self.waiting and self.waiting[0].time_s + LATENCY_S <= time_s + 1e-6
-            seen = self.waiting.pop(0) if is_due else None
-            motion = self.controller.step(time_s, self.arm.read(), pedal and time_s > 0.2, seen)
-            if motion.positions is not None:
-                self.arm.setpoint = motion.positions
-        return motion
+    def __init__(self, image, opacity, colour):
+        image = cv2.resize(image, WINDOW)
+        source = Source(150, 25, lambda _: (Frame(n, n / 25, image) for n in range(150)))
+        super().__init__(source, ROBOT, SHARE)
+        self._streak, self._noise = (opacity, colour), np.random.default_rng(0)
+
+    def _expose(self):
+        exposure, (opacity, colour) = super()._expose(), self._streak
+        clear = exposure.image + self._noise.normal(0, 2, opacity.shape)
+        image = (clear * (1 - opacity) + opacity * colour).clip(0, 255).astype(np.uint8)
+        return exposure._replace(image=image)
 
 
 def streak(rng):
@@ -139,8 +123,8 @@ def streak(rng):
     tip = np.array(WINDOW) * (0.5 + 0.37 * np.array([np.cos(turn), np.sin(turn)]))
     turn += rng.uniform(-0.6, 0.6)
     end = tip + WINDOW[0] * np.array([np.cos(turn), np.sin(turn)])
-    cv2.line(opacity, tip.astype(int), end.astype(int), 1, int(rng.uniform(15, 40)))
-    opacity = cv2.GaussianBlur(opacity, (0, 0), rng.uniform(1.5, 6)) * rng.uniform(0.8, 1)
+    cv2.line(opacity, tip.astype(int), end.astype(int), 1, int(rng.uniform(19, 50)))
+    opacity = cv2.GaussianBlur(opacity, (0, 0), rng.uniform(1.9, 7.5)) * rng.uniform(0.8, 1)
     return opacity[..., None], [(200, 200, 205), (30, 30, 40), (30, 30, 100)][rng.integers(3)], tip
 
 
@@ -151,36 +135,30 @@ def smears(arguments):
         [path for path in labels if not path.read_text()],
         np.random.default_rng(arguments.seed),
     )
-    rows, noise = [], np.random.default_rng(0)
+    rows = []
     while len(rows) < arguments.count:
         path = str(bare[rng.integers(len(bare))].with_suffix(".jpg")).replace("labels", "images")
         image, (opacity, colour, tip) = cv2.imread(path), streak(rng)
         rows_px, columns_px = image.shape[:2]
         image = image[rows_px // 6 : -rows_px // 6, columns_px // 5 : -columns_px // 5]
-
-        def smeared(scope, image=image, opacity=opacity, colour=colour):
-            clear = scope.window(image, 16 / 9) + noise.normal(0, 2, opacity.shape)
-            return (clear * (1 - opacity) + opacity * colour).clip(0, 255).astype(np.uint8)
-
-        scope = WindowedScope(assistant=len(rows) % 2 == 1)
-        seen = [scope.tracker.update(smeared(scope), n / 25 - 1) for n in range(2)][-1]
-        if not (seen.valid and np.hypot(*(np.multiply(seen.box[:2], WINDOW) - tip)) < 50):
-            continue
-        turned, followed = 0.0, 0
-        for _ in range(150):
-            motion = scope.play(smeared(scope), pedal=True)
-            seen = scope.waiting[-1]
-            followed += seen.valid and np.hypot(*(np.multiply(seen.box[:2], WINDOW) - tip)) > 80
-            turned = max(turned, degrees(ROBOT.tip(scope.arm.joints), scope.first))
-            if motion.state == "FAULT":
-                break
-        rows.append([Path(path).stem, turned, Reason(motion.reason_code).name, followed])
+        episode = unbounded(world := Smeared(image, opacity, colour), len(rows) % 2 == 1)
+        first, turned, apart = ROBOT.tip(ROBOT.home), 0.0, []  # From the streak, in widths.
+        while not world.is_over and (plan := episode.step()).state is not PlannerState.FAULT:
+            turned = max(turned, degrees(ROBOT.tip(world.driver.joints), first))
+            if seen := episode.observation:
+                pixels = np.hypot(*(np.multiply(seen.box[:2], WINDOW) - tip))
+                apart.append(pixels / WINDOW[0] if seen.valid else np.nan)
+                if len(apart) == 2 and not apart[1] < 0.1:
+                    break
+        else:
+            followed = sum(widths > 0.16 for widths in apart)
+            rows.append([Path(path).stem, turned, plan.cause.reason.name, followed])
     print(tabulate(rows, ["", "turn °", "end", "frames on something else"], floatfmt=".1f"))
 
 
-def human_speeds(path):
+def human_speeds(source):
     """Of the video's own camera, in widths a second, by phase correlation over half a second."""
-    greys = [cv2.resize(image, (128, 72)).mean(2)[8:-8, 24:-24] for image, _ in read_frames(path)]
+    greys = [cv2.resize(f.image, (128, 72)).mean(2)[8:-8, 24:-24] for f in source.frames()]
     taper = cv2.createHanningWindow(greys[0].shape[::-1], cv2.CV_64F)
     speeds = np.full(len(greys), np.inf)
     for start in range(0, len(greys) - 12, 12):
@@ -193,24 +171,27 @@ def video(arguments):
     """Each stretch of at least 2 s starts afresh, from the middle of the picture."""
     totals = Counter()
     for path in arguments.files:
-        is_still, frames = human_speeds(path) < STILL_WIDTHS_S, read_frames(path)
+        source, first = open_source(path), 0
+        is_still = human_speeds(source) < STILL_WIDTHS_S
         for still, group in tqdm(itertools.groupby(is_still), path.name, disable=None):
-            stretch = itertools.islice(frames, count := len(list(group)))
-            scope = WindowedScope(arguments.assistant) if still and count >= 50 else None
-            totals["stretches"] += scope is not None
-            has_faulted = False
-            for image, time_s in stretch:
-                if scope:
-                    motion = scope.play(
-                        scope.window(image, 16 / 9), pedal=not has_faulted or scope.cycles % 100 > 8
+            count = len(list(group))
+            part, first = Playback(start=first / 25, duration=count / 25), first + count
+            if not still or count < 50:
+                continue
+            world = VideoWorld(source, ROBOT, SHARE, playback=part)
+            episode, had_fault = unbounded(world, arguments.assistant), False
+            totals["stretches"] += 1
+            while not world.is_over:
+                plan = episode.step()
+                totals["s"] += PERIOD_S
+                totals["moving s"] += PERIOD_S * plan.command.velocities.any()
+                totals["doubted s"] += PERIOD_S * (plan.cause.reason is Reason.CHECKING_PICTURE)
+                if (has_fault := plan.state is PlannerState.FAULT) and not had_fault:
+                    totals["faults"] += 1
+                    print(
+                        f"{path.name}, {part.start + world.time_s:.1f} s: {plan.cause}", flush=True
                     )
-                    totals["s"] += 0.04
-                    totals["moving s"] += 0.04 * motion.velocities.any()
-                    totals["doubted s"] += 0.04 * (motion.reason_code == Reason.CHECKING_PICTURE)
-                    if motion.state == "FAULT" and not has_faulted:
-                        totals["faults"] += 1
-                        print(f"{path.name}, {time_s:.1f} s: {motion.reason}", flush=True)
-                    has_faulted = motion.state in ("FAULT", "DISABLED") and scope.cycles > 40
+                had_fault = has_fault
     print({name: round(float(value), 1) for name, value in totals.items()})
 
 

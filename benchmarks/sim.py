@@ -1,4 +1,4 @@
-"""Runs `surgatt sim` over scenarios, engines, robots and seeds, and prints the worst of each.
+"""Plain centring in `surgatt sim`, over scenarios, engines, robots and seeds: the worst of each.
 
 python benchmarks/sim.py OUT [--engines ...] [--scenarios ...] [--seeds ...]
 A run that is already in OUT is kept.
@@ -32,6 +32,7 @@ def simulate(out, scenario, engine, robot, seed):
         options = {"scenario": scenario, "engine": engine, "robot": robot, "seed": seed}
         command = [sys.executable, "-m", "surgatt_ros.cli.main", "sim", "--out", folder]
         command += [f"--{name}={value}" for name, value in options.items()]
+        command += ["--params", out / "centring.yaml"]
         subprocess.run(
             [*command, "--no-overlay", "--overwrite"], check=True, stdout=subprocess.PIPE
         )
@@ -47,6 +48,8 @@ def main():
     parser.add_argument("--robots", nargs="+", default=["lbr_med7", "ecm"])
     parser.add_argument("--seeds", nargs="+", type=int, default=range(101, 106))
     arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    (arguments.out / "centring.yaml").write_text("planner: {ros__parameters: {assistant: false}}")
     rows, cases = [], itertools.product(arguments.scenarios, arguments.engines, arguments.robots)
     for case in tqdm(list(cases), disable=None):
         runs = [simulate(arguments.out, *case, seed) for seed in arguments.seeds]

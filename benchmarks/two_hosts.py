@@ -32,15 +32,13 @@ from surgatt_ros.msg import FovTarget, PlannerStatus
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data import topics
 from surgatt_ros.data.files.resources import share
-from surgatt_ros.nodes.common.base import RELIABLE
+from surgatt_ros.nodes.common.base import EVERY, RELIABLE
 from surgatt_ros.nodes.common.hosting import spinning
-from surgatt_ros.nodes.doctor.listening import EVERY
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE
 from surgatt_ros.nodes.launch.processes import NodeProcesses
-from surgatt_ros.nodes.virtual.scene_node import SceneSettings
-from surgatt_ros.nodes.virtual.virtual_arm import COMMAND_TOPIC
+from surgatt_ros.nodes.launch.setups import loosened, simulation_graph
 from surgatt_ros.sim.scene import optics
-from surgatt_ros.sim.simulation import arm_parameters
+from surgatt_ros.sim.simulation import SceneSettings
 
 ISOLATE = ["unshare", "--user", "--map-root-user", "--net", "--mount", "--uts"]
 ADDRESSES = {"robot": "192.0.2.1/24", "camera": "192.0.2.2/24"}
@@ -114,7 +112,11 @@ def camera_host(processes):
     input()
     become("camera")
     print(flush=True)
-    remaps = {topics.SETPOINTS: COMMAND_TOPIC, topics.JOINTS: "copy", topics.TARGET: "truth"}
+    remaps = {
+        topics.SETPOINTS: topics.VIRTUAL_SETPOINTS,
+        topics.JOINTS: "copy",
+        topics.TARGET: "truth",
+    }
     arguments = [word for pair in remaps.items() for word in ("-r", ":=".join(pair))]
     processes.start("perception", {"threads": 1})
     processes.start(
@@ -134,9 +136,12 @@ def robot_host(processes, arguments):
         os.write(camera.stdin.fileno(), b"\n")
         camera.stdout.readline()
         threading.Thread(target=link.carry, daemon=True).start()
-        nodes = arm_parameters("lbr_med7", scene, live=True, arm="ideal")
-        processes.start("planner", nodes["planner"] | {"target_timeout_s": arguments.timeout})
-        processes.start("holder", nodes["holder"] | {"output_topic": COMMAND_TOPIC})
+        nodes = loosened(simulation_graph({"robot": "lbr_med7", "arm": "ideal"}, {})).nodes
+        processes.start(
+            "planner",
+            nodes["planner"] | {"target_timeout_s": arguments.timeout, "assistant": False},
+        )
+        processes.start("holder", nodes["holder"] | {"output_topic": topics.VIRTUAL_SETPOINTS})
         processes.start("virtual_arm", {"rate_hz": 50.0, "arm": "ideal"})
 
         def until(condition):

@@ -6,33 +6,33 @@ from ament_index_python import get_package_share_path, get_packages_with_prefixe
 from launch.actions import IncludeLaunchDescription
 
 from surgatt_ros.errors import SettingError
-from surgatt_ros.nodes.launch.descriptions import CONTROL, VISION, describe
+from surgatt_ros.nodes.launch.descriptions import describe
+from surgatt_ros.nodes.launch.graph import VISION
 
 
-def through_ros_gz(graph, folder):
+def through_ros_gz(launcher, folder):
     world = shlex.quote(str(folder / "world.sdf"))  # gz_args goes through a shell.
     options = {"gz_args": f"-r -s --headless-rendering {world}", "on_exit_shutdown": "true"}
     server = get_package_share_path("ros_gz_sim") / "launch" / "gz_sim.launch.py"
     bridged = [{"config_file": str(folder / "bridge.yaml")}]
     return [
         IncludeLaunchDescription(str(server), launch_arguments=options.items()),
-        graph.foreign("ros_gz_bridge", "parameter_bridge", parameters=bridged),
-        graph.node("simulator", "gazebo_scene_node", pedal=not graph.is_on("joy")),
+        launcher.foreign("ros_gz_bridge", "parameter_bridge", parameters=bridged),
     ]
 
 
-def actions(graph):
-    engine = graph.given["engine"]
-    if engine == "gazebo" and not graph.is_on("use_sim_time"):
+def actions(launcher):
+    engine = launcher.given["engine"]
+    if engine == "gazebo" and not launcher.is_on("use_sim_time"):
         raise SettingError("Gazebo may be slower than real time, so use_sim_time must be true.")
     is_installed = {"ros_gz_sim", "ros_gz_bridge"} <= get_packages_with_prefixes().keys()
-    is_bridged = engine == "gazebo" and graph.is_on("ros_gz") and is_installed
-    folder = graph.stage("ros_gz" if is_bridged else "simulator", "robot", "scenario", "seed")
-    if is_bridged:
-        world = through_ros_gz(graph, folder)
-    else:
-        world = [graph.node("simulator", engine=engine, pedal=not graph.is_on("joy"))]
-    return [*world, *graph.nodes(VISION + CONTROL)]
+    is_bridged = engine == "gazebo" and launcher.is_on("ros_gz") and is_installed
+    folder = launcher.stage("ros_gz" if is_bridged else "simulator", "robot", "scenario", "seed")
+    simulator = {"pedal": not launcher.is_on("joy")}
+    if not is_bridged:
+        return launcher.nodes(VISION, simulator=simulator | {"engine": engine})
+    launcher.executables["simulator"] = "gazebo_scene_node"
+    return [*through_ros_gz(launcher, folder), *launcher.nodes(VISION, simulator=simulator)]
 
 
 def generate_launch_description():

@@ -1,12 +1,13 @@
 """The whole graph, for a real arm and camera."""
 
-from surgatt_ros.nodes.launch.descriptions import CONTROL, VISION, describe
+from surgatt_ros.nodes.launch.descriptions import describe
+from surgatt_ros.nodes.launch.graph import CONTROL, VISION
 
 
-def actions(graph):
-    if preset := graph.given["holder"]:
-        graph.use_preset(preset)
-    return graph.nodes(VISION + CONTROL if graph.is_on("perception") else CONTROL)
+def actions(launcher):
+    if preset := launcher.given["holder"]:
+        launcher.use_preset(preset)
+    return launcher.nodes(VISION + CONTROL if launcher.is_on("perception") else CONTROL)
 
 
 def generate_launch_description():

@@ -9,6 +9,7 @@ _BUSY = "If this computer is too busy for the shipped timeouts, add --loose-time
 
 
 def configure(parser: ArgumentParser, required: bool = True) -> None:
+    """Add the command's options. For `demo`, the input and --out are not `required`."""
     options.add_input(parser, optional=not required)
     options.add_out(parser, required=required)
     playing.add_options(parser)
@@ -23,6 +24,7 @@ def configure(parser: ArgumentParser, required: bool = True) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    """Play the recording, and write the results."""
     from surgatt_ros.control.open_loop import PAN_RAD_S
     from surgatt_ros.data.bags.reader import BagReader
     from surgatt_ros.data.files.models import ModelFolder
@@ -30,6 +32,7 @@ def run(arguments: Namespace) -> None:
     from surgatt_ros.data.files.text import write_json
     from surgatt_ros.data.frames.playback import Playback
     from surgatt_ros.data.frames.sources import open_source
+    from surgatt_ros.data.tracks import TABLES
     from surgatt_ros.evaluation.runs import recording
 
     chosen = {name: getattr(arguments, name) for name in Playback.model_fields}
@@ -37,7 +40,7 @@ def run(arguments: Namespace) -> None:
     bits = parameters["perception"].get("significant_bits", 16)
     source = open_source(arguments.input, arguments.fps, arguments.topic, bits)
     next(playback.frames(source))
-    results = ("bag", "logs", "summary.json", "overlay.mp4")
+    results = ("bag", "logs", "summary.json", "overlay.mp4", *TABLES)
     output = options.output_folder(arguments, results, arguments.input, displaces=RESULTS)
     for path, kind in ((arguments.model, "attention"), (arguments.intent_model, "intent")):
         if path:
@@ -50,7 +53,6 @@ def run(arguments: Namespace) -> None:
     settings = PlayerSettings.parse(chosen | given | {"loose_timeouts": arguments.loose_timeouts})
     with output.writing(keep_unfinished=True) as folder:
         place = output.in_place(BAG_FILES) / "bag"
-        parameters |= playing.console(arguments)
         run = replay(source, folder, settings, arguments.robot, parameters, bag=place)
         bag = BagReader(place)
         summary = recording.summarise(bag) | run
@@ -59,6 +61,7 @@ def run(arguments: Namespace) -> None:
         if run["interrupted"] or (output.old and run.get("laps") == 0):
             print(output.after_interruption(f"The bag of the first {summary['frames_in']} frames"))
             raise KeyboardInterrupt
+        recording.write_tables(bag, folder)
         recording.write_overlay(bag, folder / "overlay.mp4", source.fps, PAN_RAD_S)
     latency = summary["setpoint_latency_ms"]
     print(

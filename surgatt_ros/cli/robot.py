@@ -9,6 +9,8 @@ from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.lab import add_parameter_files
 from surgatt_ros.cli.common.options import DEFAULT
 from surgatt_ros.errors import SettingError
+from surgatt_ros.nodes.launch.graph import MODES
+from surgatt_ros.sim.drivers import PRESETS
 
 if TYPE_CHECKING:
     from surgatt_ros.calibration.placement import Placement
@@ -23,8 +25,6 @@ _AXES = {  # The turn from a link's frame to one whose z is that axis.
     "-y": (_QUARTER, 0, 0),
     "-z": (2 * _QUARTER, 0, 0),
 }
-_EMULATED = ("kuka_lbr", "dvrk_ecm", "ur", "franka_fr3")
-_MODES = ("manual", "shadow", "top1", "attention")
 _MAX_SCOPE_M = 1.0
 _TURNING_RAD_S, _SLIDING_M_S, _RAMP_S = 1.0, 0.03, 0.1
 
@@ -51,7 +51,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_out(command, "the robot's YAML file to write")
     add("check", check).add_argument("robot", help="a bundled robot, or a robot's YAML file")
     command = add("emulate", emulate)
-    command.add_argument("holder", choices=_EMULATED, help="the preset whose driver to emulate")
+    command.add_argument("holder", choices=PRESETS, help="the preset whose driver to emulate")
     command.add_argument("--robot", default="", help="another arm that it runs, such as ur3e")
     what = "report the command as the joints, as the LBR's driver does by default"
     command.add_argument("--open-loop", action="store_true", help=what)
@@ -59,9 +59,9 @@ def configure(parser: ArgumentParser) -> None:
     command.add_argument("--scenario", default="dissection", help=what + DEFAULT)
     command.add_argument("--gamepad", action="store_true", help="stand in for a gamepad too")
     command = add("rehearse", rehearse)
-    command.add_argument("holder", choices=_EMULATED, help="the preset that the emulator runs")
+    command.add_argument("holder", choices=PRESETS, help="the preset that the emulator runs")
     add_parameter_files(command)
-    command.add_argument("--mode", choices=_MODES, help="the planner's (default: attention)")
+    command.add_argument("--mode", choices=MODES, help="the planner's (default: attention)")
     what = "control at 50 Hz with timeouts of 1 s, for a busy computer"
     command.add_argument("--loose-timeouts", action="store_true", help=what)
     add("act", act).add_argument("what", help="one of those that the emulator lists as it starts")
@@ -132,13 +132,13 @@ def emulate(arguments: Namespace) -> None:
     """Stand in for an arm's driver and a camera, until Ctrl-C."""
     options.require_ros("An emulator")
     from surgatt_ros.nodes.common.base import run
-    from surgatt_ros.nodes.virtual.emulators.arm import EmulatorNode, EmulatorSettings
+    from surgatt_ros.nodes.virtual.lab import LabNode, LabSettings
 
-    def start() -> EmulatorNode:
-        given = {name: getattr(arguments, name) for name in EmulatorSettings.model_fields}
-        node = EmulatorNode(EmulatorSettings.parse(given, "Option"))
+    def start() -> LabNode:
+        given = {name: getattr(arguments, name) for name in LabSettings.model_fields}
+        node = LabNode(LabSettings.parse(given, "Option"))
         node.camera.warm_up()
-        print(f"The true trocar is at {_rounded(node.theatre.scene.trocar, 4)} m. You can:")
+        print(f"The true trocar is at {_rounded(node.lab.scene.trocar, 4)} m. You can:")
         for name, what in node.acts.items():
             print(f"  surgatt robot act {name:16}# {what}", flush=True)
         return node
@@ -149,20 +149,22 @@ def emulate(arguments: Namespace) -> None:
 def rehearse(arguments: Namespace) -> None:
     """Run every node and the live view on an emulator, without `ros2 launch`, until Ctrl-C."""
     options.require_ros("A rehearsal")
-    from surgatt_ros.control.open_loop import LOOSE_TIMEOUT_S
     from surgatt_ros.data.files.parameters import Parameters
     from surgatt_ros.data.files.resources import find_config
-    from surgatt_ros.nodes.launch import rehearsal
+    from surgatt_ros.nodes.launch.domains import require_private
+    from surgatt_ros.nodes.launch.processes import run_graph
+    from surgatt_ros.nodes.launch.setups import rehearsal_graph
 
+    require_private("A rehearsal")
     files = Parameters([find_config("holder", arguments.holder), *arguments.params], "")
     files.warn_of_unused()
-    rehearsal.rehearse(files, arguments.mode, LOOSE_TIMEOUT_S if arguments.loose_timeouts else None)
+    run_graph(rehearsal_graph(files, arguments.mode or "", arguments.loose_timeouts))
 
 
 def act(arguments: Namespace) -> None:
     """Do to a running emulator what a person would do to the arm."""
     options.require_ros("An emulator")
-    from surgatt_ros.nodes.virtual.emulators import acting
+    from surgatt_ros.nodes.virtual import acting
 
     print(f"Done: {acting.act(arguments.what)}.")
 

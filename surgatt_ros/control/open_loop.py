@@ -7,16 +7,16 @@ from typing import Any
 from surgatt_ros.control.loop import FIRST_STAMP_S, LOOSE_TIMEOUT_S, Inputs, Loop, VirtualPedal
 from surgatt_ros.control.planning.planner import Plan
 from surgatt_ros.control.settings import CheckedLimits
-from surgatt_ros.control.status import Now, PlannerState, Reason
+from surgatt_ros.control.status import Now, PlannerState
 from surgatt_ros.control.virtual_arm import FIELD_OF_VIEW_DEG, ArmKind, VirtualArm, arm_parameters
 from surgatt_ros.data.observation import Observation
 
 PAN_RAD_S = 0.05
-"""The view never follows the arm, which at full speed would sit at its limit within seconds."""
+"""The view never follows the arm. At this speed a turn lasts long enough to be seen."""
 LOOSE_RATE_HZ = 50.0
 """Of control on a busy computer: half of the default."""
 _CONE_RAD = 0.75
-"""A quarter of a minute's turn at PAN_RAD_S."""
+"""Wide enough to aim at any place in the picture."""
 _OF_THE_REAL_ARM = ("joint_states_topic", "insertion_range_m", "mode", "stamp_on_receipt")
 
 
@@ -34,39 +34,34 @@ def checked_limits(planner: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def open_loop_parameters(
-    robot: str, tuning: Mapping[str, Any], loose_s: float = 0.0, arm: ArmKind = "realistic"
+    robot: str, tuning: Mapping[str, Any], arm: ArmKind = "realistic"
 ) -> dict[str, dict[str, Any]]:
     """The planner's and the holder's. `tuning` is for the first, but cannot describe another arm.
 
-    The rate and the timeouts are the shipped ones, unless `loose_s` gives a timeout for all.
+    Nor can it change the rate or the timeouts.
     """
-    planners_timing, holders_timing = loose_timing(loose_s)
-    foreign = (*_OF_THE_REAL_ARM, *planners_timing)
+    foreign = (*_OF_THE_REAL_ARM, *loose_timing(LOOSE_TIMEOUT_S)[0])
     planner = {"field_of_view_deg": FIELD_OF_VIEW_DEG}
     planner |= {name: value for name, value in tuning.items() if name not in foreign}
     planner |= {"max_pivot_speed_rad_s": PAN_RAD_S, "max_pivot_rad": _CONE_RAD}
     planner |= {"recorded_images": True}
     holder = arm_parameters(robot, arm)
     planner |= holder
-    if loose_s:
-        planner |= planners_timing
-        holder |= holders_timing
     return {"planner": planner, "holder": holder | checked_limits(planner)}
 
 
 class OpenLoopArm:
-    """The loop on an ideal arm and on a recording's time, whose frames may be sparse.
-
-    Over hours the arm would drift to a limit and stay there, so there it starts again from home.
-    """
+    """The loop on an ideal arm and on a recording's time, whose frames may be sparse."""
 
     def __init__(self, robot: str, tuning: Mapping[str, Any]) -> None:
         """`tuning` has the planner's parameters. Raises SettingError."""
-        self._parameters = open_loop_parameters(robot, tuning, LOOSE_TIMEOUT_S, "ideal")
-        self.restarts = 0
-        self._cycles, self._skipped_s = 0, 0.0
-        self._start()
+        parameters = open_loop_parameters(robot, tuning, "ideal")
+        for values, timing in zip(parameters.values(), loose_timing(LOOSE_TIMEOUT_S), strict=True):
+            values |= timing
+        self._loop, self._pedal = Loop.from_parameters(parameters), VirtualPedal()
         self.settings = self._loop.planner.settings
+        self.arm = VirtualArm(self._loop.planner.robot.home)
+        self._cycles, self._skipped_s = 0, 0.0
 
     def on_observation(self, target: Observation) -> None:
         """Take the frame that the last `run_until` led up to."""
@@ -83,13 +78,7 @@ class OpenLoopArm:
         last_s = self._cycles / LOOSE_RATE_HZ + self._skipped_s
         end_s = min(time_s, last_s + 3 * LOOSE_TIMEOUT_S)
         while (cycle_s := (self._cycles + 1) / LOOSE_RATE_HZ + self._skipped_s) <= end_s + 1e-9:
-            plan = self._loop.step(self)
-            self._stuck_s += (plan.cause.reason is Reason.AT_LIMIT) / LOOSE_RATE_HZ
-            if self._stuck_s > LOOSE_TIMEOUT_S:
-                self.restarts += 1
-                self._start()
-                plan = replace(plan, state=PlannerState.DISABLED)
-            yield cycle_s, plan
+            yield cycle_s, self._loop.step(self)
         self._skipped_s += time_s - end_s
 
     def advance(self, state: PlannerState) -> Inputs:
@@ -97,15 +86,10 @@ class OpenLoopArm:
         self._cycles += 1
         self.arm.advance(1 / LOOSE_RATE_HZ)
         now = self._now()
-        # A new planner must hear the pedal up before it takes a press.
-        pedal = self._pedal.is_down(now.steady_s, state, self._cycles > self._first_cycle)
+        # The planner must hear the pedal up before it takes a press.
+        pedal = self._pedal.is_down(now.steady_s, state, may_press=self._cycles > 1)
         return Inputs(now, self.arm.joints, pedal)
 
     def _now(self) -> Now:
         time_s = FIRST_STAMP_S + self._cycles / LOOSE_RATE_HZ
         return Now(time_s, time_s)
-
-    def _start(self) -> None:
-        self._loop, self._pedal = Loop.from_parameters(self._parameters), VirtualPedal()
-        self.arm = VirtualArm(self._loop.planner.robot.home)
-        self._first_cycle, self._stuck_s = self._cycles + 1, 0.0

@@ -9,7 +9,7 @@ import numpy as np
 import pinocchio as pin
 from pydantic import Field
 
-from surgatt_ros.control.calibration.board import Board
+from surgatt_ros.calibration.board import Board
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.data.frames.images import Pixels

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from surgatt_ros.attention.heatmap import HeatmapSettings
-from surgatt_ros.control.calibration.lags import Exercise, as_parameters
+from surgatt_ros.calibration.lags import Exercise, as_parameters
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.loop import FIRST_STAMP_S, PERIOD_S, Inputs, Loop
 from surgatt_ros.control.messages import Command

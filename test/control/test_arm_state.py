@@ -14,9 +14,10 @@ from surgatt_ros.control.status import FINE, HolderState, Reason
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.files.resources import find_config
 from surgatt_ros.settings import nest
-from surgatt_ros.sim.drivers.franka import Franka, Point
-from surgatt_ros.sim.drivers.theatre import DRIVERS
+from surgatt_ros.sim.drivers import PRESETS, find_driver
+from surgatt_ros.sim.drivers.franka_fr3 import Franka, Point
 
+DRIVERS = {preset: find_driver(preset) for preset in PRESETS}
 REASONS = {
     "kuka_lbr": {
         "guide": "HAND_GUIDED",
@@ -127,7 +128,7 @@ def test_each_stop_has_its_reason_and_clearing_it_moves_nothing(preset, stop):
     assert rig.holder.state is not HolderState.ACTIVE
     if stop == "guide":
         assert driver.is_free
-        driver.move_by_hand(rig.robot.home)
+        driver.arm.place(rig.robot.home)
     stopped = arm.joints
     driver.enter("")
     arm.jog(0.3)

@@ -1,6 +1,5 @@
 """The gamepad, shadow mode, the doctor and the calibrations, on live topics."""
 
-import json
 import math
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from probing import probing
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rendering import render
 from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
-from simulating import changed_scenario
+from simulating import changed_scenario, play
 from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import Trigger
 from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus
@@ -24,9 +23,9 @@ from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.files.resources import find_parameters
+from surgatt_ros.data.topics import VIRTUAL_SETPOINTS
 from surgatt_ros.nodes.common.conversions import to_header
 from surgatt_ros.nodes.common.images import to_image_message
-from surgatt_ros.nodes.virtual.virtual_arm import COMMAND_TOPIC
 from surgatt_ros.sim.calibration_rig import CalibrationRig, CalibrationRigSettings
 
 ECM, STATUS = Robot("ecm"), "planner/status"
@@ -53,7 +52,7 @@ class Console:
     def __init__(self, probe, buttons=(), **planner):
         self.probe, self.joy = probe, None
         probe.processes.start("planner", PLANNER | planner)
-        probe.processes.start("holder", ARM | {"output_topic": COMMAND_TOPIC})
+        probe.processes.start("holder", ARM | {"output_topic": VIRTUAL_SETPOINTS})
         probe.processes.start(
             "joy_adapter", {"joy_timeout_s": 0.7, "pan_rad_s": 0.05, **dict(buttons)}
         )
@@ -61,7 +60,7 @@ class Console:
         for topic, kind in (
             (STATUS, PlannerStatus),
             ("joint_states", JointState),
-            (COMMAND_TOPIC, Float64MultiArray),
+            (VIRTUAL_SETPOINTS, Float64MultiArray),
             ("/diagnostics", DiagnosticArray),
         ):
             probe.listen(topic, kind)
@@ -99,10 +98,10 @@ def test_gamepad_jogs_without_a_camera_and_its_death_releases_the_pedal(probe):
     status = probe.next(STATUS, lambda m: m.state in (m.DISABLED, m.FAULT))
     assert status.reason_code == Reason.PEDAL_RELEASED
     time.sleep(1)
-    sent, console.joy = len(probe.heard[COMMAND_TOPIC]), held
+    sent, console.joy = len(probe.heard[VIRTUAL_SETPOINTS]), held
     console.report("joy_adapter", "Release the button")
     time.sleep(0.5)
-    assert len(probe.heard[COMMAND_TOPIC]) == sent
+    assert len(probe.heard[VIRTUAL_SETPOINTS]) == sent
 
     found = command("doctor", "--live", "--duration", 1.5)
     assert found.returncode == 0, found.stdout + found.stderr
@@ -162,7 +161,7 @@ def test_shadow_publishes_its_plan_and_commands_nothing(probe):
         "planner/shadow_command", lambda m: any(m.joint_velocities), lambda: infos.publish(info)
     )
     time.sleep(0.5)
-    assert (probe.heard[COMMAND_TOPIC], console.turn()) == ([], pytest.approx(0, abs=4e-4))
+    assert (probe.heard[VIRTUAL_SETPOINTS], console.turn()) == ([], pytest.approx(0, abs=4e-4))
 
 
 def test_doctor_names_each_fault_and_its_remedy(probe):
@@ -234,10 +233,8 @@ def test_calibration_lets_the_misplaced_loop_pass(probe, surgatt, tmp_path):
         process.terminate()
 
     scenario = changed_scenario(tmp_path, "misplaced", duration_s=7)
-    options = ("--scenario", scenario, "--ground-truth", "--no-overlay")
-    done = command("sim", *options, "--params", lab, "--out", tmp_path / "run")
-    assert done.returncode == 0, done.stderr
-    summary = json.loads((tmp_path / "run" / "summary.json").read_text())
+    episode, _ = play(scenario, planner | {"assistant": False}, read_parameters([lab], "holder"))
+    summary = episode.summary()
     assert summary["rcm_error_max_mm"] < 1
     assert summary["target_in_view_fraction"] == 1 > summary["fixed_camera_in_view_fraction"]
     assert (summary["limit_violations"], summary["faults"]) == (0, {})

@@ -30,8 +30,7 @@ from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.common.conversions import to_header
 from surgatt_ros.nodes.common.images import to_image_message
 from surgatt_ros.nodes.common.observations import to_instrument
-from surgatt_ros.nodes.launch.processes import NodeProcesses
-from surgatt_ros.nodes.launch.view import start_view
+from surgatt_ros.nodes.launch.processes import NodeProcesses, start_view
 
 ECM, TISSUE = Robot("ecm"), (60, 70, 180)
 GRASPER = Instrument(7, Box(0.25, 0.5, 0.2, 0.3), 0.9, (0.3, 0.6))

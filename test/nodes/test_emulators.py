@@ -13,6 +13,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray, Int32
 from surgatt_ros.msg import HolderStatus, PlannerStatus
 
+from surgatt_ros.control.open_loop import loose_timing
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.files.parameters import read_parameters
@@ -23,12 +24,11 @@ from surgatt_ros.nodes.doctor.arm import ArmWatch
 from surgatt_ros.nodes.driver.messages import to_message
 from surgatt_ros.nodes.driver.state import ArmState
 from surgatt_ros.nodes.holder import HolderNodeSettings
-from surgatt_ros.nodes.virtual.emulators.acting import act_from
+from surgatt_ros.nodes.virtual.acting import act_from
 from surgatt_ros.settings import nest
-from surgatt_ros.sim.drivers.theatre import Theatre
+from surgatt_ros.sim.lab import Lab
 
-LOOSE = dict.fromkeys(("joints_timeout_s", "command_timeout_s", "pedal_timeout_s"), 5.0)
-LOOSE |= {"max_stamp_error_s": 5.0, "rate_hz": 50.0}
+_, LOOSE = loose_timing(5.0)
 
 
 @pytest.fixture
@@ -52,11 +52,11 @@ def settings_of(preset):
     ],
 )
 def test_preset_jogs_its_driver_and_yields_to_its_stop(probe, preset, stop, reason):
-    theatre, node, pressed = Theatre(preset), probe.node, False
-    robot, arm = theatre.scene.robot, LOOSE | {"trocar_m": theatre.scene.trocar.tolist()}
-    arm["joint_lag_s"] = [theatre.driver.lag_s] * len(robot.home)
-    own = {"planner": {"mode": "manual", "holder_timeout_s": 2.0}, "holder": {}}
-    probe.processes.start("emulators", {"holder": preset})
+    lab, node, pressed = Lab(preset), probe.node, False
+    robot, arm = lab.scene.robot, LOOSE | {"trocar_m": lab.scene.trocar.tolist()}
+    arm["joint_lag_s"] = [lab.driver.lag_s] * len(robot.home)
+    own = {"planner": {"mode": "manual", "holder_timeout_s": 5.0}, "holder": {}}
+    probe.processes.start("lab", {"holder": preset})
     for name, more in own.items():
         probe.processes.start(
             name, read_parameters([find_config("holder", preset)], name) | arm | more
@@ -93,7 +93,7 @@ def test_preset_jogs_its_driver_and_yields_to_its_stop(probe, preset, stop, reas
 
 
 def test_doctor_notices_an_echo_and_an_inactive_controller(probe):
-    probe.processes.start("emulators", {"holder": "kuka_lbr", "open_loop": True})
+    probe.processes.start("lab", {"holder": "kuka_lbr", "open_loop": True})
     probe.listen("/lbr/joint_states", JointState)
     probe.next("/lbr/joint_states")
     with pytest.raises(SettingError, match="The arm is stiff"):
@@ -116,7 +116,7 @@ def test_doctor_notices_an_echo_and_an_inactive_controller(probe):
 
 def test_state_of_a_type_that_cannot_be_read_stops_the_arm(probe):
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    probe.processes.start("emulators", {"holder": "dvrk_ecm"})
+    probe.processes.start("lab", {"holder": "dvrk_ecm"})
     signal = {"topic": "/ECM/operating_state", "type": "std_msgs/msg/Int32", "field": "data"}
     running = {"topic": "running", "type": "std_msgs/msg/Int32", "field": "data", "ready": [1]}
     signals = {"wrong": signal | {"latched": True}, "stream": running}

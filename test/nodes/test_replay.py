@@ -31,16 +31,20 @@ from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.files.tables import read_table
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.frames.sources import open_source
+from surgatt_ros.data.topics import VIRTUAL_SETPOINTS
 from surgatt_ros.errors import InputError
 from surgatt_ros.nodes import recorder
 from surgatt_ros.nodes.common.base import NEWEST
 from surgatt_ros.nodes.common.hosting import spinning
 from surgatt_ros.nodes.launch.domains import private_domain
 from surgatt_ros.nodes.launch.processes import NodeProcesses
-from surgatt_ros.nodes.launch.replay import arm_parameters
-from surgatt_ros.nodes.virtual.virtual_arm import COMMAND_TOPIC
+from surgatt_ros.nodes.launch.setups import replay_graph
 
-MOVERS = {"planner/enable": Bool, "holder/command": HolderCommand, COMMAND_TOPIC: Float64MultiArray}
+MOVERS = {
+    "planner/enable": Bool,
+    "holder/command": HolderCommand,
+    VIRTUAL_SETPOINTS: Float64MultiArray,
+}
 
 
 @contextmanager
@@ -66,7 +70,7 @@ def slow_replay(tmp_path_factory):
             frame,
             ("/planner/enable", time_ns, message("std_msgs/msg/Bool", data=number > 6)),
             ("/holder/command", time_ns, ours("HolderCommand", time_ns, planner_id="recorded")),
-            (f"/{COMMAND_TOPIC}", time_ns, message("std_msgs/msg/Float64MultiArray")),
+            (f"/{VIRTUAL_SETPOINTS}", time_ns, message("std_msgs/msg/Float64MultiArray")),
         ]
     bag, heard, graph = write_bag(folder / "input", records), [], set()
     with private_domain():
@@ -175,7 +179,7 @@ def test_nodes_follow_a_bag_that_is_played_as_it_is_in_a_loop(slow_replay, tmp_p
         simulated = {"use_sim_time": True}
         probe.processes.start("perception", simulated | {"image_transport": "compressed"})
         probe.processes.start(
-            "planner", simulated | arm_parameters("lbr_med7", loose=True)["planner"]
+            "planner", simulated | replay_graph("lbr_med7", {}, loose=True).nodes["planner"]
         )
         probe.listen("/attention/target", FovTarget)
         probe.listen("/planner/status", PlannerStatus)

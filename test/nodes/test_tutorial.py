@@ -19,8 +19,8 @@ from surgatt_ros.control.status import Reason
 from surgatt_ros.data import topics
 from surgatt_ros.data.files.parameters import read_parameters
 from surgatt_ros.data.files.resources import find_config
-from surgatt_ros.nodes.virtual.emulators.acting import act_from
-from surgatt_ros.sim.drivers.theatre import Theatre
+from surgatt_ros.nodes.virtual.acting import act_from
+from surgatt_ros.sim.lab import Lab
 
 PAGE = "docs/tutorial.md"
 PROGRAMS = {
@@ -124,7 +124,7 @@ def test_rehearsal_ends_in_a_tracking_arm(reader):
         [find_config("holder", "kuka_lbr"), reader.folder / "lab.yaml"], "planner"
     )
     assert list(lab["joint_lag_s"]) == pytest.approx([0.055] * 7, abs=0.015)
-    assert math.dist(lab["trocar_m"], Theatre("kuka_lbr").scene.trocar) < 1e-3
+    assert math.dist(lab["trocar_m"], Lab("kuka_lbr").scene.trocar) < 1e-3
 
     probe.listen(topics.STATUS, PlannerStatus)
     probe.listen(topics.HOLDER_STATUS, HolderStatus)

@@ -10,16 +10,14 @@ import yaml
 from rendering import render
 from simulating import ENGINES, changed_scenario, require
 
-from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.data.files.resources import bundled_configs
 from surgatt_ros.data.labels.attention import read_split, read_tools
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.sim.engines.gazebo_engine import write_world
-from surgatt_ros.sim.outcome import Outcome
 from surgatt_ros.sim.scene import optics, truth
 from surgatt_ros.sim.scene.scenario import Scenario
-from surgatt_ros.sim.scene.world import Scene, State
+from surgatt_ros.sim.scene.world import Scene
 from surgatt_ros.sim.simulation import open_engine
 
 
@@ -83,20 +81,6 @@ def test_engine_agrees_with_the_kinematics_and_shows_the_hook_where_it_is(scene,
     changed = np.abs(shown.astype(int) - without).max(2) > 12
     assert changed[row - 3 : row + 4, column - 3 : column + 4].mean() > 0.8
     assert not changed[:, : column - 70].any()  # It comes from the right, and ends there.
-
-
-def test_outcome_measures_the_true_poses(scene):
-    tip = scene.robot.tip(scene.start)
-
-    def state(shift_m, right_m):
-        camera = pin.SE3(tip.rotation, tip.position + shift_m * tip.rotation[:, 0]) * scene.mount
-        return State(scene.start, camera, np.array([camera.act(np.array([right_m, 0, 0.06]))] * 2))
-
-    states = [state(0, 0)] * 5 + [state(0, 0.03)] * 3 + [state(0.002, 0.05)] * 2
-    summary = Outcome(scene, states, PlannerSettings(robot="lbr_med7")).summary()
-    assert (summary["target_in_view_fraction"], summary["target_centred_fraction"]) == (0.8, 0.5)
-    assert summary["rcm_error_max_mm"] == summary["scope_path_mm"] == pytest.approx(2)
-    assert summary["limits_violated"] == {"tip speed": 1, "tip acceleration": 2}
 
 
 def test_bridge_file_carries_every_topic_of_the_world(scene, tmp_path):

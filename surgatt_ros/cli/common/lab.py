@@ -12,6 +12,7 @@ NODES = ("perception", "intent", "planner", "holder")
 
 
 def add_parameter_files(parser: _ActionsContainer) -> None:
+    """Add --params."""
     parser.add_argument(
         "--params",
         type=find_parameters,
@@ -23,6 +24,7 @@ def add_parameter_files(parser: _ActionsContainer) -> None:
 
 
 def add_lab(parser: _ActionsContainer, camera: bool = True) -> None:
+    """Add the options that `read_lab` reads, and with `camera` --image."""
     add_parameter_files(parser)
     parser.add_argument("--holder", help="a preset of config/holders, by name")
     parser.add_argument("--robot", help="a bundled robot or a robot's YAML file, if no file says")

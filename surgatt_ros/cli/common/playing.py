@@ -1,7 +1,7 @@
 """The options of the commands that take the nodes' parameters."""
 
 import sys
-from argparse import ArgumentError, ArgumentParser, Namespace
+from argparse import ArgumentError, ArgumentParser, Namespace, _ActionsContainer
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,14 +16,21 @@ _OF_THE_WIRING = ("use_sim_time", "image_transport", "source", "start_type_descr
 
 
 def add_options(parser: ArgumentParser) -> None:
+    """Add those of a command that plays a recording through the nodes."""
+    add_part(parser)
+    add_node_options(parser)
+
+
+def add_part(parser: _ActionsContainer) -> None:
+    """Add --start and --duration."""
     parser.add_argument("--start", type=float, default=0.0, help="seconds to skip")
     parser.add_argument(
         "--duration", type=options.positive, default=0.0, help="seconds of the recording to play"
     )
-    add_node_options(parser)
 
 
 def add_node_options(parser: ArgumentParser) -> None:
+    """Add the options that `tuning` reads, and --robot."""
     options.add_engine(parser)
     parser.add_argument("--intent-model", type=Path, help="an intent model folder")
     parser.add_argument("--grammar", type=Path, help="a grammar file")
@@ -32,21 +39,13 @@ def add_node_options(parser: ArgumentParser) -> None:
 
 
 def add_view(parser: ArgumentParser) -> None:
+    """Add --view, with which `tuning` names the console."""
     what = "serve the live view to a browser, and print its address"
     parser.add_argument("--view", action="store_true", help=what)
 
 
-def console(arguments: Namespace) -> dict[str, dict[str, Any]]:
-    """The console's parameters, under its name, if `--view` was given."""
-    from surgatt_ros.data.files.parameters import read_parameters
-
-    if not arguments.view:
-        return {}
-    given = read_parameters(arguments.params, "console", arguments.namespace)
-    return {"console": {k: v for k, v in given.items() if k not in _OF_THE_WIRING}}
-
-
 def add_params(parser: ArgumentParser, nodes: str) -> None:
+    """Add --params and --namespace. `nodes` is for the help."""
     parser.add_argument(
         "--params",
         type=find_parameters,
@@ -74,14 +73,15 @@ def open_input(arguments: Namespace) -> "Source":
     return source.masked(masks_in_files(arguments.params, arguments.namespace))
 
 
-def tuning(arguments: Namespace) -> dict[str, dict[str, Any]]:
+def tuning(arguments: Namespace, *more_nodes: str) -> dict[str, dict[str, Any]]:
     """Each node's parameters: the files', and over them the options that were given."""
+    view = ["console"] if getattr(arguments, "view", False) else []
     grammar = {"grammar": str(arguments.grammar.absolute())} if arguments.grammar else {}
     return tune(
         arguments,
         perception=options.engine_settings(arguments, arguments.model),
         intent=options.engine_settings(arguments, arguments.intent_model, "intent") | grammar,
-        planner={},
+        **{node: {} for node in ("planner", *more_nodes, *view)},
     )
 
 

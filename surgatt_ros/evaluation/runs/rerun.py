@@ -87,7 +87,6 @@ class OfflineRun:
         return {
             "duration_s": round(time_s - (first_s or 0.0), 2),
             **tally.summary(),
-            "arm_restarts": arm.restarts,
             "robot": self._setup.robot,
             "backend": self._perception.backend,
             "precision": self._perception.observer.engine.precision,

@@ -1,1 +1,1 @@
-"""Starting a graph: launch descriptions, child processes, private domains, replay and lockstep."""
+"""The graph of a run, and the three ways to start one: stepped, as processes, or by a launch."""

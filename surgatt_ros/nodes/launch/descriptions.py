@@ -6,7 +6,6 @@ them, and leaves the work that needs them to `staging`.
 
 import atexit
 import os
-import posixpath
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -24,10 +23,9 @@ from launch import Action, LaunchContext, LaunchDescription
 from surgatt_ros.data.files.resources import find_parameters, share
 from surgatt_ros.errors import SettingError
 from surgatt_ros.nodes.launch.domains import private_domain
+from surgatt_ros.nodes.launch.graph import MODES, TRANSPORTS, Graph, standard_graph
 
 PACKAGE = "surgatt_ros"
-MODES = ("manual", "top1", "attention", "shadow")
-TRANSPORTS = ("raw", "compressed", "ffmpeg", "foxglove")
 COMMON = {
     "namespace": ("", "For every node, and every relative topic."),
     "params_file": ("", "Files like config/example.yaml, with commas between. The last wins."),
@@ -53,24 +51,23 @@ OPTIONAL = {
     "engine": ("gazebo", "gazebo, or mujoco for the same scene with nothing more to install."),
     "ros_gz": ("true", "Use ros_gz_sim and ros_gz_bridge, if they are installed."),
 }
-VISION, CONTROL = ("perception", "intent", "viz"), ("planner", "holder")
+_TEXTS = ("image", "camera_info", "image_transport", "mode", "record_folder")
 # Any other node may die: the holder then stops the arm, and must live to do so.
 _VITAL = ("holder", "player", "simulator")
 _UNTIL_EXIT = ExitStack()
 atexit.register(_UNTIL_EXIT.close)
 
 
-class Graph:
-    """Makes nodes as the launch arguments ask."""
+class Launcher:
+    """Turns the graph that the launch arguments ask for into launch actions."""
 
     def __init__(self, context: LaunchContext) -> None:
         self._context = context
         self._staged: dict[str, list[Path]] = {}
         self.given: Mapping[str, str] = context.launch_configurations
-        if self.given["mode"] not in ("", *MODES):
-            raise SettingError(f"mode is {self.given['mode']!r}: give {', '.join(MODES)}.")
-        if (transport := self.given["image_transport"]) not in ("", *TRANSPORTS):
-            raise SettingError(f"image_transport is {transport!r}: give {', '.join(TRANSPORTS)}.")
+        self.executables: dict[str, str] = {}
+        """Of the nodes that are not run by `<name>_node`."""
+        self._remappings = self._graph([]).remappings
         names = [name.strip() for name in self.given["params_file"].split(",") if name.strip()]
         self._files = [find_parameters(name).expanduser().absolute() for name in names]
         for file in self._files:
@@ -78,11 +75,13 @@ class Graph:
                 raise SettingError(f"params_file {file} does not exist.")
 
     def is_on(self, argument: str) -> bool:
+        """The value of an argument that is true or false."""
         if self.given[argument].lower() not in ("true", "false", "1", "0"):
             raise SettingError(f"{argument} is {self.given[argument]!r}: give true or false.")
         return IfCondition(self.given[argument]).evaluate(self._context)
 
     def use_preset(self, name: str) -> None:
+        """Put a file of config/holders under the user's files."""
         presets = {path.stem: path for path in (share() / "config" / "holders").glob("*.yaml")}
         if name not in presets:
             raise SettingError(f"holder is {name!r}: give {', '.join(sorted(presets))}.")
@@ -114,61 +113,50 @@ class Graph:
         )
         return folder
 
-    def node(self, name: str, executable: str = "", **parameters: Any) -> Node:
-        """One of our nodes. `parameters` come from launch arguments, so they win over files."""
-        if mode := self.given["mode"]:
-            selection = "top1" if mode == "top1" else "attention"
-            by_node = {"planner": {"mode": mode}, "perception": {"selection": selection}}
-            parameters |= by_node.get(name, {})
-        if name in (*VISION, "console") and (transport := self.given["image_transport"]):
-            parameters["image_transport"] = transport
-        files = map(os.fspath, self._staged.get(name, self._files))
-        return self.foreign(
-            PACKAGE,
-            executable or f"{name}_node",
-            name=name,
-            parameters=[*files, self._clock() | parameters],
-            on_exit=Shutdown(reason=f"The {name} has ended.") if name in _VITAL else None,
-        )
+    def nodes(self, names: Sequence[str], **parameters: Mapping[str, Any]) -> list[Node]:
+        """These nodes, the staged ones, and those that the launch arguments add.
 
-    def foreign(self, package: str, executable: str, **options: Any) -> Node:
-        """Any package's node, in our namespace and on our topics."""
-        image = self.given["image"]
-        info = self.given["camera_info"] or posixpath.join(posixpath.dirname(image), "camera_info")
-        return Node(
-            package=package,
-            executable=executable,
-            namespace=self.given["namespace"],
-            remappings=[("image", image), ("camera_info", info)],
-            output="screen",
-            **options,
-        )
-
-    def nodes(self, names: Sequence[str]) -> list[Node]:
-        """These nodes, and those that `joy`, `record`, `view` and `rviz` add."""
-        nodes = [self.node(name) for name in names]
-        if "planner" in names and self.is_on("joy"):
-            nodes.append(self.node("joy_adapter"))
-        if self.is_on("record"):
-            # Images stay on the camera's computer.
-            options: dict[str, Any] = {} if "perception" in names else {"images": False}
-            if folder := self.given["record_folder"]:
-                options["folder"] = os.fspath(Path(folder).expanduser())
-            nodes.append(self.node("recorder", **options))
-        if self.is_on("view"):
-            nodes.append(self.node("console"))
+        `parameters` are by node. They come from launch arguments, so they win over files.
+        """
+        viz = ["viz"] if "perception" in names else []
+        graph = self._graph([*names, *viz, *self._staged]).with_defaults(parameters)
+        nodes = [self._node(name, values) for name, values in graph.nodes.items()]
         if self.is_on("rviz"):
             layout = ["-d", os.fspath(share() / "config" / "surgatt.rviz")]
             clock = [{"use_sim_time": self.is_on("use_sim_time")}]
             nodes.append(self.foreign("rviz2", "rviz2", arguments=layout, parameters=clock))
         return nodes
 
-    def _clock(self) -> dict[str, Any]:
-        return {"use_sim_time": True} if self.is_on("use_sim_time") else {}
+    def foreign(self, package: str, executable: str, **options: Any) -> Node:
+        """Any package's node, in our namespace and on our topics."""
+        return Node(
+            package=package,
+            executable=executable,
+            namespace=self.given["namespace"],
+            remappings=self._remappings,
+            output="screen",
+            **options,
+        )
+
+    def _graph(self, names: Sequence[str]) -> Graph:
+        options: dict[str, Any] = {name: self.given[name] for name in _TEXTS}
+        options |= {name: self.is_on(name) for name in ("view", "record")}
+        return standard_graph(names, joy="planner" in names and self.is_on("joy"), **options)
+
+    def _node(self, name: str, parameters: Mapping[str, Any]) -> Node:
+        files = map(os.fspath, self._staged.get(name, self._files))
+        clock = {"use_sim_time": True} if self.is_on("use_sim_time") else {}
+        return self.foreign(
+            PACKAGE,
+            self.executables.get(name, f"{name}_node"),
+            name=name,
+            parameters=[*files, {**clock, **parameters}],
+            on_exit=Shutdown(reason=f"The {name} has ended.") if name in _VITAL else None,
+        )
 
 
 def describe(
-    actions: Callable[[Graph], Sequence[Action]], *optional: str, **defaults: str
+    actions: Callable[[Launcher], Sequence[Action]], *optional: str, **defaults: str
 ) -> LaunchDescription:
     """A launch file with the common arguments and the named optional ones."""
     arguments = COMMON | {name: OPTIONAL[name] for name in optional}
@@ -176,5 +164,5 @@ def describe(
         DeclareLaunchArgument(name, default_value=defaults.get(name, default), description=text)
         for name, (default, text) in arguments.items()
     ]
-    start = OpaqueFunction(function=lambda context: actions(Graph(context)))
+    start = OpaqueFunction(function=lambda context: actions(Launcher(context)))
     return LaunchDescription([*declared, start])

@@ -10,7 +10,9 @@ from surgatt_ros.data.files.resources import share
 from surgatt_ros.errors import SettingError, SurgattError
 
 DDS_PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-_DOMAINS = range(20, 100)  # Their ports lie below Linux's ephemeral ones.
+_REHEARSALS_DOMAIN = 42  # The manual's, which a user may join at any time.
+_DOMAINS = [domain for domain in range(20, 100) if domain != _REHEARSALS_DOMAIN]
+"""Their ports lie below Linux's ephemeral ones."""
 _WAYS_OUT = (
     "ROS_DISCOVERY_SERVER",
     "ROS_STATIC_PEERS",
@@ -20,6 +22,7 @@ _WAYS_OUT = (
 
 
 def local_dds_profile() -> str:
+    """The path of the Fast DDS profile for one computer."""
     return str(share() / "config" / "fastdds_local.xml")
 
 
@@ -30,10 +33,12 @@ def is_private() -> bool:
 
 
 def require_private(what: str) -> None:
+    """Raise SettingError unless `is_private`."""
     if not is_private():
         raise SettingError(
             f"{what} uses a real driver's topics, so keep it away from real arms. In each "
-            "terminal: export ROS_DOMAIN_ID=42 ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
+            f"terminal: export ROS_DOMAIN_ID={_REHEARSALS_DOMAIN} "
+            "ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"
         )
 
 
@@ -59,13 +64,13 @@ def private_domain() -> Iterator[int]:
 
 
 def _claim(claim: socket.socket, domain: int) -> bool:
-    """Hold the domain's last UDP port, unless it or a participant's port is taken."""
-    first = 7400 + 250 * domain
+    """Hold the domain's last UDP port, unless it or any participant's port is taken."""
+    first = 7400 + 250 * domain  # The ports are those of the RTPS standard.
     try:
-        for port in range(first + 10, first + 30, 2):
+        claim.bind(("127.0.0.1", first + 249))  # First, or the probes could disturb its holder.
+        for port in range(first + 10, first + 249, 2):
             with socket.socket(type=socket.SOCK_DGRAM) as probe:
                 probe.bind(("127.0.0.1", port))
-        claim.bind(("127.0.0.1", first + 249))
     except OSError:
         return False
     return True

@@ -1,4 +1,4 @@
-"""A closed loop of the real nodes, over their real topics, that steps on simulated time.
+"""A graph of the real nodes, over their real topics, that steps on a world's simulated time.
 
 They share one process, where Fast DDS delivers a message before `publish` returns. So each node
 in turn can finish its work before the next begins, and a slow computer changes no result.
@@ -7,59 +7,52 @@ in turn can finish its work before the next begins, and a slow computer changes 
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import cv2
 import rclpy
-import yaml
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
-from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage
 from tqdm import tqdm
 
 from surgatt_ros.control.loop import PERIOD_S
+from surgatt_ros.data.files.parameters import ParameterFile
 from surgatt_ros.errors import SurgattError
+from surgatt_ros.evaluation.runs.recording import OUTSIDE_TOPIC
 from surgatt_ros.nodes.common.base import BaseNode
 from surgatt_ros.nodes.common.hosting import interruptible
 from surgatt_ros.nodes.common.images import to_bytes
 from surgatt_ros.nodes.holder import HolderNode
 from surgatt_ros.nodes.intent import IntentNode
-from surgatt_ros.nodes.launch.domains import private_domain
-from surgatt_ros.nodes.launch.processes import NodeProcesses
-from surgatt_ros.nodes.launch.view import start_view
+from surgatt_ros.nodes.launch.graph import Graph
+from surgatt_ros.nodes.launch.processes import private_processes
 from surgatt_ros.nodes.perception import PerceptionNode
 from surgatt_ros.nodes.planner import PlannerNode
 from surgatt_ros.nodes.recorder import Recorder
 from surgatt_ros.nodes.virtual.simulator import SimulatorNode
-from surgatt_ros.sim.film import OUTSIDE_TOPIC
-from surgatt_ros.sim.scene.world import State
+from surgatt_ros.sim.world import Run, World
 
-_DISCOVERY_TIMEOUT_S = 60.0
-
-
-class Run(NamedTuple):
-    states: list[State]
-    """The engine's, in each cycle."""
-    depths_m: dict[int, float | None]
-    """The planner's estimate, in each cycle that brought it a frame."""
+_VISION = {"perception": PerceptionNode, "intent": IntentNode}
+_DISCOVERY_TIMEOUT_S = 60.0  # It takes under a second on an idle computer.
 
 
-class Turn:
+class _Turn:
     """Calling it runs a node until it has nothing left to do."""
 
-    def __init__(self, node: Node) -> None:
-        self.executor = SingleThreadedExecutor()
-        self.executor.add_node(node)
+    def __init__(self, node: BaseNode, stack: ExitStack) -> None:
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
+        for end in (node.destroy_node, node.close, self._executor.shutdown):
+            stack.callback(end)
 
     def __call__(self) -> None:
         was_busy = False
         while True:
             try:
-                callback, _, _ = self.executor.wait_for_ready_callbacks(timeout_sec=0)
+                callback, _, _ = self._executor.wait_for_ready_callbacks(timeout_sec=0)
             except TimeoutException:
                 # That ends one look. A timer that its /clock made due shows only in the next.
                 if not was_busy:
@@ -72,96 +65,73 @@ class Turn:
                 raise error
 
 
-def run_lockstep(parameters: Mapping[str, Mapping[str, Any]], folder: Path) -> Run:
-    """Play the scenario once into `bag/`.
-
-    `parameters` are each node's. If the console is among them, the live view is served.
-    Ctrl-C ends the run early, with a whole bag.
-    """
+def run_lockstep(graph: Graph, world: World, bag: Path) -> Run:
+    """Play the world once. Ctrl-C ends the run early, with a whole bag."""
     with ExitStack() as stack:
-        domain = stack.enter_context(private_domain())
-        stack.enter_context(_ros(parameters))
-        tqdm.write(f"Starting the nodes, on ROS_DOMAIN_ID={domain}.")
-        if "console" in parameters:
-            logs = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="surgatt")))
-            start_view(stack.enter_context(NodeProcesses(logs)), parameters["console"])
-
-        def start(make: Callable[[], BaseNode]) -> Turn:
-            stack.callback((node := make()).destroy_node)
-            stack.callback(node.close)
-            stack.callback((turn := Turn(node)).executor.shutdown)
-            return turn
-
-        control = [start(PlannerNode), start(HolderNode), start(lambda: SimulatorNode(paced=False))]
-        (planner,), _, (simulator,) = (turn.executor.get_nodes() for turn in control)
-        seeing = (
-            [] if simulator.settings.ground_truth else [start(PerceptionNode), start(IntentNode)]
-        )
+        # The live view keeps to the wall clock, so it has a process of its own.
+        view = {name: values for name, values in graph.nodes.items() if name == "console"}
+        stack.enter_context(private_processes(Graph(view)))
+        stack.enter_context(_ros(graph))
+        control = [_Turn(planner := PlannerNode(), stack), _Turn(HolderNode(), stack)]
+        control.append(_Turn(simulator := SimulatorNode(world), stack))
+        seeing = [_Turn(make(), stack) for name, make in _VISION.items() if name in graph.nodes]
         recorder = Recorder(simulator, {OUTSIDE_TOPIC: CompressedImage}, now_ns=simulator.now_ns)
-        recorder.note("simulator", simulator.settings.model_dump())
-        deadline = time.monotonic() + _DISCOVERY_TIMEOUT_S
-        while len(recorder.noted) < len(seeing + control) or not simulator.surgeon.is_heard:
-            for turn in seeing + control:
-                turn()
-            if time.monotonic() > deadline:
-                raise SurgattError("The nodes did not find each other. Try `surgatt doctor`.")
-            time.sleep(0.02)
+        recorder.note("simulator", graph.nodes["simulator"])
+        turns, surgeon = seeing + control, simulator.surgeon
+        assert surgeon
+        _discover(turns, lambda: len(recorder.noted) == len(turns) and surgeon.is_heard)
 
         stop = stack.enter_context(interruptible())
-        stack.enter_context(recorder.open(folder / "bag"))
-        simulation = simulator.simulation
-        states, depths_m = run = Run([simulation.state], {})
-        cycles = round(simulation.scene.scenario.duration_s / PERIOD_S)
-        for _ in tqdm(range(cycles), "Simulating", unit="cycle", disable=None):
+        stack.enter_context(recorder.open(bag))
+        cycles = round(world.duration_s / PERIOD_S)
+        progress = stack.enter_context(tqdm(None, "Simulating", cycles, unit="cycle", disable=None))
+        run = Run([world.state], {})
+        while not (world.is_over or recorder.problem or stop.is_set()):
             exposure = simulator.step()
-            states.append(simulation.state)
+            run.states.append(world.state)
             if exposure:
                 recorder.write_frame(exposure.image, simulator.header(exposure.time_s))
-            if (outside := simulation.outside_view()) is not None:
-                jpeg = to_bytes(cv2.imencode(".jpg", outside)[1])
-                header = simulator.header(simulation.time_s, "outside")
-                recorder.write(
-                    OUTSIDE_TOPIC, CompressedImage(header=header, format="jpeg", data=jpeg)
-                )
-            for turn in (seeing if exposure else []) + control:
+            if (outside := world.outside_view()) is not None:
+                view_message = CompressedImage(header=simulator.header(world.time_s, "outside"))
+                view_message.format = "jpeg"
+                view_message.data = to_bytes(cv2.imencode(".jpg", outside)[1])
+                recorder.write(OUTSIDE_TOPIC, view_message)
+            for turn in turns if exposure else control:
                 turn()
             if exposure:
-                depths_m[len(states) - 1] = planner.depth_m
-            if recorder.problem or stop.is_set():
-                break
+                run.depths_m[world.cycles] = planner.depth_m
+            progress.update()
     if recorder.problem:
         raise SurgattError(recorder.problem)
     return run
 
 
+def _discover(turns: list[_Turn], is_done: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _DISCOVERY_TIMEOUT_S
+    while not is_done():
+        for turn in turns:
+            turn()
+        if time.monotonic() > deadline:
+            raise SurgattError("The nodes did not find each other. Try `surgatt doctor`.")
+        time.sleep(0.02)
+
+
 @contextmanager
-def _ros(parameters: Mapping[str, Mapping[str, Any]]) -> Iterator[None]:
+def _ros(graph: Graph) -> Iterator[None]:
     """Call inside `private_domain`, which puts the environment back."""
     os.environ.update(
         RMW_IMPLEMENTATION="rmw_fastrtps_cpp", RMW_FASTRTPS_PUBLICATION_MODE="SYNCHRONOUS"
     )
-    document = {
-        name: {"ros__parameters": {**values, "use_sim_time": True}}
-        for name, values in parameters.items()
-    }
+    file = ParameterFile()
+    for name, values in graph.nodes.items():
+        file.set(name, values | {"use_sim_time": True})
     with tempfile.TemporaryDirectory(prefix="surgatt") as folder:
-        path = Path(folder, "parameters.yaml")
-        path.write_text(yaml.dump(document, Dumper=_NoAliases, allow_unicode=True), "utf-8")
+        file.write(path := Path(folder, "parameters.yaml"))
         # The nodes warn by the wall clock, which means nothing here. The bag has their diagnostics.
-        options = [
-            "--params-file",
-            str(path),
-            "--log-level",
-            "error",
-            "--disable-external-lib-logs",
-        ]
-        rclpy.init(args=["--ros-args", *options], signal_handler_options=SignalHandlerOptions.NO)
+        quiet = ["--log-level", "error", "--disable-external-lib-logs"]
+        arguments = ["--ros-args", "--params-file", str(path), *quiet]
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield
     finally:
         rclpy.shutdown()
-
-
-class _NoAliases(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True

@@ -1,7 +1,6 @@
 """Plays frames through the live graph, with a virtual arm and pedal, and records a bag."""
 
 import shutil
-import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -14,16 +13,14 @@ from sensor_msgs.msg import TimeReference
 from std_msgs.msg import Float64MultiArray
 from tqdm import tqdm
 
-from surgatt_ros.control.open_loop import LOOSE_TIMEOUT_S, open_loop_parameters
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.sources import Source
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.nodes.common.base import take
+from surgatt_ros.nodes.common.base import EVERY, take
 from surgatt_ros.nodes.common.hosting import interruptible, spinning
-from surgatt_ros.nodes.launch.domains import private_domain
-from surgatt_ros.nodes.launch.processes import NodeProcesses
-from surgatt_ros.nodes.launch.view import start_view
-from surgatt_ros.nodes.recorder import EVERY, Recorder
+from surgatt_ros.nodes.launch.processes import private_processes
+from surgatt_ros.nodes.launch.setups import replay_graph
+from surgatt_ros.nodes.recorder import Recorder
 from surgatt_ros.nodes.virtual.player import PlayerNode, PlayerSettings
 
 _UNUSED = (topics.JOG, topics.CAMERA_INFO, topics.SHADOW_COMMAND)
@@ -31,6 +28,8 @@ _RECORDING_PERIOD_S = 0.5  # Between frames that are far apart. Otherwise it is 
 
 
 class ReplayNode(PlayerNode):
+    """A player that also records, between two frames."""
+
     def __init__(self, settings: PlayerSettings) -> None:
         super().__init__(settings)
         written = {topics.FRAME: TimeReference, topics.VIRTUAL_SETPOINTS: Float64MultiArray}
@@ -55,21 +54,9 @@ class ReplayNode(PlayerNode):
             self.recorder.write(topic, data, time_ns)
 
     def is_connected(self) -> bool:
+        """Whether every node is up."""
         publishing = all(s.get_publisher_count() for s in self.recorder.subscriptions.values())
         return publishing and "perception" in self.watchers()
-
-
-def arm_parameters(
-    robot: str, rate: float = 1.0, tuning: Mapping[str, Any] | None = None, loose: bool = False
-) -> dict[str, dict[str, Any]]:
-    """Those of the planner, the holder and the virtual arm."""
-    loose_s = min(LOOSE_TIMEOUT_S * max(rate, 1.0), 5.0) if loose or rate > 1 else 0.0
-    planner, holder = open_loop_parameters(robot, tuning or {}, loose_s).values()
-    return {
-        "planner": planner,
-        "holder": holder | {"output_topic": topics.VIRTUAL_SETPOINTS},
-        "virtual_arm": {"robot": robot, "rate_hz": holder.get("rate_hz", 100.0)},
-    }
 
 
 def _keep_logs(logs: Path, place: Path) -> None:
@@ -92,18 +79,12 @@ def replay(
 
     Returns the keys of `summary.json` that the bag does not hold.
     """
-    arm = arm_parameters(robot, settings.rate, parameters.get("planner"), settings.loose_timeouts)
-    nodes = {name: values for name, values in parameters.items() if name != "console"} | arm
+    graph = replay_graph(robot, parameters, settings.rate, settings.loose_timeouts)
+    clock = {"use_sim_time": settings.rate != 1}
+    graph = graph.with_defaults({name: clock for name in graph.nodes if name != "console"})
     with ExitStack() as stack:
         stop = stack.enter_context(interruptible())
-        domain = stack.enter_context(private_domain())
-        logs = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="surgatt")))
-        processes = stack.enter_context(NodeProcesses(logs))
-        tqdm.write(f"Starting the nodes, on ROS_DOMAIN_ID={domain}.")
-        if "console" in parameters:
-            start_view(processes, parameters["console"])
-        for name, values in nodes.items():
-            processes.start(name, {**values, "use_sim_time": settings.rate != 1})
+        processes = stack.enter_context(private_processes(graph))
         node = stack.enter_context(spinning(lambda: ReplayNode(settings)))
 
         def is_ready() -> bool:
@@ -114,7 +95,7 @@ def replay(
         if stop.is_set():
             raise KeyboardInterrupt
 
-        stack.callback(_keep_logs, logs, folder / "logs")
+        stack.callback(_keep_logs, processes.folder, folder / "logs")
         node.record()  # Into nothing: it is from before the start.
         recorder = stack.enter_context(node.recorder.open(bag or folder / "bag"))
         stack.callback(node.record)
@@ -139,8 +120,8 @@ def replay(
             "loop": "open",
             **({"laps": lap} if settings.loop else {}),
             "interrupted": stop.is_set() and not settings.loop,  # Ctrl-C is how a loop ends.
-            "rate_hz": arm["virtual_arm"]["rate_hz"],
-            "timeouts": "loose" if "joints_timeout_s" in arm["holder"] else "default",
+            "rate_hz": graph.nodes["virtual_arm"]["rate_hz"],
+            "timeouts": "loose" if "joints_timeout_s" in graph.nodes["holder"] else "default",
             "cpu_percent": {
                 name: round((s - used_s[name]) * per_cent, 1)
                 for name, s in processes.cpu_s().items()

@@ -2,65 +2,56 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from surgatt_ros.data.files.parameters import ParameterFile, read_parameters
-from surgatt_ros.data.files.resources import share
+from surgatt_ros.data.files.parameters import ParameterFile, Parameters
+from surgatt_ros.data.files.resources import find_config
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.nodes.launch import replay
-from surgatt_ros.nodes.virtual.scene_node import SceneSettings
-from surgatt_ros.sim import simulation
-from surgatt_ros.sim.engines import gazebo_engine
+from surgatt_ros.nodes.launch.graph import CONTROL, Graph
+from surgatt_ros.nodes.launch.setups import loosened, replay_graph, scope_of, simulation_graph
+from surgatt_ros.sim.engines.gazebo_engine import write_world
+from surgatt_ros.sim.simulation import SceneSettings
 
-Parameters = Mapping[str, Mapping[str, Any]]
 _ALWAYS_THE_USERS = ("mode", "use_sim_time")
 
 
-def _read(given: Namespace, node: str) -> dict[str, Any]:
-    return read_parameters(given.params, node, given.namespace)
-
-
-def _for_replay(given: Namespace) -> Parameters:
-    player = _read(given, "player")
+def _for_replay(given: Namespace, files: Parameters) -> Graph:
+    bits = files.get("perception").get("significant_bits", 16)  # It gets 8-bit frames.
+    player = {"significant_bits": bits} | files.get("player")
+    tuning = {"planner": files.get("planner"), "player": player}
     rate, loose = player.get("rate", 1.0), player.get("loose_timeouts", False)
-    arm = replay.arm_parameters(given.robot, rate, _read(given, "planner"), loose)
-    bits = _read(given, "perception").get("significant_bits", 16)  # It gets 8-bit frames.
-    return {**arm, "player": {"significant_bits": bits} | player}
+    return replay_graph(given.robot, tuning, rate, loose)
 
 
-def _for_simulation(given: Namespace) -> Parameters:
-    own = _read(given, "simulator")
+def _for_simulation(given: Namespace, files: Parameters) -> Graph:
+    tuning, own = {name: files.get(name) for name in CONTROL}, files.get("simulator")
     asked = {"robot": given.robot, "scenario": given.scenario, "seed": given.seed}
-    settings = SceneSettings.parse({**asked, "texture": own.get("texture", "")}, "Argument")
-    scene, tuning = settings.scene(), {"planner": _read(given, "planner")}
+    shared = {name: own[name] for name in ("texture", "scope_angle_deg") if name in own}
+    settings = SceneSettings.parse(scope_of(tuning) | shared | asked, "Argument")
+    scene, simulator = settings.scene(), own | settings.model_dump(exclude={"pedal"})
+    if given.job == "simulator":
+        return loosened(simulation_graph(simulator, tuning))
+    write_world(scene, given.folder)
     # Through ros_gz the setpoints go straight to servos that all lag alike.
-    arm: Any = "ideal" if given.job == "ros_gz" else own.get("arm", "realistic")
-    tuned = simulation.loop_parameters(
-        given.robot, scene, tuning, given.params, given.namespace, arm
-    )
-    loose = simulation.arm_parameters(given.robot, scene, live=True, arm=arm)
-    parameters = {node: values | tuned[node] for node, values in loose.items()}
-    if given.job == "ros_gz":
-        gazebo_engine.write_world(scene, given.folder)
-        preset = share() / "config" / "holders" / "gazebo.yaml"
-        parameters["holder"] |= read_parameters([preset], "holder")
-    return {**parameters, "simulator": own | settings.model_dump(exclude={"pedal"})}
+    graph = loosened(simulation_graph(simulator | {"arm": "ideal"}, tuning))
+    holder = Parameters([find_config("holder", "gazebo")]).get("holder")
+    return Graph(graph.nodes | {"simulator": simulator}).with_defaults({"holder": holder})
 
 
 _JOBS = {"replay": _for_replay, "simulator": _for_simulation, "ros_gz": _for_simulation}
 
 
 def stage(given: Namespace) -> None:
-    """Some nodes get a file to read instead of the user's, which may be wired to a real arm."""
-    for node, values in _JOBS[given.job](given).items():
-        own, file = _read(given, node), ParameterFile()
-        file.set(node, {**values, **{name: own[name] for name in _ALWAYS_THE_USERS if name in own}})
+    """Each node of the graph gets a file in place of the user's, which may wire a real arm."""
+    files = Parameters(given.params, given.namespace)
+    for node, values in _JOBS[given.job](given, files).nodes.items():
+        own, file = files.get(node), ParameterFile()
+        file.set(node, values | {name: own[name] for name in _ALWAYS_THE_USERS if name in own})
         file.write(given.folder / "parameters" / f"{node}.yaml")
 
 
 def main() -> None:
+    """The executable `surgatt_staging`."""
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=_JOBS)
     parser.add_argument("folder", type=Path)

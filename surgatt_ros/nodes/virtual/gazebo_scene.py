@@ -5,21 +5,24 @@ from std_msgs.msg import Float64, Header
 
 from surgatt_ros.control.loop import VirtualPedal
 from surgatt_ros.data.frames.encodings import decode_image, seconds
-from surgatt_ros.nodes.common.base import NEWEST, RELIABLE, run
-from surgatt_ros.nodes.virtual.scene_node import SceneNode, SceneSettings
+from surgatt_ros.nodes.common.base import NEWEST, RELIABLE, BaseNode, run
+from surgatt_ros.nodes.virtual.camera import ScopeCamera
 from surgatt_ros.nodes.virtual.surgeon import Surgeon
 from surgatt_ros.sim.engines.gazebo_engine import RAW_IMAGE_TOPIC, TOOL_TOPIC
+from surgatt_ros.sim.simulation import SceneSettings
 
-_TOOL_PERIOD_S = 0.02
+_TOOL_PERIOD_S = 0.02  # Twice a frame.
 
 
-class GazeboSceneNode(SceneNode):
+class GazeboSceneNode(BaseNode):
+    """Gazebo itself is the arm and the clock."""
+
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("simulator")
         settings = self.read_settings(SceneSettings)
-        self._scene = settings.scene()
+        self._scene, self._camera = settings.scene(), ScopeCamera(self)
         if settings.pedal:
-            self._surgeon = Surgeon(self, self._scene.scenario, lambda: self.now().stamp_s)
+            self._surgeon = Surgeon(self, lambda: self.now().stamp_s, self._scene.scenario)
             self.every(VirtualPedal.PERIOD_S, self._play_surgeon)
         self._start_s: float | None = None
         self._tools = [
@@ -49,10 +52,11 @@ class GazeboSceneNode(SceneNode):
         self._start_s = stamp_s if self._start_s is None else self._start_s
         if self._scene.scenario.is_camera_on(played_s := self._played_s(stamp_s)):
             message.header.frame_id = "camera"
-            self.show(self._scene.develop(decode_image(message), played_s), message.header)
+            self._camera.show(self._scene.develop(decode_image(message), played_s), message.header)
 
 
 def main() -> None:
+    """Run the node."""
     run(GazeboSceneNode)
 
 

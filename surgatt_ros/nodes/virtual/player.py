@@ -24,16 +24,18 @@ from surgatt_ros.msg import FovTarget
 from surgatt_ros.nodes.common.base import NEWEST, RELIABLE, BaseNode, choose_dds_profile
 from surgatt_ros.nodes.common.hosting import interruptible, spinning
 from surgatt_ros.nodes.common.images import keep_freed_memory, to_image_message
-from surgatt_ros.nodes.common.parameter_watch import MaskWatch
+from surgatt_ros.nodes.common.parameters import MaskWatch
 from surgatt_ros.nodes.launch.domains import is_private
-from surgatt_ros.nodes.virtual.virtual_pedal import PedalLink
+from surgatt_ros.nodes.virtual.surgeon import Surgeon
 
-_START_TIMEOUT_S = 300.0
-_MAX_LATE_NS = 250_000_000
-_ANSWER_SHARE, _CONTROL_S = 0.5, 0.002
+_START_TIMEOUT_S = 300.0  # A first start converts the models, on however slow a computer.
+_MAX_LATE_NS = 250_000_000  # Half of the default max_stamp_error_s.
+_CONTROL_S = 0.002  # For the planner and the holder to answer a target.
 
 
 class PlayerSettings(Playback):
+    """The player's parameters."""
+
     input: str
     """A video, a folder of numbered frames, or a bag. Only images are taken from a bag."""
     topic: str = ""
@@ -49,6 +51,8 @@ class PlayerSettings(Playback):
 
 
 class PlayerNode(BaseNode):
+    """Spin it on a thread of its own, and `play` on another."""
+
     def __init__(self, settings: PlayerSettings | None = None) -> None:
         super().__init__("player")
         self.settings = settings = settings or self.read_settings(PlayerSettings)
@@ -70,9 +74,9 @@ class PlayerNode(BaseNode):
         self.create_timer(tick_s, self._tick, clock=self._steady_clock)
         if settings.pedal:
             timeout_s = LOOSE_TIMEOUT_S * max(settings.rate, 1)
-            pedal = PedalLink(self, lambda: self.now_ns() / 1e9, timeout_s, self._may_press)
+            self._surgeon = Surgeon(self, lambda: self.now_ns() / 1e9, timeout_s=timeout_s)
             period_s = VirtualPedal.PERIOD_S / max(settings.rate, 1)
-            self.create_timer(period_s, pedal.work, clock=self._steady_clock)
+            self.create_timer(period_s, self._work_pedal, clock=self._steady_clock)
 
     def now_ns(self) -> int:
         """What `/clock` says. At rate 1 it is the wall clock, so that no node needs to listen."""
@@ -92,6 +96,7 @@ class PlayerNode(BaseNode):
         return {subscription.node_name for subscription in found}
 
     def wait_until(self, is_ready: Callable[[], bool], stop: threading.Event) -> None:
+        """Also until the masks are known. Raises SurgattError if that takes minutes."""
         deadline = time.monotonic() + _START_TIMEOUT_S
         while not (is_ready() and self._watch.is_settled) and not stop.wait(0.1):
             if time.monotonic() > deadline:
@@ -120,7 +125,7 @@ class PlayerNode(BaseNode):
             self._answered.clear()
             self._images.publish(message)
             # Decoding the next frame, and recording this one, would take a core from perception.
-            if self._answered.wait(_ANSWER_SHARE / source.fps / self.settings.rate):
+            if self._answered.wait(0.5 / source.fps / self.settings.rate):
                 time.sleep(_CONTROL_S)
             yield lap, frame, header
         self._has_ended = True  # Or the camera's silence would count as a fault.
@@ -130,12 +135,13 @@ class PlayerNode(BaseNode):
         if self._ticks.get_subscription_count():
             self._ticks.publish(Clock(clock=Time(nanoseconds=self.now_ns()).to_msg()))
 
-    def _may_press(self) -> bool:
-        arm = ("virtual_arm", self.get_namespace())
-        return not self._has_ended and arm in self.get_node_names_and_namespaces()
+    def _work_pedal(self) -> None:
+        has_arm = ("virtual_arm", self.get_namespace()) in self.get_node_names_and_namespaces()
+        self._surgeon.work_pedal(has_arm and not self._has_ended)
 
 
 def main() -> None:
+    """Play the input once, or in a loop until Ctrl-C."""
     try:
         if not is_private():
             raise SurgattError(

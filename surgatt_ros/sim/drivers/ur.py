@@ -1,7 +1,7 @@
 """An e-Series arm of Universal Robots under ur_robot_driver."""
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.sim.drivers.base import GUIDED, INACTIVE, Driver, Report
+from surgatt_ros.sim.driver import GUIDED, INACTIVE, Driver, Report
 
 _SAFETY_MODES = {"protective_stop": 3, "safeguard_stop": 5, "emergency_stop": 7}
 _PAUSES = ("protective_stop", "safeguard_stop")
@@ -32,7 +32,7 @@ class UniversalRobot(Driver):
 
     def advance(self, elapsed_s: float) -> None:
         if self.state == _SLOW and self.command is not None:
-            self._arm.setpoint, elapsed_s = self.command, elapsed_s / 2
+            self.arm.setpoint, elapsed_s = self.command, elapsed_s / 2
         super().advance(elapsed_s)
 
     def reports(self) -> dict[str, Report]:

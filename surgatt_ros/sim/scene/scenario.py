@@ -12,15 +12,19 @@ from surgatt_ros.data.files.resources import find_config
 from surgatt_ros.data.files.text import read_yaml
 from surgatt_ros.settings import Settings, Vector3
 
-_HANDOVER_S = 0.3
+_HANDOVER_S = 0.3  # For one instrument's stroke to fade as the other's swells.
 
 
 class Moment(Settings):
+    """Something that happens in a scenario."""
+
     time_s: float = Field(ge=0)
     """From the start of the run."""
 
 
 class Waypoint(Moment):
+    """Where an instrument is at that time."""
+
     right_mm: float = Field(0.0, ge=-130, le=130)
     """Along the tissue, from the middle of the first view, which is 84 by 47 mm."""
     down_mm: float = Field(0.0, ge=-90, le=90)
@@ -30,14 +34,20 @@ class Waypoint(Moment):
 
 
 class Smoke(Moment):
+    """How much of the field is hidden at that time."""
+
     density: float = Field(ge=0, le=1)
 
 
 class Turn(Moment):
+    """Who works from that time on."""
+
     working: Literal["hook", "grasper", "right_grasper"]
 
 
 class Withdrawal(Moment):
+    """The right instrument leaves along its shaft."""
+
     speeds_mm_s: list[Annotated[float, Field(gt=0, le=300)]] = Field(min_length=1)
     """Seeds take these in turn."""
 
@@ -47,6 +57,8 @@ class Withdrawal(Moment):
 
 
 class Jog(Moment):
+    """The surgeon pushes the stick."""
+
     duration_s: float = Field(gt=0)
     """For how long the stick is held."""
     right_rad_s: float = Field(0.0, ge=-1, le=1)
@@ -60,14 +72,24 @@ class Jog(Moment):
 
     @property
     def end_s(self) -> float:
+        """When the stick is let go."""
         return self.time_s + self.duration_s
+
+    @property
+    def rates(self) -> tuple[float, float, float, float]:
+        """The rad/s about the optical frame's x, y and z, then the m/s of insertion."""
+        return -self.down_rad_s, self.right_rad_s, self.roll_rad_s, self.advance_mm_s / 1000
 
 
 class Command(Moment):
+    """The surgeon gives an order."""
+
     order: Order
 
 
 class Relief(Settings):
+    """How far the tissue is from the scope, at one place."""
+
     right_mm: float = Field(ge=-160, le=160)
     distance_mm: float = Field(ge=25, le=200)
 
@@ -89,6 +111,8 @@ _Small = Annotated[float, Field(ge=-0.03, le=0.03)]
 
 
 class Scenario(Settings):
+    """A scenario's file."""
+
     format_version: int
     """1."""
     duration_s: float = Field(ge=1, le=3600)
@@ -181,16 +205,20 @@ class Scenario(Settings):
         return time_s % self.duration_s if time_s > self.duration_s + 1e-6 else max(time_s, 0.0)
 
     def smoke_at(self, time_s: float) -> float:
+        """The smoke's density, from 0 to 1."""
         times, densities = [s.time_s for s in self.smoke], [s.density for s in self.smoke]
         return float(np.interp(time_s, times, densities)) if times else 0.0
 
     def is_camera_on(self, time_s: float) -> bool:
+        """False in a dropout."""
         return not any(start <= time_s < end for start, end in self.camera_off_s)
 
     def is_pedal_down(self, time_s: float) -> bool:
+        """False while the surgeon has released the pedal."""
         return not any(start <= time_s < end for start, end in self.pedal_up_s)
 
     def jog_at(self, time_s: float) -> Jog | None:
+        """The push of the stick at that time, if there is one."""
         return next((jog for jog in self.jogs if jog.time_s <= time_s < jog.end_s), None)
 
     def orders_between(self, after_s: float, until_s: float) -> list[Order]:
@@ -198,3 +226,7 @@ class Scenario(Settings):
         if until_s < after_s:
             return self.orders_between(after_s, self.duration_s) + self.orders_between(-1, until_s)
         return [one.order for one in self.commands if after_s < one.time_s <= until_s]
+
+
+UNEVENTFUL = Scenario(format_version=1, duration_s=3600, hook=[Waypoint(time_s=0)])
+"""For a recording: the camera stays on, and the surgeon only holds the pedal down."""

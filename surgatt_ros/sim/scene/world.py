@@ -11,7 +11,7 @@ import numpy as np
 import pinocchio as pin
 
 from surgatt_ros.control.robot import Array, Robot
-from surgatt_ros.control.virtual_arm import FIELD_OF_VIEW_DEG, trocar_for
+from surgatt_ros.control.virtual_arm import FIELD_OF_VIEW_DEG, REFERENCE_INSERTION_M, trocar_for
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import SettingError
@@ -20,15 +20,15 @@ from surgatt_ros.sim.scene.arm import dressed
 from surgatt_ros.sim.scene.meshes import Part, tube, unit
 from surgatt_ros.sim.scene.motion import Motion
 from surgatt_ros.sim.scene.scenario import Scenario
-from surgatt_ros.sim.scene.tissue import Tissue
+from surgatt_ros.sim.scene.tissue import RADIUS_MM, Tissue
 from surgatt_ros.sim.scene.trainer import Trainer
 
-STEP_S = 0.005
-FRAME_S = 0.04
-OUTSIDE_FRAME_S = 0.12
-OUTSIDE_SIZE = (400, 360)
-JOINT_LAG_S = 0.03
-DAMPING = 5000.0
+STEP_S = 0.005  # Of an engine: two for each control cycle.
+FRAME_S = 0.04  # Of the scope: 25 frames/s, as in the training videos.
+OUTSIDE_FRAME_S = 0.12  # Every third frame, to spare rendering.
+OUTSIDE_SIZE = (400, 360)  # In pixels, as high as the scope's picture.
+JOINT_LAG_S = 0.03  # Of an ideal arm.
+DAMPING = 5000.0  # In N m s/rad: enough to make the links' inertia negligible.
 STIFFNESS = DAMPING * (1 - math.exp(-STEP_S / JOINT_LAG_S)) / STEP_S
 """With the damping, this makes each joint a stiff position servo that lags by JOINT_LAG_S."""
 _ABOVE_TISSUE_MM = 5.0
@@ -47,16 +47,21 @@ class State:
 
 
 class Engine(Protocol):
+    """A simulator that moves and renders a scene."""
+
     def advance(self, setpoints: Array, steps: int) -> State:
         """`setpoints` are in the order of the scene's `joint_names`."""
 
     def render(self, camera: str) -> Pixels:
         """The picture of `scope` or `outside`, at a multiple of that camera's period."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Free what it holds."""
 
 
 class Scene:
+    """One seed's patient, instruments and optics, about an arm that starts near its home."""
+
     def __init__(
         self,
         robot: Robot,
@@ -64,6 +69,7 @@ class Scene:
         seed: int,
         frame: Pixels | None = None,
         varied: bool = False,
+        scope_angle_deg: float = 0.0,
     ) -> None:
         """With `varied`, and in any trainer, the seed also chooses the instruments' make."""
         self.robot, self.scenario, self.seed = robot, scenario, seed
@@ -73,8 +79,15 @@ class Scene:
             raise SettingError("This robot's mechanism fixes the trocar: remove trocar_offset_m.")
         self.start = _shifted(robot, offset)
         self.trocar = trocar_for(robot, self.start)
-        self.body = pin.SE3(robot.tip(self.start).rotation, self.trocar)
-        turn = pin.rpy.rpyToMatrix(*scenario.camera_offset_rpy_rad)
+        angle = math.radians(scope_angle_deg)
+        # By the law of sines, an angled view meets the wall this far round from the shaft.
+        aside = angle - math.asin(math.sin(angle) * 1000 * REFERENCE_INSERTION_M / RADIUS_MM)
+        self._to_site = pin.rpy.rpyToMatrix(-aside, 0, 0)
+        self.body = pin.SE3(robot.tip(self.start).rotation @ self._to_site, self.trocar)
+        """At the trocar. Its z points to the middle of the first view."""
+        turn = pin.rpy.rpyToMatrix(-angle, 0, 0) @ pin.rpy.rpyToMatrix(
+            *scenario.camera_offset_rpy_rad
+        )
         self.mount = pin.SE3(turn, np.array(scenario.camera_offset_m, float))
         """The camera in the tip's frame."""
         dry = scenario.setting == "trainer"
@@ -100,6 +113,7 @@ class Scene:
         """The engines' names for the joints that move, mimic joints among them."""
 
     def tool_setpoints(self, time_s: float) -> Array:
+        """The instruments' joints, in the order of `tool_joints`."""
         setpoints = []
         for index, (tool, motion) in enumerate(zip(self.instruments, self.motions, strict=True)):
             right, down, withdrawn = motion.at(time_s, self.scenario.stroke_at(index, time_s))
@@ -110,9 +124,11 @@ class Scene:
         return np.array(setpoints)
 
     def develop(self, render: Pixels, time_s: float) -> Pixels:
+        """The scope's picture of a render, with the smoke of that time."""
         return self.optics.develop(render, self.scenario.smoke_at(time_s), time_s)
 
     def first_setpoints(self) -> Array:
+        """Those of time zero, in the order of `joint_names`."""
         return np.append(self.start, self.tool_setpoints(0.0))
 
     def to_servos(self, setpoints: Array) -> Array:
@@ -129,6 +145,7 @@ class Scene:
         return root
 
     def write_meshes(self, folder: Path) -> None:
+        """Write the files that the templates refer to."""
         for part in [*self._props(), *(part for tool in self.instruments for part in tool.parts)]:
             part.write(folder)
 
@@ -163,7 +180,10 @@ class Scene:
     def _props(self) -> list[Part]:
         """What stands still, in the body's frame."""
         sleeve = [(0, -26, 15), (0, -14, 15), (0, -9, 9), (0, 10, 8)]
-        return [*self.site.parts, Part("trocar", tube(sleeve), (0.1, 0.55, 0.75, 1))]
+        return [
+            *self.site.parts,
+            Part("trocar", tube(sleeve) @ self._to_site, (0.1, 0.55, 0.75, 1)),
+        ]
 
     def _outside_view(self) -> pin.SE3:
         """An optical frame that sees the arm from its side, and into the cavity."""

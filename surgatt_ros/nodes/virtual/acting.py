@@ -11,7 +11,7 @@ from surgatt_ros.nodes.common.base import choose_dds_profile
 from surgatt_ros.nodes.common.hosting import spinning
 
 _PREFIX = "/emulator/"
-_PATIENCE_S = 15.0
+_PATIENCE_S = 15.0  # For discovery, on a busy computer.
 
 
 def act(name: str) -> str:

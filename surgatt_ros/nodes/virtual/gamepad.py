@@ -10,18 +10,21 @@ from surgatt_ros.data import topics
 from surgatt_ros.nodes.common.base import RELIABLE
 from surgatt_ros.nodes.common.conversions import to_header
 
-PERIOD_S = 0.05
+PERIOD_S = 0.05  # The default autorepeat_rate of joy_node.
 ACTS = {
     "press": "let go of the gamepad's button 0, which is the pedal, and then hold it down",
     "release": "let go of that button",
     "left": "push the left stick to the left for a second",
     "right": "push it to the right for a second",
 }
-_UP_S, _PUSH_S = 0.5, 1.0
+_UP_S = 0.5  # Long enough for every node to hear that the pedal is up.
+_PUSH_S = 1.0  # As ACTS says.
 _PANS = {"left": 0.7, "right": -0.7}
 
 
 class Gamepad:
+    """Call `publish` every `PERIOD_S`."""
+
     def __init__(self, node: Node) -> None:
         self._joys = node.create_publisher(Joy, topics.JOY, RELIABLE)
         self._down_s = self._pushed_s = math.inf
@@ -36,6 +39,7 @@ class Gamepad:
             self._down_s, self._pushed_s = now_s + _UP_S if name == "press" else math.inf, math.inf
 
     def publish(self) -> None:
+        """Report the button and the stick."""
         now_s = time.monotonic()
         pan = self._pan if 0 <= now_s - self._pushed_s < _PUSH_S else 0.0
         axes, buttons = [pan, *[0.0] * 5], [int(now_s >= self._down_s)]

@@ -1,13 +1,14 @@
 """The dVRK's ECM, through CRTK."""
 
+from typing import Any
+
 import numpy as np
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.sim.drivers.base import GUIDED, Driver, Report
+from surgatt_ros.sim.driver import GUIDED, Driver, Report
 
 _STATES = {"disable": "DISABLED", "pause": "PAUSED", "fault": "FAULT"}
-_TRACKING_TOLERANCE = (0.6, 0.6, 0.03, 0.25)
-_SAG = np.array([0.0, -0.002, 0.0003, 0.0])  # A guess: its PID leaves a standing error.
+_TRACKING_TOLERANCE = (0.6, 0.6, 0.03, 0.25)  # Of its PID, in rad and m.
 
 
 class Ecm(Driver):
@@ -18,8 +19,9 @@ class Ecm(Driver):
     setpoints_topic = "/ECM/setpoint_js"
     rate_hz = 100.0
     command_topic = "/ECM/servo_jp"
-    command_kind = "servo_jp"
+    command_type = "sensor_msgs/msg/JointState"
     lag_s = 0.02
+    sag = np.array([0.0, -0.002, 0.0003, 0.0])  # A guess at what its PID leaves.
     stops = {
         GUIDED: "hold the clutch button",
         "disable": "turn the power off",
@@ -29,16 +31,15 @@ class Ecm(Driver):
     _is_overridden = False
 
     @property
-    def setpoint(self) -> Array:
-        return self._arm.setpoint - _SAG
-
-    @property
     def is_free(self) -> bool:
         return self.state == GUIDED and not self._is_overridden
 
     def enter(self, state: str) -> None:
         super().enter(state)
         self._is_overridden = False
+
+    def on_command(self, message: Any) -> None:
+        self.on_positions(np.array(message.position))
 
     def on_positions(self, positions: Array) -> None:
         self._is_overridden = self.state == GUIDED
@@ -56,4 +57,4 @@ class Ecm(Driver):
         return "fault" if (np.abs(command - self.joints) > _TRACKING_TOLERANCE).any() else ""
 
     def _smoothed(self, command: Array, elapsed_s: float) -> Array:
-        return np.clip(command, self.robot.lower, self.robot.upper) + _SAG
+        return np.clip(command, self.robot.lower, self.robot.upper)

@@ -1,22 +1,22 @@
 """A Franka FR3 under franka_ros2, with a JointTrajectoryController on its efforts."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.sim.drivers.base import GUIDED, INACTIVE, Driver, Report
+from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.sim.driver import GUIDED, INACTIVE, LAST_WORDS_S, Driver, Report
 
 _MODES = {"guiding_mode": 3, "reflex": 4, "user_stop": 5, INACTIVE: 1}
-_MOVE = 2
-_LAST_WORDS_S = 0.1  # A guess at how long the broadcasters outlast an error of the hardware.
-# Guesses: the controller has no integral term, and a step in its goal is a step in torque.
-_SAG = np.array([0.0, 0.0012, 0.0, -0.001, 0.0, -0.001, 0.0])
-_REFLEX_RAD = 0.08
+_MOVE = 2  # With those, the modes of franka_msgs/FrankaRobotState.
+_REFLEX_RAD = 0.08  # A guess: a step in the controller's goal is a step in torque.
 
 
 class Point(NamedTuple):
+    """Of a trajectory, timed from its start."""
+
     time_s: float
     positions: Array
     velocities: Array
@@ -29,8 +29,9 @@ class Franka(Driver):
     joints_topic = "/franka/joint_states"
     rate_hz = 1000.0
     command_topic = "/fr3_arm_controller/joint_trajectory"
-    command_kind = "trajectory"
+    command_type = "trajectory_msgs/msg/JointTrajectory"
     lag_s = 0.02
+    sag = np.array([0.0, 0.0012, 0.0, -0.001, 0.0, -0.001, 0.0])  # A guess: it has no integrator.
     stops = {
         GUIDED: "switch to gravity compensation",
         INACTIVE: "deactivate the controller",
@@ -41,16 +42,16 @@ class Franka(Driver):
     _points: Sequence[Point] = ()
     _played_s = 0.0
 
-    @property
-    def setpoint(self) -> Array:
-        return self._arm.setpoint - _SAG
-
-    def measured(self) -> Array | None:
-        return None if self._is_gone else super().measured()
-
     def enter(self, state: str) -> None:
         super().enter(state)
         self._points = ()
+
+    def on_command(self, message: Any) -> None:
+        points = [
+            Point(seconds(p.time_from_start), np.array(p.positions), np.array(p.velocities))
+            for p in message.points
+        ]
+        self.on_trajectory(list(message.joint_names), points)
 
     def on_trajectory(self, names: list[str], points: Sequence[Point]) -> None:
         """The controller drops one that is malformed, or that does not end at rest."""
@@ -74,7 +75,7 @@ class Franka(Driver):
         super().advance(elapsed_s)
 
     def reports(self) -> dict[str, Report]:
-        mode = None if self._is_gone else {"robot_mode": _MODES.get(self.state, _MOVE)}
+        mode = None if self.is_gone else {"robot_mode": _MODES.get(self.state, _MOVE)}
         kind = "franka_msgs/msg/FrankaRobotState"
         goal = {"positions": self.setpoint.tolist()}
         state = {"joint_names": self.robot.joint_names, "reference": goal}
@@ -91,8 +92,8 @@ class Franka(Driver):
         }
 
     @property
-    def _is_gone(self) -> bool:
-        return self.state in ("reflex", "user_stop") and self.state_s > _LAST_WORDS_S
+    def is_gone(self) -> bool:
+        return self.state in ("reflex", "user_stop") and self.state_s > LAST_WORDS_S
 
     def _sample(self, time_s: float) -> Array:
         """A cubic between each two points."""
@@ -108,6 +109,3 @@ class Franka(Driver):
     def _tripped(self, command: Array) -> str:
         is_step = np.abs(command - self.joints).max() > _REFLEX_RAD
         return "reflex" if is_step or self._is_beyond_limits(command, self.lag_s) else ""
-
-    def _smoothed(self, command: Array, elapsed_s: float) -> Array:
-        return command + _SAG

@@ -1,36 +1,26 @@
-"""An emulated arm in a scene, with a person who stops it, guides it and clears its stops."""
+"""A maker's arm in a scene, with a person who stops it, guides it and clears its stops."""
 
 import numpy as np
 
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.errors import SettingError
 from surgatt_ros.sim.calibration_rig import CalibrationRig, CalibrationRigSettings
-from surgatt_ros.sim.drivers.base import GUIDED, Driver
-from surgatt_ros.sim.drivers.dvrk import Ecm
-from surgatt_ros.sim.drivers.franka import Franka
-from surgatt_ros.sim.drivers.kuka import Kuka
-from surgatt_ros.sim.drivers.ur import UniversalRobot
+from surgatt_ros.sim.driver import GUIDED
+from surgatt_ros.sim.drivers import find_driver
 from surgatt_ros.sim.scene.scenario import Scenario
 from surgatt_ros.sim.scene.world import Scene
 
-DRIVERS: dict[str, type[Driver]] = {
-    "kuka_lbr": Kuka,
-    "dvrk_ecm": Ecm,
-    "ur": UniversalRobot,
-    "franka_fr3": Franka,
-}
-"""By the names of their presets."""
 _TOURS = {"scope": "show the scope the board", "trocar": "circle the scope in the trocar"}
 _OFFSETS = {"trocar_offset_m", "camera_offset_m", "camera_offset_rpy_rad"}
 _CLEAR = "clear"
-_REACH_S = 1.0
+_REACH_S = 1.0  # For the hand to bring the scope to where a tour starts.
 
 
-class Theatre:
+class Lab:
     """The trocar and the camera are misplaced, as far as the arm allows."""
 
     def __init__(self, preset: str, robot_name: str = "", scenario: str = "dissection") -> None:
-        kind = DRIVERS[preset]
+        kind = find_driver(preset)
         robot_name = robot_name or kind.robot_name
         robot = Robot(robot_name)
         if len(robot.home) != len(Robot(kind.robot_name).home):
@@ -70,10 +60,11 @@ class Theatre:
             driver.enter("" if name == _CLEAR else name)
 
     def advance(self, elapsed_s: float) -> None:
+        """Let the driver, and the hand if it holds the arm, go on."""
         self.driver.advance(elapsed_s)
         if self.tour and self.driver.is_free:
             self.tour_s += elapsed_s
-            self.driver.move_by_hand(self._in_hand())
+            self.driver.arm.place(self._in_hand())
             if self.tour == _CLEAR and self.tour_s > 0:
                 self.tour = ""
                 self.driver.enter("")

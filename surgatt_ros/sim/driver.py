@@ -1,16 +1,21 @@
 """What every emulated driver does: follow commands, stop, yield to a hand, and say so."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.virtual_arm import Joints, VirtualArm
+from surgatt_ros.data import topics
 
 GUIDED, INACTIVE = "guide", "deactivate"
-_NOISE = 1e-5
-_ACTIVE, _INACTIVE = 3, 2  # Of lifecycle_msgs/State.
+LAST_WORDS_S = 0.1
+"""A guess at how long a driver's topics outlast an error that ends it."""
+_NOISE_RAD = 1e-5
+"""A guess at a maker's encoders. They count in steps of a hundredth of this."""
+_LIFECYCLE_IDS = {True: 3, False: 2}
+"""Active and inactive, in lifecycle_msgs/State."""
 
 
 class Report(NamedTuple):
@@ -24,33 +29,44 @@ class Report(NamedTuple):
 
 
 class Driver:
-    robot_name: ClassVar[str]
-    joints_topic: ClassVar[str]
-    setpoints_topic: ClassVar[str] = ""
-    rate_hz: ClassVar[float]
-    command_topic: ClassVar[str]
-    command_kind: ClassVar[Literal["position", "servo_jp", "trajectory"]] = "position"
-    lag_s: ClassVar[float]
-    stops: ClassVar[Mapping[str, str]]
-    """The states that take the arm from its controller, each with what a person does for it."""
+    """A plain position controller. A maker's driver adds its topics, its stops and its quirks."""
 
-    def __init__(self, robot: Robot, joints: Array) -> None:
+    robot_name = ""
+    """The bundled robot that a maker's driver runs."""
+    joints_topic = topics.JOINTS
+    setpoints_topic = ""
+    command_topic = topics.SETPOINTS
+    command_type = "std_msgs/msg/Float64MultiArray"
+    rate_hz = 100.0
+    lag_s = 0.03
+    sag: Array | float = 0.0
+    """The standing error of each joint."""
+    stops: Mapping[str, str] = {}
+    """The states that take the arm from its controller, each with what a person does for it."""
+    open_loop = False
+    """Whether the joint states only echo the setpoint."""
+
+    def __init__(self, robot: Robot, joints: Array, kind: Joints | None = None) -> None:
+        """Without a `kind`, each joint lags by `lag_s`."""
         self.robot = robot
+        kind = kind or Joints(self.lag_s, noise=_NOISE_RAD, resolution=_NOISE_RAD / 100)
+        self.arm = VirtualArm(joints, kind)
         self.state, self.state_s = "", 0.0
         """One of `stops`, or empty; and for how long."""
         self.command: Array | None = None
         """What the controller holds. It repeats this for ever."""
-        self._arm = VirtualArm(joints, Joints(self.lag_s))
-        self._rng = np.random.default_rng(0)
+        self.problem = ""
+        """Why the last command was dropped, if it was malformed."""
 
     @property
     def joints(self) -> Array:
         """Where the arm truly is."""
-        return self._arm.joints
+        return self.arm.joints
 
     @property
     def setpoint(self) -> Array:
-        return self._arm.setpoint
+        """Where the driver says that it holds the arm."""
+        return self.arm.setpoint - self.sag
 
     @property
     def is_active(self) -> bool:
@@ -62,38 +78,54 @@ class Driver:
         """Whether a hand can move the arm."""
         return self.state == GUIDED
 
+    @property
+    def is_gone(self) -> bool:
+        """Whether a stop has silenced the driver."""
+        return False
+
     def measured(self) -> Array | None:
         """What the joint states say. None while they are silent."""
-        return self.joints + self._rng.normal(0, _NOISE, len(self.joints))
+        if self.is_gone:
+            return None
+        return self.setpoint if self.open_loop else self.arm.read()
 
     def reports(self) -> dict[str, Report]:
-        raise NotImplementedError
+        """Its state, by topic."""
+        return {}
 
     def enter(self, state: str) -> None:
+        """Begin one of `stops`, or with "" end it. The arm stands where it is."""
         self.state, self.state_s = state, 0.0
         if not self.is_active:
             self.command = None
-        self.move_by_hand(self.joints)
+        self.arm.place(self.joints)
 
-    def move_by_hand(self, joints: Array) -> None:
-        self._arm = VirtualArm(joints, Joints(self.lag_s))
+    def on_command(self, message: Any) -> None:
+        """Take a message of `command_type`."""
+        self.on_positions(np.array(message.data))
 
     def on_positions(self, positions: Array) -> None:
-        if self.is_active and positions.shape == self.joints.shape and np.isfinite(positions).all():
+        """Take a position for each joint."""
+        self.problem = ""
+        if positions.shape != self.joints.shape or not np.isfinite(positions).all():
+            names = ", ".join(self.robot.joint_names)
+            self.problem = f"A setpoint was dropped: it needs a number for each of {names}."
+        elif self.is_active:
             self.command = positions
 
     def advance(self, elapsed_s: float) -> None:
+        """Let the arm follow the command, unless that trips a stop."""
         self.state_s += elapsed_s
         if not self.state and self.command is not None:
             if stop := self._tripped(self.command):
                 self.enter(stop)
             else:
-                self._arm.setpoint = self._smoothed(self.command, elapsed_s)
-        self._arm.advance(elapsed_s)
+                self.arm.setpoint = self._smoothed(self.command, elapsed_s) + self.sag
+        self.arm.advance(elapsed_s)
 
     def _tripped(self, command: Array) -> str:
         """The stop that this command causes, if any."""
-        raise NotImplementedError
+        return ""
 
     def _smoothed(self, command: Array, elapsed_s: float) -> Array:
         return command
@@ -108,7 +140,7 @@ class Driver:
         """The controller manager's list."""
         states = {controller: self.is_active, for_guiding: self.state == GUIDED}
         controllers = [
-            {"name": name, "state": {"id": _ACTIVE if is_active else _INACTIVE}}
+            {"name": name, "state": {"id": _LIFECYCLE_IDS[is_active]}}
             for name, is_active in states.items()
         ]
         kind = "controller_manager_msgs/msg/ControllerManagerActivity"

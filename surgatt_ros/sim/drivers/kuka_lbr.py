@@ -3,13 +3,14 @@
 import math
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.sim.drivers.base import GUIDED, INACTIVE, Driver, Report
+from surgatt_ros.sim.driver import GUIDED, INACTIVE, LAST_WORDS_S, Driver, Report
 
 _FILTER_S = 0.04  # The driver's joint_position_tau.
-_LAST_WORDS_S = 0.1  # A guess at how long the session outlasts a safety stop.
 
 
 class Kuka(Driver):
+    """It filters its commands, and a safety stop ends its session."""
+
     robot_name = "lbr_med7"
     joints_topic = "/lbr/joint_states"
     rate_hz = 100.0
@@ -21,17 +22,10 @@ class Kuka(Driver):
         "emergency_stop": "press the emergency stop, which ends the session",
         "disconnect": "drop the connection, as a command beyond a limit does",
     }
-    open_loop = False
-    """As the driver's parameter: the joint states are then the filtered command."""
-
-    def measured(self) -> Array | None:
-        if self._is_gone:
-            return None
-        return self.setpoint if self.open_loop else super().measured()
 
     @property
     def is_active(self) -> bool:
-        return not self.state or (self.state == "emergency_stop" and not self._is_gone)
+        return not self.state or (self.state == "emergency_stop" and not self.is_gone)
 
     def enter(self, state: str) -> None:
         super().enter(state)
@@ -43,7 +37,7 @@ class Kuka(Driver):
 
     def reports(self) -> dict[str, Report]:
         safety = 2 if self.state == "emergency_stop" else 0
-        state = None if self._is_gone else {"safety_state": safety, "session_state": 4}
+        state = None if self.is_gone else {"safety_state": safety, "session_state": 4}
         return {
             "/lbr/state": Report("lbr_fri_idl/msg/LBRState", state, is_latched=False),
             "/lbr/controller_manager/activity": self._activity(
@@ -52,8 +46,8 @@ class Kuka(Driver):
         }
 
     @property
-    def _is_gone(self) -> bool:
-        is_over = self.state == "emergency_stop" and self.state_s > _LAST_WORDS_S
+    def is_gone(self) -> bool:
+        is_over = self.state == "emergency_stop" and self.state_s > LAST_WORDS_S
         return is_over or self.state == "disconnect"
 
     def _tripped(self, command: Array) -> str:

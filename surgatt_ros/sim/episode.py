@@ -1,0 +1,74 @@
+"""A world under the in-process loop, without ROS."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention.tracker import PerceptionOptions
+from surgatt_ros.control.camera import Camera
+from surgatt_ros.control.loop import FIRST_STAMP_S, Inputs, Loop, VirtualPedal
+from surgatt_ros.control.planning.planner import Plan
+from surgatt_ros.control.status import Now, PlannerState
+from surgatt_ros.control.virtual_arm import FIELD_OF_VIEW_DEG
+from surgatt_ros.data.frames.framing import cut_picture
+from surgatt_ros.data.observation import Observation
+from surgatt_ros.evaluation.measures.tally import Tally
+from surgatt_ros.settings import nest
+from surgatt_ros.sim.world import Exposure, Parameters, Run, World
+
+
+class Episode:
+    """Perception, the planner and the holder in a world, with its scenario's surgeon."""
+
+    def __init__(self, world: World, parameters: Parameters) -> None:
+        """`world` has been entered, and `parameters` are from `loop_parameters`."""
+        self.world, self.arm = world, world.driver.arm
+        self.loop = Loop.from_parameters(parameters)
+        width, height = world.size
+        self.loop.planner.camera = Camera.from_field_of_view(FIELD_OF_VIEW_DEG, width / height)
+        given = nest(parameters.get("perception", {}))
+        self._options = PerceptionOptions.parse(given, "perception: Parameter")
+        if not world.gives_truth:
+            self._perception = Perception(self._options)
+        self.run = Run([world.state], {})
+        self.observation: Observation | None = None
+        """The one that reached the planner in the last cycle, if any did."""
+        self._pedal, self._played_s, self._tally = VirtualPedal(), -1.0, Tally()
+
+    def step(self) -> Plan:
+        """One control cycle."""
+        plan = self.loop.step(self)
+        self._tally.add_plan(self.world.time_s, plan)
+        self.run.states.append(self.world.state)
+        if self.observation:
+            depth = self.loop.planner.depth
+            self.run.depths_m[self.world.cycles] = depth.metres if depth else None
+        return plan
+
+    def summary(self) -> dict[str, Any]:
+        """The measures so far, with the keys of `summary.json`."""
+        return self._tally.summary(self.world.truth(self.run, self.loop.planner.settings))
+
+    def advance(self, state: PlannerState) -> Inputs:
+        """Let one cycle pass, as the loop asks."""
+        world, scenario = self.world, self.world.scenario
+        exposure = world.step()
+        time_s, played_s = world.time_s, world.played_s
+        pedal = self._pedal.is_down(time_s, state, scenario.is_pedal_down(played_s))
+        self._tally.add_pedal(time_s, pedal)
+        self.observation = self._perceive(exposure) if exposure else None
+        if self.observation:
+            self._pedal.target_s = time_s
+            self._tally.add_target(time_s, self.observation)
+        orders, self._played_s = scenario.orders_between(self._played_s, played_s), played_s
+        jog = scenario.jog_at(played_s)
+        rates = np.array(jog.rates) if jog else np.zeros(4)
+        now = Now(FIRST_STAMP_S + time_s, FIRST_STAMP_S + time_s)
+        return Inputs(now, world.read_joints(), pedal, self.observation, rates, orders=orders)
+
+    def _perceive(self, exposure: Exposure) -> Observation:
+        time_s, image, seen = exposure
+        seen = seen or self._perception.update(cut_picture(image, self._options), time_s)
+        return replace(seen, stamp_s=FIRST_STAMP_S + time_s)
