@@ -9,14 +9,19 @@ import numpy as np
 
 from surgatt_ros.attention.heatmap import PAPER_SIZE
 from surgatt_ros.attention.perception import Perception
-from surgatt_ros.attention.tracker import TrackerSettings
+from surgatt_ros.attention.tracker import JUMP_WIDTHS, TrackerSettings
 from surgatt_ros.cli.common.options import print_table
 from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.sources import open_source
-from surgatt_ros.evaluation.attention import motion
 
 FPS = 25
 NEAR_PX = 48
+
+
+def jumps(centres):
+    """How often the centre moves over a tenth of the width from one frame to the next."""
+    steps = np.linalg.norm(np.diff(centres, axis=0), axis=1)
+    return int((steps > JUMP_WIDTHS * PAPER_SIZE[0]).sum())
 
 
 def track(tracker, images):
@@ -70,8 +75,8 @@ def main():
         ours, top, valid = track(tracker, (frame.image for frame in source.frames()))
         rows[path.stem] = {
             "valid %": round(100 * valid.mean(), 1),
-            "jumps": motion.jumps(ours),
-            "top-1 jumps": motion.jumps(top),
+            "jumps": jumps(ours),
+            "top-1 jumps": jumps(top),
         }
         # The first two seconds in which an instrument is at work throughout.
         starts = np.flatnonzero(np.convolve(valid, np.ones(50), "valid") == 50)

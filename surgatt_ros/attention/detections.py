@@ -12,8 +12,8 @@ from surgatt_ros.data.instruments import stretched
 _MIN_SCORE = 0.1  # Of an instrument's best anchor.
 _VOTER_SCORE = 0.02  # Of an anchor that helps to place one.
 _VOTE_IOU = 0.5  # With the best anchor, to help.
-_MAX_INSTRUMENTS = 6  # Both limit a frame's time.
-_MAX_ANCHORS = 96
+_MAX_INSTRUMENTS = 6  # More than an operation has ports.
+_MAX_ANCHORS = 96  # Sixteen for each. This bounds a frame's time.
 _SAME_IOU = 0.35  # Two boxes that overlap more are one instrument,
 _SAME_COVERED = 0.65  # as are two that share this much of the smaller,
 _MIN_PART = 0.25  # unless it has under this share of the other's area, as a grasper on a bag has.

@@ -29,7 +29,7 @@ _MIN_POINTS = 10  # Five times what a turn, a zoom and a shift need.
 _AGREEING = 1 / _SIZE[0]  # In widths: a pixel, within which half of the points must fit.
 _STILL = 0.006  # Of the picture: about a pixel.
 _MIN_DETAIL = 2.0  # In grey levels: a camera's noise.
-_SAME_SCENE = 0.55  # A correlation that neighbouring frames exceed, and unrelated ones do not.
+_SAME_SCENE = 0.55  # The least correlation of two frames of one scene.
 
 
 class Shift(NamedTuple):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from surgatt_ros.data.boxes import Box
 
 Map = NDArray[np.float32]
-PAPER_SIZE = (960, 540)
+PAPER_SIZE = (960, 540)  # In pixels. The paper gives its errors at this size.
 FRAME_S = 1 / 25
 """Between the paper's frames."""
 DECAY = 0.22

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from surgatt_ros.data.frames.images import Pixels
 
-_WIDTH = 240
-_TOLERANCE_PX = 1.2
+_WIDTH = 240  # In pixels, at which the circle is fitted.
+_TOLERANCE_PX = 1.2  # Of a point that is on the circle: a little over the outline's own steps.
 _BRIGHTEST_BLACK = 40  # In grey levels, of what surrounds the circle.
 _NOISE = 7  # In grey levels.
 _STRAIGHT_PX = 12  # A circle keeps to one row or column for so long only at its four ends.
@@ -20,8 +20,8 @@ _MIN_ARC = 0.4  # And how long that part must be, in image heights.
 _ANGLES = np.radians(np.arange(0, 360, 2))
 _RIM = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
 _TRIPLES = np.random.default_rng(0).random((96, 3))
-_REFIT_S = 0.5
-_STEADY_REFIT_S = 2.0
+_REFIT_S = 0.5  # While fits fail or disagree.
+_STEADY_REFIT_S = 2.0  # While they agree.
 _STEADY = 0.01  # Of the image, between a fit and the median.
 _MAX_DOUBTS = 5  # Frames since the last fit in which the picture had outgrown the circle.
 
@@ -124,6 +124,7 @@ class CircleFinder:
         self._circle = Circle()
 
     def update(self, image: Pixels, time_s: float) -> Circle:
+        """The circle in this frame. Until one is found, it is the whole image."""
         if time_s >= self._due_s:
             self._due_s = time_s + _REFIT_S
             if circle := find_circle(image):

@@ -19,7 +19,7 @@ _CONFIDENCE_S = 0.12  # The time constant of the network's confidence: three fra
 _DOUBTFUL_SWITCH_S = 0.8  # With no instrument in view, the best guess has no reason to hurry.
 _FAINT = 0.3  # In a still, a hook of this confidence keeps the box from a grasper,
 _FAINT_LATELY = 0.03  # as does one of this,
-_LATELY_S = 60.0  # if a hook worked so lately. All three were chosen on the validation surgery.
+_LATELY_S = 60.0  # if a hook worked within these seconds.
 
 
 class TrackerSettings(EngineSettings):

@@ -15,7 +15,7 @@ from surgatt_ros.data.instruments import Instrument
 STAY = 0.7
 """The share of a threshold down to which a verdict stands, so that it does not flicker."""
 MOVING = 0.015
-"""In widths a second: above what breathing and noise give an instrument that only holds."""
+"""In widths a second. A slower instrument only holds."""
 _PLACE_S = 0.04  # Time constants: of the box, which is one frame;
 _CONFIDENCE_S = 0.2  # of the confidence, which is a flash of glare;
 _SPEED_S = 0.4  # of the speed, which is the turn of a stroke;

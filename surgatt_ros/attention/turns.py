@@ -12,7 +12,7 @@ from surgatt_ros.attention.tracks import MOVING, Track
 PAUSE_S = 4.0
 """For which a hook or its like may hold still, and outrank a grasper that moves."""
 _SURELY_WORKING = 0.85  # Below this chance of its type, it competes by motion, as a grasper does.
-_SURELY_THERE = 0.7  # The confidence that it needs to take the turn. Glints seldom reach it.
+_SURELY_THERE = 0.7  # The confidence that it needs to take the turn.
 _FASTER = 1.6  # The ratio of speeds at which the turn changes hands.
 
 

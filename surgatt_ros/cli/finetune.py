@@ -6,8 +6,7 @@ from pathlib import Path
 
 from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.options import DEFAULT, positive
-from surgatt_ros.cli.common.resuming import add_resume, training
-from surgatt_ros.networks.devices import DEVICES
+from surgatt_ros.cli.common.resuming import add_run_options, starting_model, training
 from surgatt_ros.training.presets import FINE_TUNING
 
 _MODEL, _SCORES = ("manifest.json", "weights.safetensors"), ("results.json", "report.html")
@@ -17,6 +16,7 @@ _VALIDITY = ("valid_with_box", "valid_when_empty")
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the command's options."""
     parser.add_argument("data", type=Path, help="a data set, with images/ and labels/")
     options.add_out(parser, "the new model's folder")
     what = "the model folder to start from" + DEFAULT
@@ -24,19 +24,15 @@ def configure(parser: ArgumentParser) -> None:
     what = "the most that it takes, roughly" + DEFAULT
     parser.add_argument("--minutes", type=positive, default=FINE_TUNING.minutes, help=what)
     parser.add_argument("--terms", help="of use, for the manifest (default: those of --from)")
-    parser.add_argument("--seed", type=options.count, default=0)
-    parser.add_argument("--device", choices=DEVICES, default="auto")
     options.add_fps(parser)
-    add_resume(parser)
+    add_run_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: Namespace) -> None:
+    """Train, score both models on the frames that were kept back, and write the better."""
     from surgatt_ros.attention.perception import Perception
     from surgatt_ros.attention.tracker import TrackerSettings
-    from surgatt_ros.cli.train import TERMS
-    from surgatt_ros.data.files.models import ModelFolder
-    from surgatt_ros.data.files.resources import find_model
     from surgatt_ros.data.files.text import write_json
     from surgatt_ros.data.labels.attention import read_training_set
     from surgatt_ros.evaluation.attention.predictions import track_frames
@@ -46,9 +42,10 @@ def run(arguments: Namespace) -> None:
     from surgatt_ros.training.fingerprints import of_training_set
 
     data = keep_back(read_training_set(arguments.data, arguments.fps))
-    start = ModelFolder.open(find_model("attention", arguments.start), "attention")
+    arguments.start = arguments.start or "bundled"
+    start, terms = starting_model(arguments, "attention")
+    assert start is not None
     chosen = {name: getattr(arguments, name) for name in ("minutes", "seed", "device")}
-    terms = arguments.terms or start.manifest.get("terms") or TERMS
     with training(arguments, _MODEL + _SCORES, of_training_set(data), start) as work:
         print(
             f"Training on {len(data.train)} frames. {len(data.val)} more are kept back to check it."

@@ -16,10 +16,11 @@ if TYPE_CHECKING:
     from surgatt_ros.data.frames.sources import Source
 
 HUB_MODEL = "facebook/sam2.1-hiera-tiny"
-_DOUBTS_NAMED = 12
+_DOUBTS_NAMED = 12  # Frames: what fits on a line.
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the command's options."""
     options.add_input(parser)
     playing.add_params(parser, "perception's `masks` and `significant_bits`")
     options.add_data_set(parser, every=5)
@@ -35,6 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    """Label the video or, without marks, write the page on which to make them."""
     from surgatt_ros.data.labels.attention import check_new_video
 
     source = playing.open_input(arguments)

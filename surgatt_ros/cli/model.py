@@ -4,9 +4,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from surgatt_ros.cli.common import options
+from surgatt_ros.cli.common.resuming import TERMS
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the subcommands `import` and `export`."""
     add = options.subcommands(parser)
     command, exporter = add("import", import_weights), add("export", export)
     exporter.add_argument(
@@ -29,11 +31,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar=("W", "H"),
         help=options.DEFAULT,
     )
-    command.add_argument(
-        "--terms",
-        default="AGPL-3.0, and the terms of its training data.",
-        help="of use, for the manifest",
-    )
+    command.add_argument("--terms", default=TERMS, help="of use, for the manifest")
 
 
 def export(arguments: Namespace) -> None:

@@ -4,13 +4,11 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.options import DEFAULT, positive
-from surgatt_ros.cli.common.resuming import PROGRESS, add_resume, training
+from surgatt_ros.cli.common.resuming import PROGRESS, add_run_options, starting_model, training
 from surgatt_ros.errors import SettingError
-from surgatt_ros.networks.devices import DEVICES
 from surgatt_ros.training.intent.recipe import (
     INPUT_SIZES,
     PAPER_ARCHITECTURES,
@@ -20,15 +18,12 @@ from surgatt_ros.training.intent.recipe import (
 from surgatt_ros.training.presets import GAP_SAMPLINGS, PRESETS
 from surgatt_ros.training.schedule import Schedule
 
-if TYPE_CHECKING:
-    from surgatt_ros.data.files.models import ModelFolder
-
 _MODEL = ("manifest.json", "weights.safetensors", *PROGRESS)
 _TABLE = ("results.json", "report.html", "probabilities")
-TERMS = "AGPL-3.0, and the terms of its training data."
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add a subcommand for each thing that can be trained."""
     add = options.subcommands(parser)
     commands = detector, tracker, intent = (
         add("detector", _detector),
@@ -51,13 +46,11 @@ def configure(parser: ArgumentParser) -> None:
         )
         command.add_argument("--terms", help="of use, for the manifest (default: those of --from)")
     for command in (*commands, table):
-        add_resume(command)
+        add_run_options(command)
         command.add_argument("--epochs", type=positive, help="stop after so many")
         command.add_argument("--minutes", type=positive, help="stop after so long")
         command.add_argument("--batch-size", type=options.positive_count, help="in each process")
         command.add_argument("--learning-rate", type=positive)
-        command.add_argument("--seed", type=options.count, default=0)
-        command.add_argument("--device", choices=DEVICES, default="auto")
         command.add_argument(
             "--workers", type=options.count, default=0, help="processes that load frames"
         )
@@ -110,15 +103,6 @@ def _input_size(arguments: Namespace, default: tuple[int, int]) -> tuple[int, in
         raise SettingError(f"--input-size: {error}.") from error
 
 
-def _prepare(arguments: Namespace, kind: str) -> "tuple[ModelFolder | None, str]":
-    """Return the model to start from, and the new model's terms."""
-    from surgatt_ros.data.files.models import ModelFolder
-    from surgatt_ros.data.files.resources import find_model
-
-    start = ModelFolder.open(find_model(kind, arguments.start), kind) if arguments.start else None
-    return start, arguments.terms or (start.manifest.get("terms") if start else None) or TERMS
-
-
 def _detector(arguments: Namespace) -> None:
     """Stage one: the proposal detector."""
     from surgatt_ros.data.labels.attention import read_training_set
@@ -126,7 +110,7 @@ def _detector(arguments: Namespace) -> None:
     from surgatt_ros.training.fingerprints import of_training_set
 
     data, preset = read_training_set(arguments.data, arguments.fps), PRESETS[arguments.preset]
-    start, terms = _prepare(arguments, "attention")
+    start, terms = starting_model(arguments, "attention")
     schedule = _schedule(arguments, preset.detector_schedule, start is not None)
     with training(arguments, _MODEL, of_training_set(data), start) as work:
         train_detector(
@@ -152,7 +136,7 @@ def _tracker(arguments: Namespace) -> None:
     from surgatt_ros.training.fingerprints import of_training_set
 
     data, preset = read_training_set(arguments.data, arguments.fps), PRESETS[arguments.preset]
-    start, terms = _prepare(arguments, "attention")
+    start, terms = starting_model(arguments, "attention")
     assert start is not None
     recipe = replace(
         preset.tracker,
@@ -176,10 +160,10 @@ def _intent(arguments: Namespace) -> None:
 
     frames = read_intent_frames(arguments.data)
     tools = read_tools(arguments.tools) if arguments.tools else {}
-    size = _input_size(arguments, INPUT_SIZES[arguments.architecture])
-    start, terms = _prepare(arguments, "intent")
+    start, terms = starting_model(arguments, "intent")
     architecture = start.manifest["architecture"] if start else arguments.architecture
-    size = _input_size(arguments, start.manifest["input_size"]) if start else size
+    usual = start.manifest["input_size"] if start else INPUT_SIZES[architecture]
+    size = _input_size(arguments, usual)
     names = {image: [t.name for t in found if t.name] for image, found in tools.items()}
     recipe = IntentRecipe(
         architecture, size, arguments.weighted_loss, arguments.pretrained, names, start

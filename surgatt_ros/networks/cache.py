@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.metadata
-import logging
 import re
 import zlib
 from collections.abc import Callable, Iterable
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from surgatt_ros.data.files.outputs import replacing
 from surgatt_ros.data.files.resources import cache_folder
+from surgatt_ros.errors import warn
 
 _ROOT = Path(__file__).parents[2]
 _LIBRARIES = ("torch", "torchvision", "ultralytics")
@@ -59,10 +59,9 @@ def cached(name: str, build: Callable[[], bytes]) -> bytes:
         with replacing(cache_folder("openvino") / name) as partial:
             partial.write_bytes(_checksum(content) + content)
     except OSError as error:
-        logging.getLogger(__name__).warning(
-            "warning: The converted model cannot be kept, so the next start will be slow too. "
-            "Free some space, or set XDG_CACHE_HOME to another folder. (%s)",
-            error,
+        warn(
+            "The converted model cannot be kept, so the next start will be slow too. "
+            f"Free some space, or set XDG_CACHE_HOME to another folder. ({error})"
         )
     return content
 

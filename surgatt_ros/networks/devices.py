@@ -8,6 +8,7 @@ DEVICES = ("auto", "cpu", "cuda")
 
 
 def cuda_available() -> bool:
+    """Whether PyTorch can use a GPU."""
     try:  # Without NVIDIA's driver there is no need to spend seconds importing torch.
         ctypes.CDLL("libcuda.so.1")
     except OSError:

@@ -22,11 +22,14 @@ class Stage(nn.Module):
         self.eval()
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """Call the method."""
         return tuple(self.run(*inputs))
 
 
 @dataclass(frozen=True)
 class Graphs:
+    """A network, and the two of its methods that a frame runs through."""
+
     network: nn.Module
     trunk: Callable[[Tensor], Sequence[Tensor]]
     tail: Callable[..., Sequence[Tensor]]

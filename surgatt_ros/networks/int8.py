@@ -138,6 +138,7 @@ class _IntegerResNet(nn.Module):
 
 
 def quantise(network: nn.Module, ranges: Ranges) -> None:
+    """Mark `network`, in place, so that OpenVINO runs the convolutions in `ranges` in int8."""
     convolutions = _convolutions(network)
     for name, bounds in ranges.items():
         network.set_submodule(name, _Quantised(convolutions[name], _Rounding(*bounds)))

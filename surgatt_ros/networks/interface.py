@@ -15,6 +15,8 @@ Example = tuple[NDArray[Any], ...]
 
 
 class EngineSettings(Settings):
+    """Which model runs, and on what."""
+
     model: str = ""
     """A model folder. Empty, or `bundled`, for the bundled model."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -24,12 +26,14 @@ class EngineSettings(Settings):
     precision: Literal["auto", "float32"] = "auto"
     """`auto` is float16 on a GPU, and int8 in OpenVINO if the model was calibrated for it."""
     threads: int = Field(0, ge=0, le=256)
-    """CPU threads for the network. 0 lets the backend choose."""
+    """CPU threads for the network. 0 is every core, or half of them in live perception."""
     cuda_graph: bool = True
     """On a GPU, record a frame's kernels once and replay them."""
 
 
 class Engine(Protocol):
+    """A model that is ready for frames."""
+
     name: str
     precision: str
 

@@ -23,6 +23,8 @@ TAIL_OPTIONS = {**_SHARED, "INFERENCE_NUM_THREADS": 1, _FLOATS: "f32"}
 
 
 class OpenVinoEngine:
+    """The trunk and the tail as two requests. With `ranges`, the trunk runs in int8."""
+
     name = "openvino"
 
     def __init__(

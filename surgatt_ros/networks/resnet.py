@@ -5,6 +5,9 @@ from torch import Tensor, nn
 from torchvision.models import resnet18
 from torchvision.models.resnet import BasicBlock, conv3x3
 
+IMAGENET_MEAN = (0.485, 0.456, 0.406)  # Of red, green and blue in 0..1.
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+
 
 class ResNet18(nn.Module):
     """Maps RGB in 0..1 to the four stages' outputs, at strides 4, 8, 16 and 32.
@@ -28,17 +31,20 @@ class ResNet18(nn.Module):
             block.conv1 = conv3x3(block.conv1.in_channels, inner, block.stride)
             block.bn1 = nn.BatchNorm2d(inner)
             block.conv2 = conv3x3(inner, block.conv2.out_channels)
-        for name, values in (("mean", (0.485, 0.456, 0.406)), ("deviation", (0.229, 0.224, 0.225))):
+        for name, values in (("mean", IMAGENET_MEAN), ("deviation", IMAGENET_DEVIATION)):
             self.register_buffer(name, torch.tensor(values).view(1, 3, 1, 1), persistent=False)
 
     def blocks(self) -> list[BasicBlock]:
+        """The eight residual blocks, in order."""
         return [*self.layer1, *self.layer2, *self.layer3, *self.layer4]
 
     def stem(self, images: Tensor) -> Tensor:
+        """What comes before the first block, to stride 4."""
         features = self.bn1(self.conv1((images - self.mean) / self.deviation))
         return nn.functional.max_pool2d(features.relu_(), 3, stride=2, padding=1)
 
     def forward(self, images: Tensor) -> list[Tensor]:
+        """(N, 3, H, W) to each stage's (N, C, H / stride, W / stride)."""
         stages = [self.stem(images)]
         for layer in (self.layer1, self.layer2, self.layer3, self.layer4):
             stages.append(layer(stages[-1]))
@@ -55,4 +61,5 @@ class PixelInput(nn.Module):
     """`to_network_input` as a layer, which quantising can fold into a ResNet's first kernels."""
 
     def forward(self, pixels: Tensor) -> Tensor:
+        """See `to_network_input`."""
         return to_network_input(pixels)

@@ -1,20 +1,20 @@
 """A model in PyTorch: as it is on a CPU, and as one recorded graph on a GPU."""
 
-import logging
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from surgatt_ros.data.frames.images import Pixels
-from surgatt_ros.data.frames.resizing import resize, resize_steps
+from surgatt_ros.data.frames.resizing import resize
+from surgatt_ros.errors import warn
 from surgatt_ros.networks.graphs import Graphs
 from surgatt_ros.networks.interface import EngineSettings, Example, Floats
 
 
 class EagerEngine:
+    """Runs each operation as it comes, in float32."""
+
     def __init__(
         self, graphs: Graphs, example: Example, settings: EngineSettings, device: str
     ) -> None:
@@ -32,73 +32,55 @@ class EagerEngine:
 
 
 class DeviceEngine(EagerEngine):
-    """The frame is resized on the device, and the host waits for the device once.
+    """The host waits for the device once. Every buffer is made ahead, as a CUDA graph needs."""
 
-    Every buffer is made in advance, as a CUDA graph needs, and again if the frame's size changes.
-    """
-
+    @torch.no_grad()
     def __init__(
         self, graphs: Graphs, example: Example, settings: EngineSettings, device: str
     ) -> None:
         super().__init__(graphs, example, settings, device)
         self._device, self._is_cuda = device, device == "cuda"
-        self._is_recorded = self._is_cuda and settings.cuda_graph
         self.precision = "float16" if self._is_cuda and settings.precision == "auto" else "float32"
-        self._inputs: list[Tensor] = []
+        self._inputs = [self._on_host(torch.from_numpy(values)) for values in example]
+        self._outputs = [self._on_host(output) for output in self._compute()]
+        self._run: Callable[[], None] = self._compute_and_fetch
+        if self._is_cuda and settings.cuda_graph:
+            self._record()
 
     @torch.no_grad()
     def __call__(self, frame: Pixels, *state: Floats) -> tuple[Pixels, list[Floats]]:
-        if not self._inputs or self._inputs[0].shape != frame.shape:
-            self._prepare(frame, *state)
-        for buffer, values in zip(self._inputs, (frame, *state), strict=True):
+        pixels = resize(frame, self._size)
+        for buffer, values in zip(self._inputs, (pixels, *state), strict=True):
             buffer.numpy()[...] = values
         self._run()
         if self._is_cuda:
             torch.cuda.current_stream().synchronize()
-        pixels, packed = (buffer.numpy().copy() for buffer in self._outputs)
-        parts = np.split(
-            packed, np.cumsum([math.prod(shape) for shape in self._shapes[:-1]], dtype=int)
-        )
-        return pixels, [
-            part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)
-        ]
+        return pixels, [buffer.numpy().copy() for buffer in self._outputs]
 
-    def _prepare(self, *inputs: Pixels | Floats) -> None:
-        self._inputs = [self._on_host(torch.from_numpy(values.copy())) for values in inputs]
-        self._outputs = [self._on_host(output.cpu()) for output in self._compute()]
-        self._run: Callable[[], None] = self._compute_and_fetch
-        if self._is_recorded:
-            try:
-                self._run = _recorded(self._compute_and_fetch)
-            except RuntimeError as error:
-                self._is_recorded = False
-                logging.getLogger(__name__).warning(
-                    "warning: This model cannot run as a CUDA graph, so it runs more slowly, kernel"
-                    " by kernel. Set cuda_graph to false to skip the attempt. (%s)",
-                    str(error).partition("\n")[0],
-                )
+    def _record(self) -> None:
+        try:
+            self._run = _recorded(self._compute_and_fetch)
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]
+            warn(
+                "This model cannot run as a CUDA graph, so it runs more slowly, kernel by kernel. "
+                f"Set cuda_graph to false to skip the attempt. ({cause})"
+            )
 
-    def _on_host(self, values: Tensor) -> Tensor:
+    def _on_host(self, like: Tensor) -> Tensor:
         """Only pinned memory can be copied without waiting."""
-        return values.contiguous().pin_memory() if self._is_cuda else values.contiguous()
+        return torch.zeros(like.shape, dtype=like.dtype, pin_memory=self._is_cuda)
 
     def _compute_and_fetch(self) -> None:
         for buffer, output in zip(self._outputs, self._compute(), strict=True):
-            buffer.copy_(output, non_blocking=True)
+            buffer.copy_(output.contiguous(), non_blocking=True)
 
-    def _compute(self) -> tuple[Tensor, Tensor]:
-        """The resized frame, and all outputs in one row."""
-        frame, *state = (buffer.to(self._device, non_blocking=True) for buffer in self._inputs)
-        image = frame[None].permute(0, 3, 1, 2).float()
-        for width, height in resize_steps(frame.shape, self._size):
-            image = nn.functional.interpolate(image, (height, width), mode="bilinear")
-        pixels = image.round().permute(0, 2, 3, 1).to(torch.uint8).contiguous()
+    def _compute(self) -> Sequence[Tensor]:
+        pixels, *state = (buffer.to(self._device, non_blocking=True) for buffer in self._inputs)
         is_half = self.precision == "float16"
         with torch.autocast(self._device, torch.float16, is_half, cache_enabled=False):
-            features = self._graphs.trunk(pixels)
-        outputs = self._graphs.tail(*(feature.float() for feature in features), *state)
-        self._shapes = [output.shape for output in outputs]
-        return pixels[0], torch.cat([output.flatten() for output in outputs])
+            features = self._graphs.trunk(pixels[None])
+        return self._graphs.tail(*(feature.float() for feature in features), *state)
 
 
 def _recorded(run: Callable[[], None]) -> Callable[[], None]:

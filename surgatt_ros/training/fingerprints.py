@@ -12,6 +12,7 @@ from surgatt_ros.data.labels.intentions import IntentFrame
 
 
 def of_training_set(data: TrainingSet) -> str:
+    """Of every frame, label and mask, and of how they are split."""
     frames = [*data.train, *data.val]
     return _of(
         (len(data.train), data.fps),
@@ -23,6 +24,7 @@ def of_training_set(data: TrainingSet) -> str:
 
 
 def of_intent_frames(frames: Iterable[IntentFrame], tools: Mapping[Path, Sequence[str]]) -> str:
+    """Of every frame, its intention and its instruments."""
     return _of(
         *(
             (f.video, f.intention, f.second, tools.get(f.image), of_file(f.image))
@@ -32,6 +34,7 @@ def of_intent_frames(frames: Iterable[IntentFrame], tools: Mapping[Path, Sequenc
 
 
 def of_file(path: Path) -> str | None:
+    """None if there is no such file."""
     return digest(path) if path.is_file() else None
 
 

@@ -26,8 +26,8 @@ from surgatt_ros.training.muon import Muon
 from surgatt_ros.training.schedule import Schedule
 
 CHECKPOINT = "checkpoint.pt"
-_GRADIENT_CLIP = 5.0
-_CURVE_POINTS = 200
+_GRADIENT_CLIP = 5.0  # The greatest norm, so that one odd batch cannot undo a run.
+_CURVE_POINTS = 200  # Over a whole run.
 
 Batch = dict[str, Tensor]
 
@@ -39,7 +39,8 @@ class Samples(Dataset[dict[str, Any]], ABC):
         self.epoch_size, self.seed = epoch_size, seed
 
     @abstractmethod
-    def draw(self, rng: np.random.Generator) -> dict[str, Any]: ...
+    def draw(self, rng: np.random.Generator) -> dict[str, Any]:
+        """One sample's named arrays, which must depend on `rng` alone."""
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         return self.draw(np.random.default_rng((self.seed, index)))
@@ -47,6 +48,8 @@ class Samples(Dataset[dict[str, Any]], ABC):
 
 @dataclass
 class Progress:
+    """How far a run is. Its checkpoint holds this."""
+
     steps: int = 0
     samples: int = 0
     seconds: float = 0.0
@@ -64,6 +67,7 @@ def is_leader() -> bool:
 
 
 def is_resuming(out: Path) -> bool:
+    """Whether `fit` will go on from a checkpoint in `out`."""
     return (out / CHECKPOINT).exists()
 
 
@@ -166,6 +170,7 @@ def _optimisers(task: nn.Module, schedule: Schedule) -> list[torch.optim.Optimiz
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
+    """A context in which networks run in bfloat16, if the device has that natively."""
     return torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
 
 

@@ -18,12 +18,13 @@ from surgatt_ros.errors import ModelError
 Flow = Callable[[Pixels, Pixels], NDArray[Any]]
 """From two BGR frames to the motion of each pixel, (H, W, 2)."""
 
-_SIZE = (256, 144)
-_STEP_S = 0.2
+_SIZE = (256, 144)  # In pixels: multiples of 8, and at least 128, as RAFT needs.
+_STEP_S = 0.2  # Between the frames that are compared.
 _BRIDGE_S = 2.0  # A shorter pause does not end a clip.
 
 
 def dis_flow() -> Flow:
+    """OpenCV's dense inverse search, which needs no weights."""
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
 
     def flow(*frames: Pixels) -> NDArray[Any]:

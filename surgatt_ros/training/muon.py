@@ -34,6 +34,7 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        """Nesterov momentum, then an orthogonal update of each kernel."""
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is None:

@@ -33,6 +33,8 @@ class TrackerRecipe:
 
 @dataclass(frozen=True)
 class Preset:
+    """A model's shape, and how each stage is trained."""
+
     input_size: tuple[int, int]
     detector: dict[str, Any]
     detector_schedule: Schedule

@@ -66,16 +66,13 @@ def capture(graphs, *state):
     """
     for device in ("cpu", "meta"):
         example = (np.zeros((*SIZE[::-1], 3), np.uint8), *state)
-        engine = DeviceEngine(graphs, example, EngineSettings(), device)
-        engine._inputs = [torch.from_numpy(values) for values in (FRAME, *state)]
         for head in graphs.network.modules():
             if hasattr(head, "anchors"):  # ultralytics makes them in the warm-up.
                 head.anchors, head.strides = head.anchors.to(device), head.strides.to(device)
-        if device == "cpu":
-            engine._compute()
-        no_autocast = patch("torch.autocast", lambda *_, **__: nullcontext())  # Meta has none.
-        with no_autocast, Capture(device, engine._inputs):
-            engine._compute()
+        with patch("torch.autocast", lambda *_, **__: nullcontext()):  # Meta has none.
+            engine = DeviceEngine(graphs, example, EngineSettings(), device)
+            with Capture(device, engine._inputs):
+                engine._compute()
 
 
 @pytest.mark.parametrize(
@@ -141,7 +138,7 @@ def test_failed_capture_warns_once_and_runs_eagerly(monkeypatch, caplog):
     refusal = RuntimeError("CUDA error: operation not permitted when stream is capturing\nHint")
     monkeypatch.setattr("surgatt_ros.networks.torch_engine._recorded", Mock(side_effect=refusal))
     engine = DeviceEngine(tiny_graphs(lambda x: [x]), (FRAME,), EngineSettings(), "cpu")
-    engine._is_recorded = True
+    engine._record()
     for level, frame in ((3, FRAME), (5, FRAME[:100])):
         assert engine(frame + level)[1][0].tolist() == [[level] * 3]
     (warning,) = caplog.messages

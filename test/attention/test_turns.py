@@ -50,7 +50,7 @@ def trackers():
 
 @pytest.fixture
 def play(trackers, monkeypatch):
-    """`script` maps a time to each instrument's x, y and type. The camera pans by `pan`."""
+    """`script` maps a time to each instrument's x, y, type and perhaps score."""
 
     def run(
         script,
@@ -63,8 +63,8 @@ def play(trackers, monkeypatch):
     ):
         def observe(pixels, aspect, memory, time_s):
             seen = [
-                Detection(Box(x + pan(time_s), y, 0.125, 0.2), 0.8, kind, (x, y))
-                for x, y, kind in script(time_s)
+                Detection(Box(x + pan(time_s), y, 0.125, 0.2), (*score, 0.8)[0], kind, (x, y))
+                for x, y, kind, *score in script(time_s)
             ]
             best = max(seen, key=lambda one: one.working)
             score = best.score * best.working
@@ -75,7 +75,7 @@ def play(trackers, monkeypatch):
         monkeypatch.setattr(tracker.observer, "observe", observe)
         results = {}
         for t in np.arange(0, seconds, 1 / fps).tolist():
-            places = [(x + pan(t), y) for x, y, _ in script(t)]
+            places = [(x + pan(t), y) for x, y, *_ in script(t)]
             results[t] = tracker.update(cut(picture(places, pan(t), scene(t))), t)
         return results
 
@@ -148,7 +148,7 @@ def test_every_switch_must_last_as_long_as_the_setting_says(play, trackers, monk
 
 def test_in_stills_a_hint_of_a_hook_keeps_the_box_only_if_one_worked_lately(play):
     def script(t):
-        return [(0.25, 0.5, GRASPER), (0.75, 0.5, HOOK if t == 2 else 0.03)]
+        return [(0.25, 0.5, GRASPER), (0.75, 0.5, HOOK, 0.8 if t == 2 else 0.025)]
 
     results = play(script, 70, fps=0.5)
     assert [results[t].box.x > 0.5 for t in (0, 2, 4, 60, 64)] == [False, True, True, True, False]

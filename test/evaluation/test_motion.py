@@ -17,10 +17,9 @@ def test_lag_is_found_and_needs_dense_labels():
     assert motion.lag_s(TIMES * 25, path(TIMES), path(TIMES)) is None
 
 
-def test_jitter_and_jumps():
+def test_jitter_is_the_motion_that_the_label_does_not_share():
     shaky = path(TIMES) + np.array([[0, 0], [120, 0]] * 50)
     assert motion.jitter_px(TIMES, shaky, path(TIMES), 1.3) == pytest.approx(120)
-    assert (motion.jumps(shaky), motion.jumps(path(TIMES))) == (99, 0)
 
 
 def test_kalman_filter_halves_the_noise_on_a_steady_motion():

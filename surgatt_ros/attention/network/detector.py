@@ -11,18 +11,21 @@ from surgatt_ros.attention.network.ultralytics_import import Conv, Detect, Detec
 from surgatt_ros.attention.spec import VIEWS
 from surgatt_ros.networks.resnet import ResNet18
 
-SHAPE_UNIT_PX = 24.0
+SHAPE_UNIT_PX = 24.0  # A usual shaft's width, so that the shape branch's outputs are near 1.
 
 
 class Detector(nn.Module, ABC):
+    """Scores a box at each anchor of the picture."""
+
     channels: list[int]
     """The width of each feature level."""
     outputs: tuple[str, ...] = ("boxes", "scores")
     """The keys of the raw output that inference needs."""
 
     @property
-    @abstractmethod
-    def head(self) -> Detect: ...
+    def head(self) -> Detect:
+        """The one layer of ultralytics' that gives the boxes and scores."""
+        return next(module for module in self.modules() if isinstance(module, Detect))
 
     @abstractmethod
     def forward(self, images: Tensor) -> tuple[dict[str, Any], list[Tensor]]:
@@ -67,11 +70,8 @@ class ResNetDetector(Detector):
             )
             self.view = nn.Linear(coarse, len(VIEWS))
 
-    @property
-    def head(self) -> Detect:
-        return self.detect
-
     def forward(self, images: Tensor) -> tuple[dict[str, Any], list[Tensor]]:
+        """The levels are at strides 8, 16 and 32."""
         stages = self.backbone(images)[1:]
         fine, middle, coarse = (conv(x) for conv, x in zip(self.lateral, stages, strict=True))
         whole = stages[-1].mean((2, 3), keepdim=True)
@@ -97,20 +97,16 @@ class YoloDetector(Detector):
         self.head.end2end = False  # Proposals need the dense, one-to-many output.
         self.channels = [branch[0].conv.in_channels for branch in self.head.one2many["box_head"]]
 
-    @property
-    def head(self) -> Detect:
-        head: Detect = self.yolo.model[-1]
-        return head
-
     def forward(self, images: Tensor) -> tuple[dict[str, Any], list[Tensor]]:
-        outputs = [images]
+        """The levels are those that its head reads."""
+        outputs, head = [images], self.head
         layer: Any
         for layer in self.yolo.model:
             sources = [layer.f] if isinstance(layer.f, int) else layer.f
             inputs = [outputs[index if index < 0 else index + 1] for index in sources]
-            if layer is not self.head:
+            if layer is not head:
                 outputs.append(layer(inputs[0] if isinstance(layer.f, int) else inputs))
-        return self.head.forward_head(inputs, **self.head.one2many), inputs
+        return head.forward_head(inputs, **head.one2many), inputs
 
 
 def build_detector(architecture: dict[str, Any], classes: int) -> Detector:

@@ -12,8 +12,8 @@ from surgatt_ros.errors import ModelError
 from surgatt_ros.networks.openvino_engine import TAIL_OPTIONS
 from surgatt_ros.networks.openvino_import import openvino
 
-_OPSET = 17
-_TOLERANCE = 1e-3
+_OPSET = 17  # The first with LayerNormalization.
+_TOLERANCE = 1e-3  # Relative: far above float32's rounding, and under a pixel.
 _REFERENCE = ["reference_embedding", "reference_box", "reference_state"]
 _RESULTS = ["proposals", "scores", "logits", "box", "embedding", "anchors"]
 

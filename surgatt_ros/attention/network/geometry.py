@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-_MIN_SIDE = 1e-3
+_MIN_SIDE = 1e-3  # Of the image: about a pixel.
 
 
 def iou(a: Tensor, b: Tensor) -> Tensor:
@@ -16,6 +16,7 @@ def iou(a: Tensor, b: Tensor) -> Tensor:
 
 
 def log_size(boxes: Tensor) -> Tensor:
+    """The logarithms of each box's width and height."""
     return boxes[..., 2:].clamp(min=_MIN_SIDE).log()
 
 

@@ -20,6 +20,8 @@ from surgatt_ros.networks.resnet import PixelInput
 
 
 class Choice(NamedTuple):
+    """What the reranker and the refiner make of the proposals."""
+
     logits: Tensor
     """(N, K)"""
     box: Tensor
@@ -37,6 +39,7 @@ class TrackerHead(nn.Module):
         self.refine = Refiner(width)
 
     def forward(self, pooled: Tensor, proposals: Proposals, reference: Reference) -> Choice:
+        """`pooled` is what `pool` gives for the proposals' boxes."""
         embeddings = self.roi(pooled)
         logits = self.rerank(embeddings, proposals, reference)
         best = logits.argmax(1)
@@ -45,6 +48,8 @@ class TrackerHead(nn.Module):
 
 
 class AttentionNetwork(nn.Module):
+    """The detector, and the tracker's head if the model has one."""
+
     kinds: Tensor
     """(classes, 2): whether each class is a working one, and whether it is passive."""
     pixel: Tensor
@@ -61,12 +66,14 @@ class AttentionNetwork(nn.Module):
 
     @classmethod
     def load(cls, folder: ModelFolder) -> "AttentionNetwork":
+        """Ready for inference. Raises ModelError if the folder does not fit together."""
         with folder.interpreting():
             network = cls(AttentionSpec.of(folder))
             network.load_state_dict(folder.weights())
         return network.eval()
 
     def graphs(self) -> Graphs:
+        """`detect` and `track`, for an engine."""
         return Graphs(self, self.detect, self.track)
 
     def detect(self, pixels: Tensor) -> tuple[Tensor, ...]:
@@ -75,6 +82,7 @@ class AttentionNetwork(nn.Module):
         return *(raw[name] for name in self.detector.outputs), *levels
 
     def levels(self, detected: Sequence[Tensor]) -> Sequence[Tensor]:
+        """The feature maps among `detect`'s outputs."""
         return detected[len(self.detector.outputs) :]
 
     def decode(self, detected: Sequence[Tensor]) -> Tensor:
@@ -94,6 +102,7 @@ class AttentionNetwork(nn.Module):
         return torch.cat(columns, 2)
 
     def propose(self, anchors: Tensor) -> Proposals:
+        """The best boxes of working instruments among what `decode` gives."""
         boxes, working, passive = anchors[..., :4], anchors[..., 4], anchors[..., 5]
         return select_proposals(boxes * self.pixel, working, passive, PROPOSALS)
 

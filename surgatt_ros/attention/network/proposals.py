@@ -8,8 +8,8 @@ from torch import Tensor
 from surgatt_ros.attention.network.geometry import iou
 from surgatt_ros.attention.spec import MIN_SCORE
 
-NMS_IOU = 0.7
-_VOTE_IOU = 0.5
+NMS_IOU = 0.7  # ultralytics' default.
+_VOTE_IOU = 0.5  # With a proposal, for an anchor to count as agreeing with it.
 
 
 class Proposals(NamedTuple):

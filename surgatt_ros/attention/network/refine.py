@@ -35,6 +35,7 @@ class Refiner(nn.Module):
             last.bias.copy_(torch.tensor([0.0, -4.0, 0.0, 0.0]))
 
     def forward(self, embedding: Tensor, box: Tensor, reference_box: Tensor) -> Tensor:
+        """The refined box, (N, 1, 4) like `box`."""
         output = self.mlp(torch.cat([embedding, motion_descriptor(box, reference_box)], -1))
         angle, distance = output[..., :1], nn.functional.softplus(output[..., 1:2]) * _STEP_UNIT
         centre = box[..., :2] + distance * torch.cat([angle.cos(), angle.sin()], -1)

@@ -9,9 +9,9 @@ from surgatt_ros.attention.network.geometry import iou, motion_descriptor
 from surgatt_ros.attention.network.proposals import Proposals
 from surgatt_ros.attention.spec import MIN_SCORE
 
-HEADS = 8
-MASKED = -1e4
-_CUES = 22
+HEADS = 8  # The paper's.
+MASKED = -1e4  # The logit of padding. Float16 can hold it.
+_CUES = 22  # The width of what `cues` gives.
 
 
 class Reference(NamedTuple):
@@ -26,6 +26,7 @@ class Reference(NamedTuple):
 
     @property
     def present(self) -> Tensor:
+        """(N, 1): 1 if there is a reference, else 0."""
         return self.state[:, :1]
 
     def box_or(self, boxes: Tensor) -> Tensor:
@@ -79,6 +80,7 @@ class Reranker(nn.Module):
                 nn.init.zeros_(weight)
 
     def forward(self, embeddings: Tensor, proposals: Proposals, reference: Reference) -> Tensor:
+        """The logits (N, K), from the proposals' embeddings (N, K, D)."""
         # The mean of the heads' scaled dot products is one dot product, scaled.
         scale = HEADS * (self.key.out_features / HEADS) ** 0.5
         affinity = (self.query(reference.embedding)[:, None] * self.key(embeddings)).sum(-1) / scale

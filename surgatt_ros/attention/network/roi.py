@@ -66,6 +66,7 @@ class RoiDecoder(nn.Module):
         )
 
     def forward(self, pooled: Tensor) -> Tensor:
+        """(N, K, channels + width) to (N, K, width)."""
         features, position = pooled[..., : -self.width], pooled[..., -self.width :]
         embedding: Tensor = self.mlp(self.project(features) + position)
         return embedding

@@ -1,4 +1,4 @@
-"""The output folder of a training command, in which only the same run goes on."""
+"""What the training commands share: options, and a folder in which only the same run goes on."""
 
 import os
 import shutil
@@ -8,13 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from surgatt_ros.cli.common import options
 from surgatt_ros.data.files.outputs import OutputFolder, replacing
 from surgatt_ros.data.files.workspace import Workspace
 from surgatt_ros.errors import InputError, SettingError
+from surgatt_ros.networks.devices import DEVICES
 
 if TYPE_CHECKING:
     from surgatt_ros.data.files.models import ModelFolder
 
+TERMS = "AGPL-3.0, and the terms of its training data."
 PROGRESS = ("checkpoint.pt", "curves.csv", "curves.png")
 _UNFINISHED = "unfinished"  # Where release 0.2.0 worked.
 _WORK = ("checkpoint.pt", "curves.", "pairs_", "fold_", f"{_UNFINISHED}/")
@@ -22,9 +25,21 @@ _NOT_SETTINGS = ("run", "out", "overwrite", "resume", "device", "workers", "term
 _DATA = ("data", "cholect50", "tools", "start")
 
 
-def add_resume(parser: ArgumentParser) -> None:
+def add_run_options(parser: ArgumentParser) -> None:
+    """The options of every training run."""
+    parser.add_argument("--seed", type=options.count, default=0)
+    parser.add_argument("--device", choices=DEVICES, default="auto")
     what = "go on with a killed run of release 0.2.0 or earlier, whose data cannot be checked"
     parser.add_argument("--resume", action="store_true", help=what)
+
+
+def starting_model(arguments: Namespace, kind: str) -> "tuple[ModelFolder | None, str]":
+    """The model that --from names, and the terms of the one that is trained from it."""
+    from surgatt_ros.data.files.models import ModelFolder
+    from surgatt_ros.data.files.resources import find_model
+
+    start = ModelFolder.open(find_model(kind, arguments.start), kind) if arguments.start else None
+    return start, arguments.terms or (start.manifest.get("terms") if start else None) or TERMS
 
 
 @contextmanager

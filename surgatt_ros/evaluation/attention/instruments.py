@@ -27,6 +27,7 @@ def score_instruments(
     frames: Iterable[tuple[Sequence[Instrument], Sequence[Tool]]],
     min_iou: float = SAME_OBJECT_IOU,
 ) -> dict[str, float | None]:
+    """Recall, precision and the tips' error in pixels, over each frame's findings and labels."""
     hits = reported = labelled = 0
     tips = []
     for found, tools in frames:

@@ -10,6 +10,8 @@ from surgatt_ros.data.boxes import Box
 
 
 class KalmanSettings(NamedTuple):
+    """What is tuned on the validation split."""
+
     agility: float
     """The density of the acceleration noise, in units of the measurement's variance."""
     doubt: float

@@ -1,21 +1,11 @@
-"""How a track moves: jitter, jumps and lag. Centres are in pixels at 960x540."""
+"""How a track moves: jitter and lag. Centres are in pixels at 960x540."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from surgatt_ros.attention.heatmap import PAPER_SIZE
-from surgatt_ros.attention.tracker import JUMP_WIDTHS
-
 Array = NDArray[np.float64]
-_DENSE_S = 0.2
+_DENSE_S = 0.2  # Between labels that are further apart, a path cannot be interpolated.
 _LAGS_S = np.arange(0, 1.001, 0.02)
-
-
-def jumps(centres: Array) -> int:
-    """How often the centre moves over a tenth of the width from one frame to the next."""
-    return int(
-        (np.linalg.norm(np.diff(centres, axis=0), axis=1) > JUMP_WIDTHS * PAPER_SIZE[0]).sum()
-    )
 
 
 def jitter_px(times_s: Array, centres: Array, truth: Array, max_gap_s: float) -> float | None:

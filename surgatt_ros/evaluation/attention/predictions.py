@@ -31,6 +31,8 @@ _BOX_COLUMNS = ("box_x", "box_y", "box_width", "box_height")
 
 @dataclass(frozen=True)
 class Prediction:
+    """One method's answer for one frame."""
+
     box: Box
     valid: bool | None = None
     """None for a method that does not judge that."""
@@ -48,6 +50,7 @@ class Tracked:
 
 
 def error_px(a: Box, b: Box) -> float:
+    """Between two boxes' centres, in pixels at 960x540."""
     return math.hypot((a.x - b.x) * PAPER_SIZE[0], (a.y - b.y) * PAPER_SIZE[1])
 
 
@@ -87,6 +90,8 @@ def _filtered(
 def tune_kalman(
     frames: Sequence[LabelledFrame], tracked: Sequence[Tracked], fps: float
 ) -> kalman.KalmanSettings:
+    """The filter's settings that err least on these frames."""
+
     def total_error(settings: kalman.KalmanSettings) -> float:
         pairs = zip(_filtered(tracked, timeline(frames, fps), settings), frames, strict=True)
         return sum(error_px(box, frame.box) for box, frame in pairs if frame.box)

@@ -15,7 +15,7 @@ from surgatt_ros.evaluation.thumbnails import LEFT_OUT, Still, thumbnail
 
 ACCURACY = ("error_px", "error_interval_px", "median_px", "inside", "iou", *METRICS)
 OVER_TIME = ("error_with_reference_px", "jitter_px", "lag_s", "valid_with_box", "valid_when_empty")
-_WORST = 12
+_WORST = 12  # Frames that are shown.
 
 
 def write_report(

@@ -5,8 +5,8 @@ import numpy as np
 from surgatt_ros.attention.heatmap import Map
 
 METRICS = ("nss", "cc", "sim", "mse", "mae")
-_EPSILON = 1e-8
-_SALIENT_QUANTILE = 0.95
+_EPSILON = 1e-8  # Against division by zero.
+_SALIENT_QUANTILE = 0.95  # Eq. 23
 
 
 class Truth:
@@ -16,7 +16,7 @@ class Truth:
         self._values = heatmap.ravel().astype(np.float64)
         self._centred = self._values - self._values.mean()
         self._shares = _shares(self._values)
-        self._salient = self._values >= np.quantile(self._values, _SALIENT_QUANTILE)  # Eq. 23
+        self._salient = self._values >= np.quantile(self._values, _SALIENT_QUANTILE)
 
     @property
     def is_too_small(self) -> bool:
@@ -24,6 +24,7 @@ class Truth:
         return bool(self._salient.all())
 
     def score(self, heatmap: Map) -> dict[str, float]:
+        """Each of METRICS, for a predicted map of the label's size."""
         values = heatmap.ravel().astype(np.float64)
         centred, difference = values - values.mean(), values - self._values
         spread = np.linalg.norm(centred)

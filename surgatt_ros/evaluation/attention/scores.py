@@ -23,8 +23,8 @@ from surgatt_ros.evaluation.attention.predictions import (
 from surgatt_ros.evaluation.attention.saliency import METRICS, Truth
 
 _BLOCK = 10  # Neighbouring frames err together, so the bootstrap draws them together.
-_RESAMPLES = 2000
-_HIT_IOU = 0.5
+_RESAMPLES = 2000  # Fifty of them lie beyond each end of the interval.
+_HIT_IOU = 0.5  # The usual one for recall.
 
 
 def label_heatmaps(

@@ -28,23 +28,25 @@ from surgatt_ros.errors import InputError, SettingError
 from surgatt_ros.nodes.common.base import NEWEST, OK, WARN, BaseNode, Health, keeping
 from surgatt_ros.nodes.launch.domains import DDS_PROFILE
 
-_SILENCE_S = 3.0
-_MAX_PACKETS, _MAX_FPS = 120, 60
-_PACKETS = keeping(_MAX_PACKETS)
-# Subscribing anew costs less than receiving frames of this size for this long.
-_LARGE_BYTES, _LONG_PAUSE_S = 10**6, 0.25
-_POLL_S = 0.02
+_SILENCE_S = 3.0  # Without a frame for so long, the node warns.
+_MAX_PACKETS = 120  # Of a video stream, that may wait to be decoded.
+_MAX_FPS = 60  # Of the fastest camera, which fills that queue in 2 s.
+_LARGE_BYTES = 10**6  # Subscribing anew costs less than receiving frames of this size
+_LONG_PAUSE_S = 0.25  # for this long.
+_POLL_S = 0.02  # Between looks at whether a frame is wanted again: under a frame's time.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
 class ImageSettings(Framing):
+    """How a node reads the camera."""
+
     image_transport: Literal["raw", "compressed", "ffmpeg", "foxglove"] = "raw"
     """Whether to read `image`, `image/compressed`, `image/ffmpeg` or `image/foxglove`."""
 
     @property
     def qos(self) -> QoSProfile:
         """A compressed camera may send a video stream, which needs every packet."""
-        return NEWEST if self.image_transport == "raw" else _PACKETS
+        return NEWEST if self.image_transport == "raw" else keeping(_MAX_PACKETS)
 
     def topic(self, image: str) -> tuple[Any, str]:
         """The type and the name of the topic to read, for a camera whose raw topic is `image`."""
@@ -94,6 +96,7 @@ class ImageInput:
         self._subscribe()
 
     def health(self, **figures: Any) -> Health:
+        """A warning while frames are missing or unreadable, with counts added to `figures`."""
         figures |= {"frames": self._frames, "unreadable_frames": self._unreadable}
         now_s = time.monotonic()
         problem = self._problem if now_s - self._problem_s < _SILENCE_S else ""
@@ -159,6 +162,8 @@ class ImageInput:
         """As with any other message, a frame whose work fails does not end the node."""
         try:
             self._hand_on()
+        except InputError as error:
+            self._drop(error)
         except OSError:
             raise
         except Exception as error:
@@ -178,11 +183,7 @@ class ImageInput:
                 self._drop(error)
         if not (shots and is_wanted):
             return
-        try:
-            picture = cut_picture(shots[-1].pixels(), self._settings)
-        except InputError as error:
-            self._drop(error)
-            return
+        picture = cut_picture(shots[-1].pixels(), self._settings)
         self._frames, self._wanted_s = self._frames + 1, self.taken_s
         sec, nanosec = divmod(shots[-1].stamp_ns, 10**9)
         frame_id = header_of(waiting[-1]).frame_id
@@ -245,6 +246,7 @@ def to_bytes(values: Any) -> "array.array[int]":
 
 
 def to_image_message(image: Pixels, header: Header) -> Image:
+    """A grey or BGR image as `mono8` or `bgr8`."""
     height, width = image.shape[:2]
     encoding, step = ("mono8", width) if image.ndim == 2 else ("bgr8", 3 * width)
     return Image(

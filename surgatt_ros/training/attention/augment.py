@@ -22,6 +22,7 @@ class View:
 
     @classmethod
     def random(cls, rng: Generator, strength: float = 1.0, flip: float = 0.3) -> "View":
+        """Another pose of the scope. `flip` is the chance of a mirror."""
         angle = np.radians(rng.normal(0, 9 * strength))
         cos, sin, aspect = np.cos(angle), np.sin(angle), 16 / 9
         scale = np.exp(rng.uniform(-0.3, 0.35) * strength)
@@ -34,9 +35,11 @@ class View:
         return cls(matrix)
 
     def then(self, other: "View") -> "View":
+        """This map, followed by `other`."""
         return View(other.matrix @ self.matrix)
 
     def image(self, image: Pixels, size: tuple[int, int]) -> Pixels:
+        """The image in this view, at `size` in pixels."""
         source = resize(image, (size[0] * 5 // 4, size[1] * 5 // 4))
         matrix = _from_fractions(*size) @ self.matrix
         matrix = matrix @ np.linalg.inv(_from_fractions(source.shape[1], source.shape[0]))

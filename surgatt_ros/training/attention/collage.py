@@ -23,10 +23,11 @@ from surgatt_ros.training.attention.sprites import (
     lettered,
 )
 
-_DRAWINGS, _PROPS = 2500, 600  # Drawing is slow, so this many are drawn once and used again.
-_PROP_PX = 64
-_CUT_OUT_SHARE = 0.35
-_SHAFT_WIDTHS = (0.016, 0.11)
+_DRAWINGS = 2500  # Drawing is slow, so this many instruments are drawn once and used again,
+_PROPS = 600  # and this many props.
+_PROP_PX = 64  # The side at which a prop is drawn.
+_CUT_OUT_SHARE = 0.35  # Of the pasted instruments, that are real ones.
+_SHAFT_WIDTHS = (0.016, 0.11)  # The least and the greatest, in image widths.
 _LETTERS = list(string.ascii_letters + string.digits + " :.")
 
 

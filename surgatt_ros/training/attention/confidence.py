@@ -11,7 +11,7 @@ from surgatt_ros.attention.tracker import TrackerSettings
 from surgatt_ros.data.labels.attention import LabelledFrame
 from surgatt_ros.evaluation.attention.predictions import track_frames
 
-_MIN_OF_EACH = 10
+_MIN_OF_EACH = 10  # Hits and misses: the usual least for a logistic fit of one slope.
 
 
 def calibrate(

@@ -53,6 +53,7 @@ class DetectorTask(nn.Module):
         return self
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The weighted losses of a batch of DetectorSamples."""
         raw, _ = self.detector(to_network_input(batch["image"]))
         with torch.autocast(batch["tools"].device.type, enabled=False):
             losses = self._losses(raw, batch["tools"], batch["image"].shape[2:0:-1])

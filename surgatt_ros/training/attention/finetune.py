@@ -20,13 +20,17 @@ from surgatt_ros.training.attention.runs import train_detector, train_tracker
 from surgatt_ros.training.presets import PRESETS
 from surgatt_ros.training.schedule import Schedule
 
-MIN_FRAMES = 10
-_KEPT_BACK = 0.2
-_OLD_SHARE, _COLLAGE_SHARE = 0.4, 0.2
-_DETECTOR_TIME, _TRACKER_TIME = 0.7, 0.05  # Finding the pairs and scoring take the rest.
-_DETECTOR_EPOCHS, _TRACKER_EPOCHS, _PAIRS = 20, 4, 300
-_SURE_SCORE = 0.3
-_MIN_TO_CALIBRATE = 100
+MIN_FRAMES = 10  # With a box. Fewer leave under two to check the result on.
+_KEPT_BACK = 0.2  # Of each video's frames.
+_OLD_SHARE = 0.4  # Of the new detector's weights, that stays the old one's.
+_COLLAGE_SHARE = 0.2  # Of the frames, so that it goes on seeing other scenes.
+_DETECTOR_TIME = 0.7  # Shares of the run's minutes.
+_TRACKER_TIME = 0.05  # Finding the pairs and scoring take the rest.
+_DETECTOR_EPOCHS = 20  # At most. Stronger training forgets more than it gains.
+_TRACKER_EPOCHS = 4  # Likewise.
+_PAIRS = 300  # For a run of five minutes or more.
+_SURE_SCORE = 0.3  # Of an instrument that the old model may add to the labels.
+_MIN_TO_CALIBRATE = 100  # Frames. With fewer, the old calibration is the better guess.
 
 
 def keep_back(data: TrainingSet) -> TrainingSet:
@@ -65,6 +69,7 @@ def with_all_instruments(data: TrainingSet, start: ModelFolder) -> TrainingSet:
 
 
 def complete_labels(box: Box | None, detections: Sequence[Detection]) -> list[Tool]:
+    """The labelled box with the tip and shaft that were found on it, and the graspers."""
     own, others = [], []
     for seen in (seen for seen in detections if seen.score > _SURE_SCORE):
         shape = (seen.tip, seen.shaft, seen.shaft_width) if seen.shaft_width else ()

@@ -11,12 +11,14 @@ from surgatt_ros.attention.network.rerank import MASKED
 from surgatt_ros.training.presets import LossSettings
 
 LOSS_SIZE = (640.0, 384.0)  # Losses in pixels are at the paper's input size, whatever ours is.
-_TEMPERATURE = 0.15
-_TEACHER_SIGMA_PX = 15.0
-_GEOMETRIC_WEIGHT, _RANKING_WEIGHT = 0.1, 0.5
+_TEMPERATURE = 0.15  # Eq. 7
+_TEACHER_SIGMA_PX = 15.0  # Eq. 8
+_GEOMETRIC_WEIGHT = 0.1  # Eq. 9
+_RANKING_WEIGHT = 0.5  # Eq. 9
 
 
 def centre_error_px(boxes: Tensor, truth: Tensor) -> Tensor:
+    """Between the boxes' centres, in pixels at LOSS_SIZE."""
     return ((boxes - truth)[..., :2] * boxes.new_tensor(LOSS_SIZE)).norm(dim=-1)
 
 

@@ -11,7 +11,7 @@ from surgatt_ros.data.instruments import Tool
 
 Mask = NDArray[np.bool_]
 
-_MIN_PIXELS = 40
+_MIN_PIXELS = 40  # A smaller part shows no direction.
 _END_WIDTHS = 2.6  # The working end's length in shaft widths, where no mask gives it.
 _TIP_SHARE = 0.94  # What lies this far out is averaged, so open jaws have their tip between them.
 _GAP_WIDTHS = 0.02  # Parts that are this near each other are one.

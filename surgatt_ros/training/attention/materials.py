@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from surgatt_ros.data.frames.images import Pixels
 
-_SHADES = 32
+_SHADES = 32  # Steps of a surface's slope, along each axis.
 _SLOPES = np.linspace(-1, 1, _SHADES)
 
 
@@ -21,6 +21,8 @@ def any_colour(rng: Generator) -> Any:
 
 
 class Material(NamedTuple):
+    """How a surface looks under one random light."""
+
     shades: Any
     """The colour for each slope of the surface, down and across."""
     grain: float
@@ -29,6 +31,7 @@ class Material(NamedTuple):
     def of(
         cls, rng: Generator, colour: Any, gloss: float, mirror: float, grain: float
     ) -> "Material":
+        """`gloss` is the highlight's strength, and `mirror` that of the room's reflection."""
         x, y = np.meshgrid(_SLOPES, _SLOPES)
         glare = np.hypot(x - rng.normal(0, 0.15), y - rng.normal(0, 0.3))[..., None]
         room = cv2.resize(rng.random((6, 3)), (_SHADES, _SHADES))[..., None] * 2 - 1
@@ -38,24 +41,30 @@ class Material(NamedTuple):
 
     @classmethod
     def steel(cls, rng: Generator) -> "Material":
+        """For jaws and wrists."""
         colour = rng.uniform(0.18, 0.8) * np.exp(rng.normal(0, 0.07, 3))
         return cls.of(rng, colour, rng.uniform(0, 0.8), rng.uniform(0.1, 0.9), rng.uniform(0, 0.5))
 
     @classmethod
     def dark(cls, rng: Generator) -> "Material":
+        """For sheaths."""
         colour = rng.uniform(0.03, 0.28) * np.exp(rng.normal(0, 0.1, 3))
         return cls.of(rng, colour, rng.uniform(0, 0.7) ** 2, 0.1, 0.05)
 
     @classmethod
     def plastic(cls, rng: Generator) -> "Material":
+        """Of any colour."""
         return cls.of(rng, any_colour(rng), rng.uniform(0, 0.4), 0.05, 0.03)
 
     @classmethod
     def ceramic(cls, rng: Generator) -> "Material":
+        """For a hook's insulator."""
         return cls.of(rng, rng.uniform((0.6, 0.8, 0.85), 0.95), 0.2, 0.05, 0.05)
 
 
 class Canvas:
+    """A clear picture to draw rods on. Places and radii are in pixels."""
+
     def __init__(self, size: tuple[int, int], rng: Generator) -> None:
         self._colour: Any = np.zeros((*size[::-1], 3), np.float32)
         self._alpha: Any = np.zeros(size[::-1], np.uint8)
@@ -64,6 +73,7 @@ class Canvas:
         )
 
     def rod(self, spine: Any, radii: Any, material: Material, square: bool = False) -> None:
+        """Draw a round rod along the points of `spine`. `square` cuts off its left end."""
         mask = self._outline(spine, radii)
         if square:
             mask[:, : int(spine[0][0]) - 6] = 0
@@ -80,6 +90,7 @@ class Canvas:
         self._alpha |= mask
 
     def hole(self, spine: Sequence[Any], radii: Any) -> None:
+        """Make the outline of such a rod clear again."""
         self._alpha &= ~self._outline(spine, radii)
 
     def marks(self, places: Any, radius: int) -> None:

@@ -17,8 +17,8 @@ from surgatt_ros.data.labels.attention import LabelledFrame
 from surgatt_ros.training.attention.augment import View, relight
 from surgatt_ros.training.loop import Samples, is_leader
 
-GAPS = (1, 2, 4, 8, 16, 32)
-_ARCHER = (0.4, 0.2, 0.1, 0.1, 0.1, 0.1)
+GAPS = (1, 2, 4, 8, 16, 32)  # In frames: the paper's Table 5.
+_ARCHER = (0.4, 0.2, 0.1, 0.1, 0.1, 0.1)  # The paper's chance of each.
 
 
 def draw_gap(rng: np.random.Generator, sampling: str) -> int:
@@ -49,6 +49,7 @@ class FramePairs(Samples):
         self._size, self._gaps, self._fps = size, gaps, fps
 
     def draw(self, rng: np.random.Generator) -> dict[str, Any]:
+        """Two images, their true boxes, the seconds between them, and whether one was warped."""
         while True:
             target = self._frames[rng.integers(len(self._frames))]
             gap = draw_gap(rng, self._gaps)

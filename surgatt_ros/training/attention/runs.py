@@ -35,8 +35,8 @@ from surgatt_ros.training.presets import Preset, TrackerRecipe
 from surgatt_ros.training.pretrained import load_imagenet
 from surgatt_ros.training.schedule import Schedule
 
-_RANGE_FRAMES = 96
-_PAIRS_PER_FRAME = 2
+_RANGE_FRAMES = 96  # On which the int8 ranges are measured.
+_PAIRS_PER_FRAME = 2  # Unless --pairs is given.
 _MAX_PAIRS = 200_000  # They are held in memory, at 10 to 60 kB each.
 
 

@@ -25,9 +25,9 @@ from surgatt_ros.training.attention import augment, collage
 from surgatt_ros.training.attention.sprites import Sprite, cut_out
 from surgatt_ros.training.loop import Samples
 
-UNKNOWN_CLASS = -1
-_MAX_BOXES = 8
-_CUT_OUTS_A_VIDEO = 100
+UNKNOWN_CLASS = -1  # Of an instrument whose label names no type.
+_MAX_BOXES = 8  # In a frame. The rows are padded to it.
+_CUT_OUTS_A_VIDEO = 100  # At most.
 _MIN_BOX_SHAFTS = 2.0  # A smaller box, as of jaws that are buried, is too hard to match.
 _SPOILERS = {
     INSIDE_TROCAR: (0.025, augment.inside_trocar),
@@ -71,6 +71,8 @@ def _cut_outs(data: TrainingSet) -> list[Sprite]:
 
 
 class DetectorSamples(Samples):
+    """A stream of augmented frames, of which `collage_share` are made up."""
+
     def __init__(
         self,
         data: TrainingSet,
@@ -93,6 +95,7 @@ class DetectorSamples(Samples):
         self._cut_outs = _cut_outs(data) if collage_share else []
 
     def draw(self, rng: Generator) -> dict[str, Any]:
+        """An image, its view, and a row for each instrument: class, box, tip, shaft and width."""
         is_dry = rng.random() < self._collage_share
         image, tools = self._dry(rng) if is_dry else self._labelled(rng)
         view = OUTSIDE_BODY if is_dry and not tools else NO_INSTRUMENT

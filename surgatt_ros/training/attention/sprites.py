@@ -16,15 +16,17 @@ from surgatt_ros.training.attention.materials import Canvas, Material
 
 WIDTH_PX = 24
 """Of a sprite's shaft."""
-SIZE = (216, 144)
+SIZE = (216, 144)  # In pixels.
 JOINT = np.array([180.0, 72.0])
 """Where the working end meets the shaft."""
 _COLLAR = JOINT + 6 * np.array([1, 0])
-_LETTERED_PX = 240
+_LETTERED_PX = 240  # The length that is added to a shaft with a name on it.
 _SHAFT = slice(int(JOINT[0]), None)
 
 
 class Sprite(NamedTuple):
+    """One instrument's picture. Places are in its pixels."""
+
     name: str
     pixels: Pixels
     """BGRA."""

@@ -15,7 +15,7 @@ from surgatt_ros.training.attention.losses import centre_error_px, refine_losses
 from surgatt_ros.training.loop import Batch, Samples
 from surgatt_ros.training.presets import TrackerRecipe
 
-_FEATURE_DROPOUT = 0.2
+_FEATURE_DROPOUT = 0.2  # So that the reranker leans on its cues too.
 
 
 class DetectedPairs(Samples):
@@ -26,16 +26,20 @@ class DetectedPairs(Samples):
         self._detected = {name: values.numpy() for name, values in detected.items()}
 
     def draw(self, rng: np.random.Generator) -> dict[str, Any]:
+        """One pair's row of each tensor."""
         index, order = rng.integers(len(self._detected["truth"])), rng.permutation(2)
         return {k: v[index][order] if v.ndim > 1 else v[index] for k, v in self._detected.items()}
 
 
 class TrackerTask(nn.Module):
+    """The tracker's head under the paper's losses."""
+
     def __init__(self, head: TrackerHead, recipe: TrackerRecipe) -> None:
         super().__init__()
         self.head, self._recipe = head, recipe
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The weighted losses of a batch of DetectedPairs."""
         # The head is small and works on coordinates, which bfloat16 would round by pixels.
         with torch.autocast(batch["truth"].device.type, enabled=False):
             dropout = _FEATURE_DROPOUT * self._recipe.use_cues
@@ -50,6 +54,7 @@ class TrackerTask(nn.Module):
             }
 
     def reference(self, seen: Proposals, pooled: Tensor, truth: Tensor, gap_s: Tensor) -> Reference:
+        """What the tracker might have chosen among the first frame's proposals."""
         errors = centre_error_px(seen.boxes, truth[:, None]).masked_fill(~seen.valid, torch.inf)
         index, present, boxes = errors.argmin(1), torch.ones_like(gap_s), seen.boxes
         if not self._recipe.oracle_reference:

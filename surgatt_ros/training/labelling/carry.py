@@ -34,9 +34,11 @@ class Outlines:
         self._packed: dict[tuple[int, str], Any] = {}
 
     def add(self, frame: int, name: str, mask: Mask) -> None:
+        """Keep an instrument's mask, less any specks."""
         self._packed[frame, name] = cv2.imencode(".png", without_strays(mask).view(np.uint8))[1]
 
     def of(self, frame: int) -> dict[str, Mask]:
+        """Every instrument's mask in a frame, by name."""
         return {
             name: np.asarray(cv2.imdecode(self._packed[frame, name], cv2.IMREAD_GRAYSCALE), bool)
             for name in self.names

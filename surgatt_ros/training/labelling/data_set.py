@@ -15,8 +15,9 @@ from surgatt_ros.drawing.contact_sheet import ContactSheets
 from surgatt_ros.training.attention.masks import Mask, tool_from_mask
 from surgatt_ros.training.labelling.carry import Outlines
 
-_JUMP, _OFF_THE_MARK = 0.15, 0.05  # Fractions of the image.
-_GROWTH = 2.0
+_JUMP = 0.15  # Of the image. A frame is doubtful if a tip moves further,
+_OFF_THE_MARK = 0.05  # or lies further from its mark,
+_GROWTH = 2.0  # or if a mask's area changes by this factor.
 
 
 class Folders(NamedTuple):
@@ -29,11 +30,14 @@ class Folders(NamedTuple):
 
     @classmethod
     def of(cls, split: str, video: str) -> "Folders":
+        """Those of this video in this split."""
         kinds = ("images", "labels", "masks")
         return cls._make([*(f"{kind}/{split}/{video}" for kind in kinds), f"review/{video}"])
 
 
 class Labels(NamedTuple):
+    """What `write_labels` leaves for its caller to record and to say."""
+
     tools: dict[str, list[Tool]]
     """By the image's path in the data set."""
     doubtful: list[int]
@@ -52,6 +56,7 @@ def write_labels(
     marks: Sequence[Mark],
     outlines: Outlines,
 ) -> Labels:
+    """Write each frame's box and mask, and the contact sheets, under `root`."""
     labels, sheets = Labels({}, []), ContactSheets(root / folders.review)
     before: dict[str, _Seen] | None = None
     for frame, path in images.items():

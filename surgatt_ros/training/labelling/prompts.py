@@ -16,10 +16,13 @@ from surgatt_ros.data.labels.marks import Mark
 from surgatt_ros.training.attention.masks import Mask, without_strays
 
 # Lengths are in image widths.
-_INSETS = (0.015, 0.04)
-_FAN_REACH, _FAN_DIRECTIONS, _FAN_KEPT = 0.1, 16, 2
-_BEYOND = 0.06
-_LONG, _NEAR = 0.5, 0.03
+_INSETS = (0.015, 0.04)  # From the tip, of the first point.
+_FAN_REACH = 0.1  # From the tip, of the points that search for a shaft that is not marked,
+_FAN_DIRECTIONS = 16  # in this many directions,
+_FAN_KEPT = 2  # of which the best are tried further.
+_BEYOND = 0.06  # Past an outline's end.
+_LONG = 0.5  # An outline that is longer is no more like an instrument.
+_NEAR = 0.03  # To miss the tip by this halves the likeness.
 _SLENDER = 3.0  # Length over width.
 
 

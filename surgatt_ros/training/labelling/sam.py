@@ -3,19 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from safetensors import SafetensorError
 from torch.nn.functional import interpolate
+from torchvision.transforms.functional import normalize
 
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.errors import ModelError, SurgattError
+from surgatt_ros.networks.resnet import IMAGENET_DEVIATION, IMAGENET_MEAN, to_network_input
 from surgatt_ros.training.attention.masks import Mask
 from surgatt_ros.training.loop import mixed_precision
 
 _SIDES = {"cpu": 512, "cuda": 1024}  # It was trained at 1024, which is too slow without a GPU.
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _MARKS_REMEMBERED = 3  # The nearest ones. Each costs as much time as a recent frame.
 
 
@@ -28,6 +28,7 @@ class Sam:
         self._sessions: dict[str, Any] = {}
 
     def outline(self, name: str, index: int, image: Pixels, points: Any) -> Mask:
+        """See `Segmenter.outline`."""
         session = self._session(name)
         places = torch.tensor(points, dtype=torch.float32)[None, None] * self._model.image_size
         labels = torch.ones(places.shape[:3], dtype=torch.int32)
@@ -37,6 +38,7 @@ class Sam:
         return self._run(session, index, image, backwards=False)
 
     def follow(self, name: str, index: int, image: Pixels, backwards: bool) -> Mask:
+        """See `Segmenter.follow`."""
         session = self._sessions[name]
         mask = self._run(session, index, image, backwards)
         recent = session.output_dict_per_obj[0]["non_cond_frame_outputs"]
@@ -60,8 +62,9 @@ class Sam:
         return self._sessions[name]
 
     def _run(self, session: Any, index: int, image: Pixels, backwards: bool) -> Mask:
-        square = resize(image, (self._model.image_size,) * 2)[..., ::-1] / np.float32(255)
-        frame = torch.from_numpy((square - _MEAN) / _DEVIATION).float().permute(2, 0, 1)
+        square = resize(image, (self._model.image_size,) * 2)
+        rgb = to_network_input(torch.from_numpy(square[None]))[0]
+        frame = normalize(rgb, IMAGENET_MEAN, IMAGENET_DEVIATION)
         with mixed_precision(self._device):
             logits = self._model(session, index, frame, reverse=backwards).pred_masks
         session.processed_frames.clear()

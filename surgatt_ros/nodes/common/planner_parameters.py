@@ -1,1 +1,0 @@
-from surgatt_ros.nodes.common.parameters import follow_planner  # noqa: F401
