@@ -24,7 +24,7 @@ from surgatt_ros.nodes.common.base import (
     run,
     waiting,
 )
-from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
+from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings, Throttle
 from surgatt_ros.nodes.common.conversions import from_command, to_header
 from surgatt_ros.nodes.common.parameters import follow_planner
 from surgatt_ros.nodes.driver.link import DriverLink
@@ -32,6 +32,7 @@ from surgatt_ros.nodes.driver.outputs import OutputSettings
 
 _CLOSING_S = 1.5  # Enough to brake, and well within the time that a launch gives a node to end.
 _PRIORITY = 45  # Above the planner's, and below the 50 that the manual asks to be allowed.
+_LAGS_PERIOD_S = 1.0  # Lags that have not changed are repeated only in case they were lost.
 _PATIENCE = 1.5  # Periods. So that a command which is on time comes before the timer.
 
 
@@ -56,6 +57,8 @@ class HolderNode(ControlNode):
         self._link = DriverLink(self, settings, holder)
         self._statuses = self.create_publisher(HolderStatus, topics.HOLDER_STATUS, RELIABLE)
         self._lags = self.create_publisher(Float64MultiArray, topics.HOLDER_LAGS, RELIABLE)
+        self._told_lags: Any = None
+        self._telling_lags = Throttle(_LAGS_PERIOD_S)
         self.listen_to_joints(settings.joint_states_topic, holder.on_joints)
         pedal = self.poll(self.create_subscription(Bool, topics.PEDAL, self._on_pedal, PRESSES))
         self.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
@@ -120,7 +123,14 @@ class HolderNode(ControlNode):
             )
             self._statuses.publish(status)
             if holder.has_arm:
-                self._lags.publish(Float64MultiArray(data=holder.lags_s.tolist()))
+                self._tell_lags(now)
+
+    def _tell_lags(self, now: Now) -> None:
+        """At each press too, since the planner may be a new one."""
+        lags_s = self._holder.lags_s.tolist()
+        told, self._told_lags = self._told_lags, (lags_s, self._holder.stream)
+        if self._telling_lags.is_due(now.steady_s, is_urgent=told != self._told_lags):
+            self._lags.publish(Float64MultiArray(data=lags_s))
 
     def _on_command(self, message: HolderCommand) -> None:
         self._holder.on_command(from_command(message), self.now())
