@@ -17,7 +17,7 @@ from sensor_msgs.msg import CameraInfo, Image, JointState, Joy
 from simulating import changed_scenario, play
 from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import Trigger
-from surgatt_ros.msg import FovTarget, HolderCommand, PlannerStatus
+from surgatt_ros.msg import FovTarget, HolderCommand, Observation, PlannerStatus
 
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
@@ -171,6 +171,7 @@ def test_doctor_names_each_fault_and_its_remedy(probe):
     images = node.create_publisher(Image, "scope", qos_profile_sensor_data)
     infos = node.create_publisher(CameraInfo, "camera_info", 1)
     pedals = [node.create_publisher(Bool, "lab/planner/enable", qos) for qos in (1, latched)]
+    observations = node.create_publisher(Observation, "lab/attention/observation", 1)
     reports = node.create_publisher(DiagnosticArray, "/diagnostics", 1)
     node.create_subscription(Image, "scope", lambda _: None, 1)
 
@@ -178,6 +179,7 @@ def test_doctor_names_each_fault_and_its_remedy(probe):
         joints.publish(JointState(header=to_header(time.time() - 3), name=["j1"], position=[0.0]))
         images.publish(to_image_message(render(), to_header(0)))
         infos.publish(CameraInfo())
+        observations.publish(Observation())
         pedals[0].publish(Bool())
         status = DiagnosticStatus(name="lab/intent", hardware_id="far")
         reports.publish(DiagnosticArray(header=to_header(time.time() + 2), status=[status]))
@@ -185,7 +187,9 @@ def test_doctor_names_each_fault_and_its_remedy(probe):
     node.create_timer(0.1, publish)
     options = ("--namespace", "lab", "--robot", "ecm", "--image", "/scope", "--duration", 1.5)
     found = command("doctor", "--live", *options)
-    assert found.stderr.strip().endswith("joints, image, camera model, pedal, QoS, clocks.")
+    assert found.stderr.strip().endswith(
+        "joints, image, camera model, targets, pedal, QoS, clocks."
+    )
     for finding, remedy in (
         ("joints_timeout_s is 0.05", "Raise the driver's rate"),
         ("s old", "Synchronise"),
@@ -193,6 +197,7 @@ def test_doctor_names_each_fault_and_its_remedy(probe):
         ("Nothing listens on /lab/forward_position_controller/commands", "output_topic"),
         ("stamps on /scope are zero", "stamp_on_receipt"),
         ("/camera_info is uncalibrated", "field_of_view_deg"),
+        ("stamps on /lab/attention/observation are zero", "stamp_on_receipt"),
         ("several publishers", "Stop all but one"),
         ("latches /lab/planner/enable", "volatile"),
         ("probe cannot hear probe on /scope", "best-effort"),
