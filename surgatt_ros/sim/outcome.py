@@ -21,7 +21,7 @@ def truth_of(
 ) -> Truth:
     """`states` has one entry for each cycle, and `depths_m` the planner's estimates by cycle."""
     scenario, cycles = scene.scenario, np.arange(len(states))
-    times_s = cycles * PERIOD_S
+    times_s = cycles.astype(np.float64) * PERIOD_S
     cameras = [state.camera for state in states]
     poses = [camera * scene.mount.inverse() for camera in cameras]
     tips = [Tip(pose.translation.copy(), pose.rotation.copy()) for pose in poses]

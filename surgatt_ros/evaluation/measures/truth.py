@@ -165,7 +165,7 @@ def settling(work: TrueWork) -> Figures:
 def surroundings(work: TrueWork, scene: TrueScene) -> Figures:
     """How often every instrument was in view, and how near the lens came to the tissue."""
     return {
-        "all_tips_in_view_fraction": _mean(work.field.shows(scene.tip_places).all(1)),
+        "all_tips_in_view_fraction": work.field.shows(scene.tip_places).all(1).mean(),
         "tissue_clearance_min_mm": scene.clearances_m.min() * 1e3,
     }
 
