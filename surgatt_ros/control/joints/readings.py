@@ -11,7 +11,7 @@ _NOISE_SAMPLES = 50  # They give the variance to a fifth.
 _NOISE_LEVER_M = 0.2  # From a joint's noise to the shaft's, after smoothing.
 _MAX_NOISE_M = 0.0003  # The most that noise may widen a check by, as the manual says.
 _SAMPLES_AT_REST = 300  # 3 s at the default rate.
-_SAMPLES_IF_CLEAN = 15.0  # In motion. This and the next two are tuned on benchmarks/control.py.
+_SAMPLES_IF_CLEAN = 15.0  # In motion. This and the next two are tuned in simulation.
 _SAMPLES_IF_NOISY = 70.0
 _SAMPLES_IN_DOUBT = 200
 

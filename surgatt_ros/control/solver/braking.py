@@ -49,10 +49,8 @@ def plan_braking(
     if robot.mechanical_rcm is None:
         excess = dposv(rows.dot(rows.T) + _BEND_DAMPING, np.array(errors_m))[1].dot(rows)
         bend, mended_m = excess / -(length_s**2), rows.dot(excess).tolist()[:3]
-        slip_m = math.hypot(*errors_m[3:])
-        stop = Posture(
-            stop.joints - excess, stop.tip, stop.offset_m, stop.insertion_m - mended_m[2]
-        )
+        slip_m, insertion_m = math.hypot(*errors_m[3:]), stop.insertion_m - mended_m[2]
+        stop = Posture(stop.joints - excess, stop.tip, stop.offset_m, insertion_m)
     else:
         bend, mended_m, slip_m = velocity * 0, [0.0] * 3, 0.0
     by_joints = greatest_share(bend.tolist(), robot.max_acceleration.tolist())

@@ -9,7 +9,7 @@ _TOO_FAR_M = 0.0004  # A shaft that strays by this slows the arm, well before th
 _NEAR_M = _TOO_FAR_M / 2
 _SLOWING_S = 0.25  # The time constant of slowing down: about twice a stop from full speed.
 _RECOVERY_S = 5.0  # From rest to the full pace: several turns of the scope.
-_SLOWEST = 0.25  # Of the full pace. This and the next two are tuned on benchmarks/control.py.
+_SLOWEST = 0.25  # Of the full pace. This and the next two are tuned in simulation.
 _REACHING = 1.1  # A task may ask for this many times what the last cycle achieved.
 _LEAST_SHARE = 0.05  # Of a task.
 

@@ -14,7 +14,7 @@ from surgatt_ros.control.solver.state import State
 from surgatt_ros.control.solver.task import Task
 
 _INSERTION_WEIGHT = 300.0  # Per m/s. It outweighs a task's own rows, so that they do not insert.
-_CORRECTION_WEIGHT = 1000.0  # The trocar's correction gives way only to a limit, never to a task.
+_CORRECTION_WEIGHT = 1000.0  # So that the trocar's correction outweighs any task.
 _DAMPING = 0.005  # The cost of a joint at its full speed. It settles a spare joint's motion.
 _EQUALITY = 5  # DAQP's code for such a row.
 
@@ -50,10 +50,8 @@ class Program:
         self._wishes[:3], self._rates[:3] = task.rows, task.rates
         self._rates[3] = task.insertion_rate_m_s * _INSERTION_WEIGHT
         wishes = self._wishes.dot(state.jacobian).dot(self._widen)
-        hessian, gradient = (
-            self._effort + wishes.T.dot(wishes),
-            self._pull - self._rates.dot(wishes),
-        )
+        hessian = self._effort + wishes.T.dot(wishes)
+        gradient = self._pull - self._rates.dot(wishes)
 
         # DAQP takes the bounds that have no row as those of the first variables.
         blocks, lower, upper, owners, corrections = [], [0.0], [1.0], [], []

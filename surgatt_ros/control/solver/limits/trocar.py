@@ -10,7 +10,7 @@ from surgatt_ros.control.solver.state import State
 
 _GAIN_HZ = 12.0  # An error is mended in about the time that the slowest joints lag by.
 _MAX_CORRECTION_M_S = 0.002  # The fastest that the shaft is moved sideways in the port.
-_LEAN = 0.15  # Of the setpoint's lead. The shaft gives this much to the other side of the trocar.
+_LEAN = 0.15  # Of the setpoint's lead: the shaft gives this much to the other side. Tuned.
 _PLANNED_M = MAX_SETPOINT_ERROR_M - 0.0002  # The holder's own bounds lie between the two.
 _STOP_S = 0.13  # A stop from the default full speed.
 _MORE_IN_A_STOP_M = 0.00045  # The running mean never reaches what a stop asks.
@@ -52,22 +52,21 @@ class SetpointLimit(Limit):
         """
         if self.robot.mechanical_rcm is not None:
             return None
-        sides, before = len(POLYGON), state.path.velocity
         weights = _WEIGHTS + _BY_CHANGE / state.window_s
         rows = weights.dot(state.held_back) * _SIDES.dot(state.rcm_jacobian)
-        now = rows.dot(before).tolist()
+        now = rows.dot(state.path.velocity).tolist()
         braking = rows.dot(state.path.after(state.window_s).velocity).tolist()
         bound_m = min(self.settings.max_stranded_error_m or math.inf, _PLANNED_M)
-        lower, upper = [0.0] * len(rows), [0.0] * len(rows)
-        for steady, taken_m in enumerate(POLYGON.dot(state.posture.offset_m).tolist()):
-            stopping, starting = steady + sides, steady + 2 * sides
-            for row, most_m in ((stopping, bound_m + _MORE_IN_A_STOP_M), (steady, bound_m)):
-                low = min(-most_m - taken_m, -_LEAST_ROOM_M)
-                high = max(most_m - taken_m, _LEAST_ROOM_M)
-                slowed = now[row] * _GIVING_WAY
-                lower[row], upper[row] = min(low, slowed), max(high, slowed)
-            # The acceleration is the change from the last velocity, whose part moves the bounds.
-            kept, slowed = now[starting] - now[steady], now[starting] * _GIVING_WAY
-            lower[starting] = min(low + kept, braking[starting], slowed)
-            upper[starting] = max(high + kept, braking[starting], slowed)
+        lower, upper, sides = [], [], len(POLYGON)
+        for row, taken_m in enumerate(_SIDES.dot(state.posture.offset_m).tolist()):
+            most_m = bound_m + _MORE_IN_A_STOP_M if row // sides == 1 else bound_m
+            low, high = -most_m - taken_m, most_m - taken_m
+            slowed = now[row] * _GIVING_WAY
+            if row < self.SPEED_ROWS:
+                lower.append(min(low, -_LEAST_ROOM_M, slowed))
+                upper.append(max(high, _LEAST_ROOM_M, slowed))
+            else:  # The acceleration counts from the last velocity, whose part moves the bounds.
+                kept = now[row] - now[row % sides]
+                lower.append(min(low + kept, kept - _LEAST_ROOM_M, braking[row], slowed))
+                upper.append(max(high + kept, kept + _LEAST_ROOM_M, braking[row], slowed))
         return Inequalities(rows, lower, upper)
