@@ -25,11 +25,14 @@ _AXES = {  # The turn from a link's frame to one whose z is that axis.
     "-y": (_QUARTER, 0, 0),
     "-z": (2 * _QUARTER, 0, 0),
 }
-_MAX_SCOPE_M = 1.0
-_TURNING_RAD_S, _SLIDING_M_S, _RAMP_S = 1.0, 0.03, 0.1
+_MAX_SCOPE_M = 1.0  # A longer one was given in another unit.
+_TURNING_RAD_S = 1.0  # A new file's speed limits, unless the description's are lower.
+_SLIDING_M_S = 0.03  # The tip's default speed limit.
+_RAMP_S = 0.1  # From rest to those speeds, as for the tip by default.
 
 
 def configure(parser: ArgumentParser) -> None:
+    """Add the subcommands."""
     add = options.subcommands(parser)
     command = add("new", new)
     command.add_argument("urdf", type=Path, help="the maker's URDF or xacro file")

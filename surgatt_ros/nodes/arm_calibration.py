@@ -16,8 +16,8 @@ from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.common.base import NEWEST, choose_dds_profile
 from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
 from surgatt_ros.nodes.common.hosting import interruptible, spinning
-from surgatt_ros.nodes.common.outputs import OutputSettings
 from surgatt_ros.nodes.driver.link import DriverLink
+from surgatt_ros.nodes.driver.outputs import OutputSettings
 from surgatt_ros.settings import nest
 
 _DISCOVERY_S = 2.0  # No press counts until a running holder would have been seen.

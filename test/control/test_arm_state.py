@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from rig import Rig
 
+from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.safety.arm_state import Signal, controller_signal, gravest
 from surgatt_ros.control.safety.holder import Holder
 from surgatt_ros.control.status import FINE, HolderState, Reason
@@ -63,7 +64,7 @@ class Driven:
         self.rig = rig = Rig(
             given["robot"],
             mode="manual",
-            joint_lag_s=(lag_s,) * len(Rig(given["robot"]).robot.home),
+            joint_lag_s=(lag_s,) * len(Robot(given["robot"]).home),
         )
         rig.holder = Holder(rig.holder.settings, seeded="seed_topic" in given)
         self.driver, rig.arm = kind(rig.robot, rig.robot.home), self

@@ -1,1 +1,0 @@
-"""Measuring the trocar and the camera of a real set-up."""

@@ -1,1 +1,0 @@
-from surgatt_ros.nodes.driver.outputs import OutputSettings  # noqa: F401
