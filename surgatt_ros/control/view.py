@@ -57,7 +57,7 @@ class View:
 
 
 class Policy(Protocol):
-    """Says where to look. The planner calls it for each frame whose target may steer."""
+    """Says where to look. The planner calls it for each frame that shows the field."""
 
     def view(self, scene: Scene) -> View | None:
         """None keeps the scope where it is."""

@@ -8,6 +8,9 @@ from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.framing import WHOLE, Rectangle
 from surgatt_ros.data.instruments import Instrument
 
+NO_INSTRUMENT = "no_instrument"
+"""The reason of a frame that shows the field clearly, with nothing at work in it."""
+
 
 class Background(NamedTuple):
     """How far the background has gone past the image's centre, summed over a run of frames.

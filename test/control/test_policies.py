@@ -1,6 +1,7 @@
 """Any policy is one small class over the one follower."""
 
 import logging
+from dataclasses import replace
 
 import measures
 import numpy as np
@@ -84,3 +85,29 @@ def test_grasper_is_not_followed_while_the_hook_is_changed(assistant, worked_s, 
     assert in_view(theatre.places[-1][1])
     assert (theatre.turn_widths() < 0.01) == waits
     assert (theatre.trace.plans[-1].cause.reason is Reason.INSTRUMENT_LEAVING) == waits
+
+
+def lost_at_the_edge(reason, end):
+    """The hook works its way out of the top of the picture, faster than the scope follows."""
+    theatre = Theatre(Hand((0.6, 0, 0, 150), end), auto_zoom=False)
+    expose = theatre.expose
+    theatre.expose = lambda tip: replace(seen := expose(tip), reason="" if seen.valid else reason)
+    theatre.run(4)
+    assert not all(in_view(place) for (place,) in theatre.places)
+    assert (measures.violations(theatre), measures.faults(theatre)) == ([], set())
+    return theatre
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("reason", "is_found"), [("no_instrument", True), ("smoke", False)])
+def test_assistant_looks_where_the_work_left_a_clear_picture(reason, is_found):
+    theatre = lost_at_the_edge(reason, (1.2, 0, -36, 150))
+    assert in_view(theatre.places[-1][0]) == is_found
+
+
+@pytest.mark.slow
+def test_look_goes_no_further_than_where_the_work_was_last_seen():
+    theatre = lost_at_the_edge("no_instrument", (2.1, 0, -90, 150))
+    assert 0.1 < theatre.turn_widths() < 0.35
+    assert measures.tip_speeds(theatre)[-50:].max() < 1e-5
+    assert theatre.trace.plans[-1].cause.reason is Reason.TARGET_INVALID

@@ -27,9 +27,9 @@ from surgatt_ros.control.scene.picture_check import Steering
 from surgatt_ros.control.scene.scene import Scene
 from surgatt_ros.control.solver.solver import AT_REST_M_S, Solver  # noqa: F401
 from surgatt_ros.control.solver.task import Task
-from surgatt_ros.control.status import Cause, Now, PlannerState, Reason
+from surgatt_ros.control.status import FINE, Cause, Now, PlannerState, Reason
 from surgatt_ros.control.view import Policy, View
-from surgatt_ros.data.observation import Observation
+from surgatt_ros.data.observation import NO_INSTRUMENT, Observation
 from surgatt_ros.errors import SettingError
 
 _INTENT_TIMEOUT_S = 3.0  # Three of the intent node's periods.
@@ -128,15 +128,19 @@ class Planner:
         lens = settings.camera(self.camera, frame.aspect)
         frame = replace(frame, stamp_s=stamp_s - settings.camera_delay_s).within(settings.crop)
         hold = scene.observe(frame, lens) if lens else Cause(Reason.NO_CAMERA_MODEL)
-        self.supervisor.on_target(hold, frame.frame_repeated, now)
+        if now.steady_s - self._intention_s >= _INTENT_TIMEOUT_S:
+            scene.intention = ""
         self._view = self.target_m = None
-        if scene.work and scene.poses and not hold:
-            if now.steady_s - self._intention_s >= _INTENT_TIMEOUT_S:
-                scene.intention = ""
+        # A sound picture with no instrument in it still leaves the policy what it remembers.
+        is_empty = hold.reason is Reason.TARGET_INVALID and frame.reason == NO_INSTRUMENT
+        if scene.work and scene.poses and (is_empty or not hold):
             scene.is_panning = self.follower.pan.is_on
-            self._view = self.policy.view(scene)
-            self.target_m = self._view.point_m if self._view else scene.work.tip_m
+            if view := self.policy.view(scene):
+                self._view, self.target_m, hold = view, view.point_m, FINE
+            elif not hold:
+                self.target_m = scene.work.tip_m
         self.follower.aim(self._view)
+        self.supervisor.on_target(hold, frame.frame_repeated, now)
 
     def on_intention(self, label: str, now: Now) -> None:
         """Take the primary intention."""

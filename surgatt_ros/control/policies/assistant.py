@@ -26,6 +26,8 @@ class Assistant:
         """The shot of the working instrument, unless that is on its way out or in."""
         if (work := scene.work) is None:
             return None
+        if not scene.frame.valid or scene.exchange.is_awaited:
+            return self._look_after(scene.exchange.tool or work, scene)
         shot = self._framing.compose(scene, work, self._work)
         place, depth_m = scene.camera.project(work.tip_m)
         self._note_arrival(work, place - shot.place)
@@ -45,6 +47,20 @@ class Assistant:
             speed=CALM_SPEED * profile.speed,
         )
 
+    def _look_after(self, lost: Track, scene: Scene) -> View | None:
+        """Towards an instrument that was just seen to work its way out of the picture.
+
+        The scope goes no further than to where it was last seen, so it never searches.
+        """
+        is_fresh = lost.id and lost in scene.instruments and lost is not self._arriving
+        if not (is_fresh and lost.was_at_edge) or lost.withdrawal.is_likely or self._is_doubtful:
+            return None
+        if lost.withdrawal.is_sure or scene.is_correcting:
+            return None
+        speed = CALM_SPEED * self._settings.profile(scene.intention).speed
+        horizon_rad = scene.correction.horizon_rad
+        return View(lost.tip_m, horizon_rad=horizon_rad, urgency=Urgency.PRESSING, speed=speed)
+
     def _note_arrival(self, work: Track, error: Place) -> None:
         """After a withdrawal, what comes in at the edge is not met half-way."""
         last, self._work = self._work, work
@@ -62,7 +78,7 @@ class Assistant:
         """A pan that began in doubt is given up as readily as it would have been put off."""
         is_uncommitted = self._is_doubtful or not scene.is_panning
         self._is_doubtful = work.withdrawal.is_possible and is_uncommitted
-        if work.withdrawal.is_sure or work is self._arriving or scene.exchange.is_awaited:
+        if work.withdrawal.is_sure or work is self._arriving:
             return True
         self._left = None
         return work.withdrawal.is_likely and (self._is_doubtful or not scene.is_panning)

@@ -17,7 +17,7 @@ class Centring:
 
     def view(self, scene: Scene) -> View | None:
         """The box, from the distance at which it has the wanted size."""
-        if scene.exchange.is_awaited:
+        if not scene.frame.valid or scene.exchange.is_awaited:
             return None
         settings, frame = self._settings, scene.frame
         if settings.target_source == "centroid":

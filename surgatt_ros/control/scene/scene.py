@@ -59,7 +59,7 @@ class Scene:
         self.exchange = Exchange()
         self.correction = Correction()
         self.frame = _NO_FRAME
-        """The last one whose target may steer, stamped with its exposure."""
+        """The last one, stamped with its exposure. It is valid only if its target may steer."""
         self.tip = robot.tip(robot.home)
         """Where the commands so far take the scope."""
         self.is_panning = False
@@ -117,10 +117,9 @@ class Scene:
         camera, insertion_m = self.camera_at(tip), max(tip.insertion(self._trocar), 1e-3)
         lever = 1 + self._settings.tissue_distance_m / insertion_m
         self.tracks.nearness = 1 + (self.picture.gain - 1) * lever
-        # A recall must know of every instrument, even while none has the attention.
-        self.tracks.update(replace(frame, valid=False) if hold else frame, lens, camera)
+        self.frame = replace(frame, valid=False) if hold else frame
+        self.tracks.update(self.frame, lens, camera)
         if self.work and not hold:
-            self.frame = frame
             self.exchange.update(self.work)
             self._take_correction(self.work)
         return hold

@@ -26,6 +26,7 @@ _FILTER_S = 0.22  # The time constant of a tip's position and velocity.
 _DRIFT_S = 0.5  # That of its velocity without the strokes of the work.
 _SPAN_S = 2.0  # That of the working end's length.
 _JUMP = 0.15  # In image widths. Any further, and it is no motion but another place.
+_EDGE = 0.7  # Where 1 is the picture's edge. Further out, the working end begins to be cut off.
 _MIN_FRAME_S = 0.005  # Frames whose stamps are nearer count as this far apart.
 _TREMOR_M_S = 0.002  # Of a hand that holds still.
 _TRAVEL_M_S = 0.005  # Of one that goes somewhere.
@@ -62,6 +63,12 @@ class Track:
     def passive(self) -> bool:
         """Whether it is a grasper or a bag."""
         return self._last.instrument.passive
+
+    @property
+    def was_at_edge(self) -> bool:
+        """Whether it was last seen so far out that, if it is gone, it has left the picture."""
+        seen = self._last
+        return max(map(seen.camera.field.edge, (seen.place, seen.place + seen.body))) > _EDGE
 
     def nearest_points(self, unknown_m: float) -> Array:
         """Places that the instrument may take up, from as near to the camera as it may be."""
@@ -106,8 +113,9 @@ class Track:
     def accompany(self, work: "Track", elapsed_s: float) -> None:
         """One that travelled along with the work is taken to keep up with it out of sight."""
         if self.seen_s == work.seen_s:
-            own, common = (float(self.drift_m_s.dot(one.drift_m_s)) for one in (self, work))
-            self.is_in_step = common > max(_TRAVEL_M_S**2, own / 3)
+            own, other = self.drift_m_s, work.drift_m_s
+            fastest = max(own.dot(own), other.dot(other))
+            self.is_in_step = bool(own.dot(other) > max(_TRAVEL_M_S**2, fastest / 3))
         elif self.is_in_step:
             self.tip_m = self.tip_m + work.velocity_m_s * elapsed_s
 
