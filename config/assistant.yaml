@@ -1,4 +1,4 @@
-# Switches the camera assistant on: see docs/assistant.md. Give it by name, before your own file:
+# The assistant with its zoom and its buttons: see docs/assistant.md. Give it before your own file:
 #   surgatt sim --params assistant        params_file:=assistant,lab.yaml
 /**/planner:
   ros__parameters:

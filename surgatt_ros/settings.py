@@ -100,6 +100,7 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The inverse of `nest`."""
     flat = {}
     for name, value in nested.items():
         is_level = isinstance(value, dict)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Now(NamedTuple):
+    """One moment, on two clocks."""
+
     steady_s: float
     """For watchdogs. In simulation it is simulated time."""
     stamp_s: float
@@ -13,6 +15,8 @@ class Now(NamedTuple):
 
 
 class PlannerState(IntEnum):
+    """As in PlannerStatus."""
+
     DISABLED = 0
     HOLD = 1
     TRACKING = 2
@@ -21,6 +25,8 @@ class PlannerState(IntEnum):
 
 
 class HolderState(IntEnum):
+    """As in HolderStatus."""
+
     IDLE = 0
     ACTIVE = 1
     BRAKING = 2
@@ -28,6 +34,8 @@ class HolderState(IntEnum):
 
 
 class Reason(IntEnum):
+    """Why the scope does not move, or not as it was asked to."""
+
     sentence: str
 
     def __new__(cls, code: int, sentence: str = "") -> "Reason":
@@ -123,6 +131,8 @@ class Reason(IntEnum):
 
 @dataclass(frozen=True)
 class Cause:
+    """A reason, with the particulars of this case. It is false if nothing is the matter."""
+
     reason: Reason = Reason.NONE
     detail: str = ""
 

@@ -22,7 +22,7 @@ class Background(NamedTuple):
     """To the right, as a fraction of the image's width."""
     y: float
     """Downwards, as a fraction of its height."""
-    run: float
+    run: int
     """From 1. The next run starts after a frame whose background could not be followed."""
 
 
@@ -50,6 +50,7 @@ class Observation:
 
     @property
     def is_well_formed(self) -> bool:
+        """Whether every value is finite and, if it may steer, in range."""
         values = [*self.centroid, *self.box, *self.centre, self.confidence]
         for one in self.instruments:
             values += [*one.box, *one.tip, *(abs(part) for part in one.shaft), one.shaft_width]

@@ -1,4 +1,4 @@
-"""The planner node: the target, the joints and the pedal in; joint velocities out."""
+"""The planner node: observations, the joints and the pedal in; joint velocities out."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +23,7 @@ from surgatt_ros.control.settings import ArmSettings
 from surgatt_ros.control.status import Cause, Now, PlannerState, Reason, holder_fault
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.messages import from_target
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import (
@@ -33,13 +34,13 @@ from surgatt_ros.msg import (
     PrimaryIntention,
 )
 from surgatt_ros.nodes.common import conversions
-from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, RELIABLE, WARN, Health, run
+from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, PRESSES, RELIABLE, WARN, Health, run
 from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
-from surgatt_ros.nodes.common.observations import from_observation, from_target
+from surgatt_ros.nodes.common.observations import from_observation
 from surgatt_ros.settings import nest
 
-_PRIORITY = 40
-_NOTABLE_DELAY_S = 0.1
+_PRIORITY = 40  # Under the holder's, which must be able to stop the arm.
+_NOTABLE_DELAY_S = 0.1  # Two steps of what the picture check can tell.
 _ORDINARY = (
     *(Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED, Reason.MANUAL),
     *(Reason.DWELLING, Reason.HELD, Reason.RECALLING, Reason.INSTRUMENT_LEAVING),
@@ -47,7 +48,7 @@ _ORDINARY = (
 
 
 class PlannerNodeSettings(PlannerSettings, JointSettings):
-    pass
+    """The planner's parameters, and its topic of joints."""
 
 
 def is_changeable(name: str) -> bool:
@@ -56,6 +57,8 @@ def is_changeable(name: str) -> bool:
 
 
 class PlannerNode(ControlNode):
+    """Translates between messages and a `Planner`."""
+
     def __init__(self) -> None:
         super().__init__("planner")
         settings = self.read_settings(PlannerNodeSettings, is_changeable)
@@ -74,12 +77,12 @@ class PlannerNode(ControlNode):
         self.listen_to_joints(
             settings.joint_states_topic, lambda *state: self._planner.on_joints(*state)
         )
-        pedal = self.create_subscription(Bool, topics.PEDAL, self._on_pedal, NEWEST)
+        pedal = self.poll(self.create_subscription(Bool, topics.PEDAL, self._on_pedal, PRESSES))
         self.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
         self._observations = self.create_subscription(
             msg.Observation, topics.OBSERVATION, self._on_observation, NEWEST
         )
-        self._targets = self.create_subscription(
+        targets = self.create_subscription(
             FovTarget, topics.TARGET, self._on_target, NEWEST, raw=True
         )
         for order in ORDERS:
@@ -90,16 +93,18 @@ class PlannerNode(ControlNode):
         holder = self.create_subscription(
             HolderStatus, topics.HOLDER_STATUS, self._on_holder, NEWEST
         )
-        self.poll(
-            self.create_subscription(Float64MultiArray, topics.HOLDER_LAGS, self._on_lags, NEWEST)
+        lags = self.create_subscription(
+            Float64MultiArray, topics.HOLDER_LAGS, self._on_lags, NEWEST
         )
+        for subscription in (targets, holder, lags):
+            self.poll(subscription)
         self._only_one = {
             self._commands.topic_name: Reason.SECOND_PLANNER,
             pedal.topic_name: Reason.SECOND_PEDAL,
             holder.topic_name: Reason.SECOND_HOLDER,
         }
         if settings.mode != "manual":
-            for one in (self._observations, self._targets):
+            for one in (self._observations, targets):
                 self._only_one[one.topic_name] = Reason.SECOND_PERCEPTION
         self._write = conversions.CommandWriter(self._planner.robot.base_frame)
         self.add_on_set_parameters_callback(self._on_parameters)
@@ -107,9 +112,11 @@ class PlannerNode(ControlNode):
 
     @property
     def depth_m(self) -> float | None:
+        """Of the working tip, if it is known."""
         return depth.metres if (depth := self._planner.depth) else None
 
     def health(self) -> Health:
+        """The state, and what stands in the way of the next press."""
         planner, cause = self._planner, self._cause
         figures = {"state": self._state.name, "reason_code": int(cause.reason)}
         figures["mode"] = planner.settings.mode
@@ -136,9 +143,11 @@ class PlannerNode(ControlNode):
         return level, " ".join(sentences).strip(), figures
 
     def on_bad_message(self, problem: str) -> None:
+        """It is a fault."""
         self._planner.supervisor.fail(Cause(Reason.NON_FINITE, problem))
 
     def cycle(self, now: Now) -> None:
+        """Plan, and publish the command and any status that is due."""
         planner = self._planner
         if not planner.clock.has_advanced(now):
             return
@@ -163,6 +172,8 @@ class PlannerNode(ControlNode):
 
     def _on_observation(self, message: msg.Observation) -> None:
         self._observe(from_observation(message), message.header.stamp)
+        if self._planner.engaged:
+            self.wake()
 
     def _on_target(self, data: bytes) -> None:
         """A lab's own perception may give targets alone. Ours repeats its observations here."""
@@ -173,8 +184,6 @@ class PlannerNode(ControlNode):
     def _observe(self, observation: Observation, stamp: Time) -> None:
         self._planner.on_observation(observation, self.now())
         self._aspect, self._source_stamp = observation.aspect, stamp
-        if self._planner.engaged:
-            self.wake()
 
     def _obey(self, order: Order, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
         reply.success, reply.message = self._planner.obey(order, self.now())
@@ -234,6 +243,7 @@ def _to_status(planner: Planner, plan: Plan) -> PlannerStatus:
 
 
 def main() -> None:
+    """Run the node."""
     run(PlannerNode, _PRIORITY)
 
 

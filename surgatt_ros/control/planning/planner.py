@@ -25,7 +25,7 @@ from surgatt_ros.control.safety.watchdog import CycleClock, JointInput
 from surgatt_ros.control.scene.depth import Depth
 from surgatt_ros.control.scene.picture_check import Steering
 from surgatt_ros.control.scene.scene import Scene
-from surgatt_ros.control.solver.solver import AT_REST_M_S, Solver  # noqa: F401
+from surgatt_ros.control.solver.solver import Solver
 from surgatt_ros.control.solver.task import Task
 from surgatt_ros.control.status import FINE, Cause, Now, PlannerState, Reason
 from surgatt_ros.control.view import Policy, View

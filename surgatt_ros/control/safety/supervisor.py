@@ -11,10 +11,12 @@ from surgatt_ros.control.status import FINE, Cause, Now, PlannerState, Reason
 
 
 class SupervisorSettings(CheckedLimits, ArmSettings):
+    """The mode, and how long the planner waits for each input."""
+
     mode: Literal["manual", "top1", "attention", "shadow"] = "attention"
     """`manual` only jogs, and needs no camera. `shadow` computes everything and moves nothing."""
     target_timeout_s: float = Field(0.3, gt=0, le=5)
-    """The longest silence of `attention/target`."""
+    """The longest silence of perception."""
     holder_timeout_s: float = Field(0.2, gt=0, le=5)
     """The longest silence of `holder/status`, once it has been heard."""
     frozen_image_s: float = Field(0.2, gt=0, le=60)
@@ -46,6 +48,7 @@ class Supervisor:
         self._blind_s = 0.0
 
     def on_pedal(self, pressed: bool, now: Now) -> None:
+        """A new press arms, and clears any fault."""
         if self.pedal.hear(pressed, now):
             self.armed, self._fault, self.holder_fault = True, FINE, FINE
             self._blind_s = 0.0

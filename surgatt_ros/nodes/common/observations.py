@@ -7,9 +7,9 @@ from std_msgs.msg import Header
 
 from surgatt_ros import msg
 from surgatt_ros.data import topics
-from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.instruments import Instrument
+from surgatt_ros.data.messages import from_target
 from surgatt_ros.data.observation import Background, Observation
 from surgatt_ros.nodes.common.base import RELIABLE
 
@@ -51,50 +51,14 @@ class ObservationPublisher:
 
 def from_observation(message: msg.Observation) -> Observation:
     """All that the message says. Raises ValueError if its types do not match its instruments."""
-    types = message.types or [""] * len(message.instruments)
+    seen = from_target(message.target, message)
+    kinds = zip(seen.instruments, message.types or [""] * len(seen.instruments), strict=True)
     gone = Background(message.background_x, message.background_y, message.background_run)
     return replace(
-        from_target(message.target),
+        seen,
         stamp_s=seconds(message.header.stamp),
-        instruments=tuple(
-            from_instrument(one, kind) for one, kind in zip(message.instruments, types, strict=True)
-        ),
-        attended_id=message.attended_id,
+        instruments=tuple(one._replace(type=kind) for one, kind in kinds),
         background=gone if gone.run else None,
-    )
-
-
-def from_target(message: msg.FovTarget) -> Observation:
-    """An observation that tells of neither instruments nor the background."""
-    has_size = message.image_width and message.image_height
-    has_circle = message.content_radius_x > 0
-    radii = (message.content_radius_x, message.content_radius_y)
-    return Observation(
-        stamp_s=seconds(message.header.stamp),
-        valid=message.valid,
-        confidence=message.confidence,
-        centroid=(message.x, message.y),
-        box=(message.box_x, message.box_y, message.box_width, message.box_height),
-        centre=(message.content_x, message.content_y) if has_circle else Observation.centre,
-        aspect=message.image_width / message.image_height if has_size else Observation.aspect,
-        frame_repeated=message.frame_repeated,
-        reason=message.reason,
-        radii=radii if has_circle else Observation.radii,
-    )
-
-
-def from_instrument(one: msg.Instrument, kind: str = "") -> Instrument:
-    """`kind` is its type, which the message does not hold."""
-    return Instrument(
-        id=one.id,
-        box=Box(one.box_x, one.box_y, one.box_width, one.box_height),
-        confidence=one.confidence,
-        tip=(one.tip_x, one.tip_y),
-        shaft=(one.shaft_x, one.shaft_y),
-        shaft_width=one.shaft_width,
-        passive=one.passive,
-        moving=one.moving,
-        type=kind,
     )
 
 
