@@ -71,7 +71,8 @@ class Board(Settings):
     def find(self, image: Pixels) -> Corners | None:
         """None unless enough of the board is in view to give its pose."""
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-        pixels, ids, _, _ = cv2.aruco.CharucoDetector(self._board).detectBoard(grey)
+        detector: Any = cv2.aruco.CharucoDetector(self._board)
+        pixels, ids, _, _ = detector.detectBoard(grey)
         if ids is None or len(ids) < _MIN_CORNERS:
             return None
         points = np.array(self._board.getChessboardCorners(), np.float32)[ids.ravel()]

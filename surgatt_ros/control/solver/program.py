@@ -54,7 +54,9 @@ class Program:
         gradient = self._pull - self._rates.dot(wishes)
 
         # DAQP takes the bounds that have no row as those of the first variables.
-        blocks, lower, upper, owners, corrections = [], [0.0], [1.0], [], []
+        blocks, lower, upper = [], [0.0], [1.0]
+        owners: list[Limit] = []
+        corrections: list[tuple[int, float]] = []
         for limit in limits:
             if found := limit.inequalities(state):
                 corrections += enumerate(found.correction, len(owners))
