@@ -85,6 +85,21 @@ def test_exercise_moves_only_under_the_pedal_and_outside_the_body(given, pedal, 
     assert (np.ptp(sent, axis=0).any(), np.ptp(sent[49:], axis=0).any()) == (moves, False)
 
 
+def test_whole_exercise_gives_the_lags_though_the_driver_repeats_its_messages():
+    robot, lags_s = Robot("ecm"), np.array([0.02, 0.05, 0.03, 0.04])
+    run, arm = ExerciseRun(ExerciseSettings(robot="ecm")), VirtualArm(robot.home, Joints(lags_s))
+    for cycle in range(1400):
+        now = Now(*[100 + cycle / 100] * 2)
+        arm.advance(0.01)
+        for _ in range(2):
+            run.on_joints(robot.joint_names, arm.joints.tolist(), now.stamp_s, now)
+        run.on_pedal(cycle > 10, now)
+        if setpoint := run.step(now):
+            arm.setpoint = setpoint.positions
+    found = [lag.delay_s + lag.time_constant_s for lag in run.exercise.fit()]
+    assert (run.ended, run.problem, found) == (True, "", pytest.approx(lags_s, abs=0.001))
+
+
 def least_time_s(rig, start, settled_s):
     """What any controller needs for this way, with the shaft within 0.5 mm of the trocar.
 
