@@ -21,7 +21,8 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.bags.reader import BagReader
 from surgatt_ros.data.files.text import read_json
 from surgatt_ros.data.frames.video import VideoWriter
-from surgatt_ros.evaluation.runs.trial import LatencyMeter, RunBag
+from surgatt_ros.evaluation.runs.latency import LatencyMeter
+from surgatt_ros.evaluation.runs.trial import RunBag
 
 WARM_UP_SHARE, WINDOW_SHARE = 0.1, 0.2
 FPS, LAP_S = 25, 16
