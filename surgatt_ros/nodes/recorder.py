@@ -152,12 +152,8 @@ class Recorder:
 
 
 def _qos(topic: str) -> QoSProfile:
-    """Our own nodes publish reliably, and a lab's drivers may not.
-
-    The commands are read best-effort too, or each control cycle would pay for acknowledgements.
-    """
-    is_reliable = topic in OUTPUTS and OUTPUTS[topic] is not msg.HolderCommand
-    return QoSProfile(depth=EVERY.depth) if is_reliable else EVERY
+    """Our own nodes publish reliably, and a lab's drivers may not."""
+    return QoSProfile(depth=EVERY.depth) if topic in OUTPUTS else EVERY
 
 
 class RecorderSettings(Settings):

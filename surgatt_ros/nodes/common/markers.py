@@ -15,9 +15,9 @@ from surgatt_ros.control.camera import CameraSettings
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.status import PlannerState
 from surgatt_ros.data import topics
+from surgatt_ros.data.messages import from_target
 from surgatt_ros.drawing import markers
 from surgatt_ros.nodes.common.conversions import from_camera_info
-from surgatt_ros.nodes.common.observations import from_target
 
 _TYPES = {
     "lines": Marker.LINE_LIST,
