@@ -11,7 +11,6 @@ import nltk
 import pytest
 
 from surgatt_ros.api import IntentDecoder, SurgattError
-from surgatt_ros.evaluation.intent.metrics import segments_of
 from surgatt_ros.intent.grammar.file import read_grammar, write_grammar
 
 STORED = Path(__file__).with_name("grammars")
@@ -33,6 +32,13 @@ def test_grammar_keeps_its_rules_and_counts_and_opens_quietly(path, caplog):
     assert not caplog.text
 
 
+def test_old_defaults_give_way_to_the_grammars_own_lengths_and_an_edit_stays(tmp_path):
+    text = GRAMMARS["v2_bundled"].read_text().replace('"silence_s": 300.0', '"silence_s": 20.0')
+    (tmp_path / "g.pcfg").write_text(text)
+    now = read_grammar(tmp_path / "g.pcfg").decoder
+    assert (now.evidence_per_s, now.steady_evidence_per_s, now.silence_s) == (None, None, 20)
+
+
 def test_fitted_grammar_keeps_its_fit():
     now = read_grammar(GRAMMARS["v2"]).decoder.model_dump(mode="json")
     then = stored_settings(GRAMMARS["v2"])
@@ -50,7 +56,7 @@ def test_edited_tuning_of_the_first_filter_is_named(tmp_path, caplog):
 @pytest.mark.parametrize("version", ["v1", "v2"])
 @pytest.mark.parametrize(("name", "flags"), [("online", ["--online"]), ("offline", [])])
 def test_grammar_finds_the_steps_that_it_found(surgatt, tmp_path, version, name, flags):
-    """The decoder is not the release's, so a change of intention may move by a few rows."""
+    """The decoder is not the release's, so a few of the 90 rows may differ."""
     out = tmp_path / "out.csv"
     surgatt("grammar", "parse", GRAMMARS[version], STORED / "scores.csv", "--out", out, *flags)
     now, then = (
@@ -58,7 +64,7 @@ def test_grammar_finds_the_steps_that_it_found(surgatt, tmp_path, version, name,
         for path in (out, STORED / f"{version}_{name}.csv")
     )
     assert now[0] == then[0]
-    assert segments_of([row[1] for row in now]) == segments_of([row[1] for row in then])
+    assert sum(a[1] != b[1] for a, b in zip(now, then, strict=True)) <= 3
 
 
 @pytest.mark.parametrize("path", GRAMMARS.values(), ids=GRAMMARS)

@@ -1,11 +1,16 @@
 """The default decoder on classifiers of every habit, and on triplets."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
 from surgatt_ros.api import IntentDecoder, SurgattError
-from surgatt_ros.data.labels.intentions import read_probabilities
+from surgatt_ros.data.labels.intentions import Scores, Segment, Surgery, read_probabilities
 from surgatt_ros.evaluation.intent.metrics import calibration_error, label_metrics
+from surgatt_ros.intent.decoding.online import OnlineDecoder
+from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
+from surgatt_ros.intent.grammar.learning import learn_grammar
 
 DUCT, ARTERY = "dissect_cystic_duct", "dissect_cystic_artery"
 LABELS = IntentDecoder().labels
@@ -44,6 +49,43 @@ def test_noisy_classifier_is_averaged(is_hard):
     assert np.mean([LABELS.index(now.label) for now in found] == truth) > 0.8
 
 
+@pytest.mark.parametrize("hz", [1, 5, 30])
+def test_steps_of_seconds_are_decoded_better_than_by_the_classifier_alone(hz):
+    rng = np.random.default_rng(0)
+    ends = rng.integers(3, 10, (10, 24)).cumsum(1)
+    corpus = [
+        Surgery(
+            "", "", [Segment("abcd"[n % 4], *span) for n, span in enumerate(pairwise([0, *row]))]
+        )
+        for row in ends.tolist()
+    ]
+    decoder = OnlineDecoder(learn_grammar(corpus[1:]))
+    times_s = np.arange(0, ends[0, -1], 1 / hz)
+    truth = ends[0].searchsorted(times_s, side="right") % 4
+    said = (truth + (rng.random(len(truth)) > 0.82) * rng.integers(1, 4, len(truth))) % 4
+    found = map(decoder.update, map(Scores, 0.1 + 0.6 * np.eye(4)[said]), times_s)
+    assert np.mean([now.label for now in found] == np.array(list("abcd"))[truth]) > np.mean(
+        said == truth
+    )
+
+
+@pytest.mark.parametrize("factor", [1 / 32, 32])
+def test_decoder_has_no_time_scale_of_its_own(factor):
+    grammar = read_grammar(bundled_grammar())
+    lengths = grammar.decoder.model_dump(include={"duration_s", "spread_s"})
+    scaled = {name: {k: s * factor for k, s in one.items()} for name, one in lengths.items()}
+    rows = np.random.default_rng(0).dirichlet(np.ones(6), 200).repeat(4, axis=0)
+    rows[200:600] = 1 / 6
+    usual, other = (
+        [now.confidence for now in map(OnlineDecoder(one).update, map(Scores, rows), times_s)]
+        for one, times_s in (
+            (grammar, np.arange(800)),
+            (grammar.with_settings(**scaled), np.arange(800) * factor),
+        )
+    )
+    assert other == pytest.approx(usual)
+
+
 def test_intention_lasts_through_empty_rows_until_the_next_answer():
     rows = [says(ARTERY)] * 40 + [NOTHING] * 100 + [says(DUCT)] * 40
     assert {now.label for now in run(rows)[20:140]} == {ARTERY}
@@ -51,9 +93,10 @@ def test_intention_lasts_through_empty_rows_until_the_next_answer():
 
 
 def test_unknown_before_any_evidence_and_after_a_long_silence():
+    """Three mean segments of the bundled grammar are a little over 300 s."""
     faint = dict.fromkeys(LABELS, 1) | {DUCT: 1.1}
-    rows = [NOTHING] * 5 + [faint] * 5 + [says(DUCT)] * 30 + [NOTHING] * 310 + [says(DUCT)] * 5
-    found, expected = run(rows), {0: "unknown", 9: "unknown", 330: DUCT, 345: "unknown", 354: DUCT}
+    rows = [NOTHING] * 5 + [faint] * 5 + [says(DUCT)] * 30 + [NOTHING] * 330 + [says(DUCT)] * 5
+    found, expected = run(rows), {0: "unknown", 9: "unknown", 339: DUCT, 355: "unknown", 374: DUCT}
     assert {t: found[t].label for t in expected} == expected
     assert (found[0].confidence, found[0].grammatical, found[0].next_label) == (0, False, "")
     parsed = IntentDecoder().parse(rows, range(len(rows)))

@@ -9,6 +9,7 @@ import pytest
 
 from surgatt_ros.data.labels.intentions import Scores
 from surgatt_ros.errors import GrammarError
+from surgatt_ros.intent.decoding.chain import Chain, Step
 from surgatt_ros.intent.decoding.earley import Earley
 from surgatt_ros.intent.decoding.gep import best_sentence
 from surgatt_ros.intent.decoding.online import ExactOnlineDecoder, OnlineDecoder
@@ -142,7 +143,7 @@ def test_one_odd_frame_changes_nothing():
 
 
 def test_label_changes_only_once_another_leads_by_the_margin():
-    decoder = OnlineDecoder(LINEAR)
+    decoder = OnlineDecoder(LINEAR.with_settings(evidence_per_s=0.07, steady_evidence_per_s=1))
     results = steps(decoder, frames_of("abc", sure=0.4))
     leads = [decoder.posterior.max() - decoder.posterior["abc".index(r.label)] for r in results]
     assert 0 < max(leads) <= LINEAR.decoder.switch_margin
@@ -172,3 +173,36 @@ def test_default_parser_takes_recursion():
     result = parse(grammar, list(map(Scores, frames_of("ababc"))), np.arange(150.0))
     assert str(result.tree) == "(S a b (S a b (S c)))"
     assert all(result.grammatical)
+
+
+@pytest.mark.parametrize("hz", [1, 30])
+@pytest.mark.parametrize("spread_s", [5.0, 7.0])
+def test_chain_leaves_a_step_after_the_corpus_s_mean_and_spread(spread_s, hz):
+    grammar = LINEAR.with_settings(
+        duration_s={"a": 10, "b": 1e9, "c": 1e9}, spread_s={"a": spread_s}, leave_grammar=1e-9
+    )
+    chain = Chain(grammar, grammar.labels)
+    beliefs = chain.filter([Step(1 / hz, np.zeros(3))] * 100 * hz)
+    ending = -np.diff([belief @ chain.by_label[:, 0] for belief in beliefs], prepend=1)
+    times_s = np.arange(1, len(ending) + 1) / hz
+    assert ending @ times_s == pytest.approx(10, rel=1e-3)
+    assert math.sqrt(ending @ (times_s - 10) ** 2) == pytest.approx(spread_s, rel=0.25)
+
+
+def test_smoothing_matches_every_path_s_probability():
+    chain, rng = Chain(LINEAR, LINEAR.labels), np.random.default_rng(0)
+    steps = [Step(elapsed_s, rng.normal(size=3)) for elapsed_s in (0, 40, 5)]
+    likelihoods = [chain.by_label @ np.exp(step.logs) for step in steps]
+    certain = np.eye(len(chain.start))
+    moves = [chain.update(certain, Step(step.elapsed_s, np.zeros(3))) for step in steps[1:]]
+    paths = np.einsum(
+        "a,a,ab,b,bc,c->abc",
+        chain.start,
+        likelihoods[0],
+        moves[0],
+        likelihoods[1],
+        moves[1],
+        likelihoods[2],
+    )
+    expected = [paths.sum(others) / paths.sum() for others in ((1, 2), (0, 2), (0, 1))]
+    assert np.allclose(chain.smooth(steps), expected)

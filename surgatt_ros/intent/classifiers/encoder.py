@@ -9,8 +9,8 @@ from surgatt_ros.networks.resnet import ResNet18
 
 # CholecT50's numbers of classes, which size the papers' networks.
 INSTRUMENTS = 6
-VERBS = 10
-TARGETS = 15
+_VERBS = 10
+_TARGETS = 15
 TRIPLETS = 100
 
 
@@ -40,6 +40,20 @@ class Encoder(nn.Module, ABC):
     def remembered(self, maps: Sequence[Tensor]) -> Tensor:
         """The map that later frames need."""
         raise TypeError(f"{type(self).__name__} sees one frame at a time")
+
+
+class TripletEncoder(Encoder):
+    """The papers' common start: a backbone, and a branch that places each instrument."""
+
+    width = TRIPLETS
+
+    def __init__(self, verbs: int, targets: int) -> None:
+        super().__init__()
+        self.backbone = ResNet18()
+        self.channels = self.backbone.channels[-1]
+        self.instruments = nn.Sequential(block(self.channels, 64, 3), nn.Conv2d(64, INSTRUMENTS, 1))
+        self.classes = (INSTRUMENTS, max(verbs, _VERBS), max(targets, _TARGETS))
+        """The numbers of instrument, verb and target maps."""
 
 
 def pooled(stages: list[Tensor]) -> list[Tensor]:

@@ -5,15 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from surgatt_ros.intent.classifiers.encoder import (
-    INSTRUMENTS,
-    TARGETS,
-    TRIPLETS,
-    VERBS,
-    Encoder,
-    block,
-)
-from surgatt_ros.networks.resnet import ResNet18
+from surgatt_ros.intent.classifiers.encoder import INSTRUMENTS, TRIPLETS, TripletEncoder, block
 
 _LAYERS = 8  # The decoder's depth and width, as in the paper.
 _WIDTH = 128
@@ -71,21 +63,16 @@ class MixedAttention(nn.Module):
         return self.norms[1](triplets + self.feed_forward(triplets))
 
 
-class Rendezvous(Encoder):
+class Rendezvous(TripletEncoder):
     """Instrument, verb and target maps, joined by layers of mixed attention."""
 
-    width = TRIPLETS
-
     def __init__(self, verbs: int, targets: int) -> None:
-        super().__init__()
-        self.backbone = ResNet18()
-        first, *_, last = self.backbone.channels
-        verbs, targets = max(verbs, VERBS), max(targets, TARGETS)
-        self.instruments = nn.Sequential(block(last, 64, 3), nn.Conv2d(64, INSTRUMENTS, 1))
-        self.verbs = GuidedBranch(last, verbs, over_channels=True)
-        self.targets = GuidedBranch(last, targets, over_channels=False)
+        super().__init__(verbs, targets)
+        self.verbs = GuidedBranch(self.channels, self.classes[1], over_channels=True)
+        self.targets = GuidedBranch(self.channels, self.classes[2], over_channels=False)
+        first = self.backbone.channels[0]
         self.scene = nn.Sequential(block(first, 256, 3, stride=2), block(256, TRIPLETS, 1))
-        sources = (TRIPLETS, INSTRUMENTS, verbs, targets)
+        sources = (TRIPLETS, *self.classes)
         self.decoder = nn.ModuleList(MixedAttention(sources) for _ in range(_LAYERS))
 
     def look(self, stages: list[Tensor]) -> list[Tensor]:
@@ -108,9 +95,7 @@ class RendezvousInTime(Rendezvous):
 
     def __init__(self, verbs: int, targets: int) -> None:
         super().__init__(verbs, targets)
-        self.gate = nn.Sequential(
-            nn.Conv1d(max(verbs, VERBS), 1, 1), nn.BatchNorm1d(1), nn.Sigmoid()
-        )
+        self.gate = nn.Sequential(nn.Conv1d(self.classes[1], 1, 1), nn.BatchNorm1d(1), nn.Sigmoid())
 
     def remembered(self, maps: Sequence[Tensor]) -> Tensor:
         """The verbs' maps."""

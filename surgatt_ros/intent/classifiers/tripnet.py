@@ -1,19 +1,12 @@
 """Tripnet (Nwoye et al. 2020): instrument maps guide the verb and the target."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from surgatt_ros.intent.classifiers.encoder import (
-    INSTRUMENTS,
-    TARGETS,
-    TRIPLETS,
-    VERBS,
-    Encoder,
-    block,
-)
-from surgatt_ros.networks.resnet import ResNet18
+from surgatt_ros.intent.classifiers.encoder import INSTRUMENTS, TRIPLETS, TripletEncoder, block
 
 _WIDTH = 64
 
@@ -33,24 +26,18 @@ class ActivationGuide(nn.Module):
         return self.maps(torch.cat([self.context(features), instruments], 1))
 
 
-class Tripnet(Encoder):
+class Tripnet(TripletEncoder):
     """The three branches meet in an outer product, the 3D interaction space."""
 
-    width = TRIPLETS
-
     def __init__(self, verbs: int, targets: int) -> None:
-        super().__init__()
-        self.backbone = ResNet18()
-        last = self.backbone.channels[-1]
-        verbs, targets = max(verbs, VERBS), max(targets, TARGETS)
-        self.instruments = nn.Sequential(block(last, _WIDTH, 3), nn.Conv2d(_WIDTH, INSTRUMENTS, 1))
-        self.verbs, self.targets = ActivationGuide(last, verbs), ActivationGuide(last, targets)
+        super().__init__(verbs, targets)
+        self.verbs, self.targets = (ActivationGuide(self.channels, n) for n in self.classes[1:])
         self.axes = nn.ModuleList(
             nn.Sequential(nn.Linear(size, size, bias=False), nn.BatchNorm1d(size), nn.ELU())
-            for size in (INSTRUMENTS, verbs, targets)
+            for size in self.classes
         )
         # Which triplets exist is learned, since the verbs and targets are the user's own.
-        self.triplets = nn.Linear(INSTRUMENTS * verbs * targets, TRIPLETS)
+        self.triplets = nn.Linear(math.prod(self.classes), TRIPLETS)
 
     def look(self, stages: list[Tensor]) -> list[Tensor]:
         """The maps of the instruments, verbs and targets."""

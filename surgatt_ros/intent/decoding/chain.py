@@ -1,5 +1,6 @@
 """The default decoder's Markov chain: the grammar's automaton, with a way off and back."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,8 +10,10 @@ from scipy import sparse
 from surgatt_ros.intent.grammar.automaton import Indices, Vector, inline
 from surgatt_ros.intent.grammar.pcfg import Grammar
 
-_STAGES = 2  # A segment passes through two in turn, which makes very short ones unlikely.
-_DEFAULT_DURATION_S = 60.0
+_MIN_STAGES = 2  # So that a very short segment is unlikely, however much the lengths vary.
+_MAX_STAGES = 6  # More cost time and memory, and gain little.
+_MAX_LEAVING = 0.5  # The share of a stage's mass that moves at once. More would hide the spread.
+_MAX_HOPS = 12  # In one frame, which bounds its time.
 _UNSEEN_COUNT = 0.5  # Added to every count: Jeffreys' prior.
 _TINY = 1e-30  # The least likelihood, so that a belief never sums to zero.
 
@@ -28,13 +31,14 @@ class Chain:
     """The automaton's states, then one state off the grammar for each label.
 
     Off the grammar, labels follow each other as often as they did in the corpus. Each state is a
-    row of stages that are passed in turn. A belief has a probability for each stage.
+    row of (mean / spread)² stages that are passed in turn, which gives its length an Erlang
+    distribution like the corpus's. A belief has a probability for each stage.
     """
 
     def __init__(self, grammar: Grammar, labels: list[str]) -> None:
         label, first, moves = _states(grammar, labels)
-        mean_s = np.array([grammar.decoder.duration_s.get(k, _DEFAULT_DURATION_S) for k in labels])
-        stages = np.full(len(label), _STAGES)
+        mean_s, spread_s = np.array([grammar.decoder.length_s(name) for name in labels])[label].T
+        stages = ((mean_s / spread_s) ** 2).round().clip(_MIN_STAGES, _MAX_STAGES).astype(int)
         state = np.repeat(np.arange(len(label)), stages)
         size, exits = len(state), stages.cumsum() - 1
         identity = sparse.csr_array(sparse.identity(size))
@@ -43,7 +47,7 @@ class Chain:
         self._moves = sparse.csr_array(identity[exits].T @ moves @ entering + within)
         self._moves_into = sparse.csr_array(self._moves.T)
         self._label = label[state]
-        self._rate_hz = (stages / mean_s[label])[state]
+        self._rate_hz = (stages / mean_s)[state]
 
         self.start: Vector = first @ entering
         """The belief before the first frame."""
@@ -56,8 +60,10 @@ class Chain:
 
     def update(self, belief: Vector, step: Step) -> Vector:
         """The belief after one more frame."""
-        moving = belief * self._leaving(step)
-        belief = (belief - moving + (self._moves_into @ moving.T).T) * self._likelihood(step)
+        for leaving in self._hops(step):
+            moving = belief * leaving
+            belief = belief - moving + (self._moves_into @ moving.T).T
+        belief = belief * self._likelihood(step)
         return belief / belief.sum(-1, keepdims=True)
 
     def filter(self, steps: Iterable[Step]) -> Iterator[Vector]:
@@ -73,15 +79,18 @@ class Chain:
         later = np.ones_like(self.start)
         for frame in range(len(steps) - 1, 0, -1):
             later = later * self._likelihood(steps[frame])
-            later += (self._moves @ later - later) * self._leaving(steps[frame])
+            for leaving in self._hops(steps[frame]):
+                later += (self._moves @ later - later) * leaving
             later /= later.max()
             beliefs[frame - 1] *= later
         beliefs /= beliefs.sum(1, keepdims=True)
         return beliefs
 
-    def _leaving(self, step: Step) -> Vector:
-        """The share of each stage's mass that moves on."""
-        return -np.expm1(-self._rate_hz * step.elapsed_s)
+    def _hops(self, step: Step) -> list[Vector]:
+        """For each part of the step's time, the share of each stage's mass that moves on."""
+        leaving = self._rate_hz * step.elapsed_s
+        count = math.ceil(min(leaving.max() / _MAX_LEAVING, _MAX_HOPS))
+        return [np.minimum(leaving / count, _MAX_LEAVING)] * count if count else []
 
     def _likelihood(self, step: Step) -> Vector:
         scaled = np.exp(step.logs - step.logs.max(-1, keepdims=True)) + _TINY

@@ -1,4 +1,8 @@
-"""What one frame's scores are worth, given how the classifier has behaved so far."""
+"""What one frame's scores are worth, given how the classifier has behaved so far.
+
+Time is counted in the grammar's mean segments, so steps of seconds decode as steps of minutes do.
+The constants are empirical: docs/intent.md says which surgeries they were chosen on.
+"""
 
 import math
 
@@ -11,13 +15,14 @@ from surgatt_ros.intent.decoding.chain import Step
 from surgatt_ros.intent.grammar.automaton import Vector
 from surgatt_ros.intent.grammar.pcfg import Grammar
 
-FIRST_STEP_S = 1.0
-MAX_STEP_S = 5.0  # After a gap, one frame is still only one frame.
+_NOISY_LOOKS = 7.5  # The independent frames that a segment of a flickering classifier is worth.
+_STEADY_LOOKS = 120  # The same for a steady one. Its answer is sampled as often.
+_NOISY = 0.35  # The share of samples with a new answer, from which it is wholly flickering.
+_MEMORY = 3  # Segments, over which a classifier's habits are judged.
 _FLOOR = 0.01  # No frame rules an intention out, so hard and soft output weigh alike.
-_FLAT_RATIO = 1.2
-_MEMORY_S = 300.0
-_NOISY = 0.35  # The share of seconds with a new answer, from which nothing of a run is believed.
-_ELSEWHERE_S = 60.0
+_FLAT_RATIO = 1.2  # Of the highest score to the lowest, under which a frame says nothing.
+_SILENCE = 3  # Segments with no answer, after which the intention is unknown.
+_ELSEWHERE = 0.5  # The same for segments of a stage that the grammar does not cover.
 
 
 def says_nothing(probabilities: Vector) -> bool:
@@ -30,17 +35,23 @@ def features(probabilities: Vector) -> Vector:
     return np.sqrt(probabilities) - np.sqrt(probabilities.min(-1, keepdims=True))
 
 
-class Steadiness:
-    """From 1 for a classifier that keeps its answer from second to second, to 0 for noise."""
+def default_trust(grammar: Grammar) -> Vector:
+    """The weights of a second of a flickering and of a steady classifier, before any fit."""
+    return np.array([_NOISY_LOOKS, _STEADY_LOOKS]) / grammar.segment_s
 
-    def __init__(self) -> None:
-        self._changes, self._samples = 1.5, 5.0  # It starts as if nearly noise.
+
+class Steadiness:
+    """From 1 for a classifier that keeps its answer, to 0 for one that flickers."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        self._period_s = grammar.segment_s / _STEADY_LOOKS
+        self._changes, self._samples = 6.0, 20.0  # It starts as if nearly flickering.
         self._answer, self._sampled_s = -1, -math.inf
 
     def update(self, answer: int, time_s: float) -> float:
         """Take the classifier's best label, and return its steadiness."""
-        if time_s - self._sampled_s > 0.9:  # About once a second, whatever the input's rate.
-            kept = 1 - 1 / _MEMORY_S
+        if time_s - self._sampled_s >= self._period_s:
+            kept = 1 - 1 / (_MEMORY * _STEADY_LOOKS)
             self._changes = self._changes * kept + (self._answer not in (answer, -1))
             self._samples = self._samples * kept + 1
             self._answer, self._sampled_s = answer, time_s
@@ -55,52 +66,58 @@ class Evidence:
     """
 
     def __init__(self, grammar: Grammar, trust: Vector | None = None) -> None:
-        """`trust` replaces the grammar's two weights of evidence, with a row for each filter."""
+        """`trust` replaces the grammar's two weights of a second, with a row for each filter."""
         self._settings = settings = grammar.decoder
-        labels = grammar.labels
-        own = np.array([settings.evidence_per_s, settings.steady_evidence_per_s])
+        stored = np.array([settings.evidence_per_s, settings.steady_evidence_per_s], float)
+        own = np.where(np.isnan(stored), default_trust(grammar), stored)
         self._trust = own if trust is None else trust
-        shares = np.array([settings.share.get(label, 0.0) for label in labels]) + _FLOOR
+        # A frame counts at most in full, or twice once an error model has tempered it.
+        self._most_weight = 2.0 if settings.errors else 1.0
+        self._segment_s = grammar.segment_s
+        self._silence_s = settings.silence_s or _SILENCE * grammar.segment_s
+        shares = np.array([settings.share.get(label, 0.0) for label in grammar.labels]) + _FLOOR
         self._shares = self._mean = shares / shares.sum()
-        self._rarity = (len(labels) * self._shares) ** -0.5
-        self._errors = np.array(settings.errors.intentions if settings.errors else [])
-        self._steadiness = Steadiness()
+        self._steadiness = Steadiness(grammar)
+        self._elsewhere = 0.0
         self._time_s: float | None = None
         self._started_s: float | None = None
         self._answered_s: float | None = None
-        self._elsewhere_s = 0.0
         self.is_informed = False
         """Whether the classifier has lately said something, and shows no other stage."""
 
     def weigh(self, scores: Scores, time_s: float) -> Step:
-        """What one frame's scores do to the belief."""
-        step_s = FIRST_STEP_S if self._time_s is None else min(time_s - self._time_s, MAX_STEP_S)
+        """What one frame does to the belief. It stands for the time since the frame before."""
+        covered = 1 / _STEADY_LOOKS
+        if self._time_s is not None:  # After a gap, one frame is still not enough to change stage.
+            covered = min((time_s - self._time_s) / self._segment_s, _ELSEWHERE)
         self._time_s = time_s
         if says_nothing(scores.probabilities):
             stages = (score for name, score in scores.others.items() if marks_a_stage(name))
-            self._elsewhere_s += step_s * max(stages, default=0.0)
+            self._elsewhere += covered * max(stages, default=0.0)
             if scores.others and self._started_s is None:  # Instruments: the operation is on.
                 self._started_s = time_s
             since_s = self._started_s if self._answered_s is None else self._answered_s
-            is_recent = since_s is not None and time_s - since_s <= self._settings.silence_s
-            self.is_informed = is_recent and self._elsewhere_s <= _ELSEWHERE_S
+            is_recent = since_s is not None and time_s - since_s <= self._silence_s
+            self.is_informed = is_recent and self._elsewhere <= _ELSEWHERE
             return Step(0.0, self._trust @ np.zeros((2, len(self._shares))))
         elapsed_s = 0.0 if self._answered_s is None else time_s - self._answered_s
-        self._answered_s, self._elsewhere_s, self.is_informed = time_s, 0.0, True
-        return Step(elapsed_s, step_s * self._trust @ self._per_second(scores, time_s, step_s))
+        self._answered_s, self._elsewhere, self.is_informed = time_s, 0.0, True
+        steadiness = self._steadiness.update(int(scores.probabilities.argmax()), time_s)
+        weights = self._trust * covered * self._segment_s * (1 - steadiness, steadiness)
+        weights /= np.maximum(weights.sum(-1, keepdims=True) / self._most_weight, 1)
+        return Step(elapsed_s, weights @ self._log_likelihoods(scores, covered))
 
-    def _per_second(self, scores: Scores, time_s: float, step_s: float) -> Vector:
-        settings, probabilities = self._settings, scores.probabilities
-        answer = int(probabilities.argmax())
-        if errors := settings.errors:
-            steady = features(probabilities) @ self._errors + errors.bias
+    def _log_likelihoods(self, scores: Scores, covered: float) -> Vector:
+        """(2, labels): if the classifier flickers, and if it is steady."""
+        probabilities = scores.probabilities
+        if errors := self._settings.errors:
+            steady = features(probabilities) @ errors.intentions + errors.bias
             for name, score in scores.others.items():
                 steady += score * np.array(errors.triplets.get(name, 0.0))
             probabilities = softmax(steady + np.log(self._shares))
         else:  # A classifier falls back on the common intentions, so a rare answer says more.
-            steady = np.log(probabilities + _FLOOR) * self._rarity[answer]
-        lean = settings.prior_correction * np.log(self._mean + _FLOOR)
-        self._mean = self._mean + (probabilities - self._mean) * step_s / _MEMORY_S
-        noisy = np.log(probabilities + _FLOOR) - lean
-        steadiness = self._steadiness.update(answer, time_s)
-        return np.array([(1 - steadiness) * noisy, steadiness * steady])
+            commonness = len(probabilities) * self._shares[probabilities.argmax()]
+            steady = np.log(probabilities + _FLOOR) / math.sqrt(commonness)
+        lean = self._settings.prior_correction * np.log(self._mean + _FLOOR)
+        self._mean = self._mean + (probabilities - self._mean) * covered / _MEMORY
+        return np.array([np.log(probabilities + _FLOOR) - lean, steady])

@@ -13,14 +13,20 @@ from sklearn.metrics import f1_score
 from surgatt_ros.data.labels.intentions import Output
 from surgatt_ros.errors import InputError
 from surgatt_ros.intent.decoding.chain import Chain
-from surgatt_ros.intent.decoding.evidence import Evidence, Steadiness, features, says_nothing
+from surgatt_ros.intent.decoding.evidence import (
+    Evidence,
+    Steadiness,
+    default_trust,
+    features,
+    says_nothing,
+)
 from surgatt_ros.intent.grammar.automaton import Indices, Vector
 from surgatt_ros.intent.grammar.pcfg import Grammar
 from surgatt_ros.intent.grammar.settings import ErrorModel
 
-_TRUSTS = np.array([(0.14, 2.0), (0.035, 1.0), (0.07, 1.0), (0.56, 2.0)])
-"""Pairs of `evidence_per_s` and `steady_evidence_per_s`. A steady classifier gets the first: its
-errors last for minutes, so a few surgeries hold too few of them to choose by."""
+_TRUSTS = np.array([(2, 2), (0.5, 1), (1, 1), (8, 2)])
+"""Multiples of the default trust. A steady classifier gets the first: its errors last for whole
+segments, so a few surgeries hold too few of them to choose by."""
 _MAX_FOLDS = 6
 _TAKEN_AT_ITS_WORD = 2.0  # In log odds: what an answer means until the data say otherwise.
 _RIDGE = 3.0  # In rows: how firmly the regression is held to that.
@@ -44,7 +50,7 @@ def fit_decoder(grammar: Grammar, outputs: Sequence[Output]) -> Grammar:
         raise InputError("Fitting needs the classifier's output on at least two surgeries.")
     labels, folds = grammar.labels, min(len(outputs), _MAX_FOLDS)
     # The rules may have been learned from these very surgeries, and would flatter.
-    chain, is_steady = Chain(grammar.without_rules(), labels), _is_steady(outputs)
+    chain, is_steady = Chain(grammar.without_rules(), labels), _is_steady(grammar, outputs)
     errors = [
         _fit_errors([one for n, one in enumerate(outputs) if n % folds != fold], labels)
         for fold in range(folds)
@@ -61,7 +67,7 @@ def fit_decoder(grammar: Grammar, outputs: Sequence[Output]) -> Grammar:
     answers = posterior.argmax(2).T
     best = 0 if is_steady else best_of(answers, outputs)
     choice, trust = divmod(best, len(_TRUSTS))
-    noisy, steady = _TRUSTS[trust].tolist()
+    noisy, steady = (_TRUSTS[trust] * default_trust(grammar)).tolist()
     return grammar.with_settings(
         errors=_fit_errors(outputs, labels) if choices[choice] else None,
         evidence_per_s=noisy,
@@ -70,10 +76,10 @@ def fit_decoder(grammar: Grammar, outputs: Sequence[Output]) -> Grammar:
     )
 
 
-def _is_steady(outputs: Sequence[Output]) -> bool:
+def _is_steady(grammar: Grammar, outputs: Sequence[Output]) -> bool:
     found = []
     for _, table, *_ in outputs:
-        steadiness = Steadiness()
+        steadiness = Steadiness(grammar)
         for row, time_s in zip(table.values, table.seconds, strict=True):
             if not says_nothing(row):
                 found.append(steadiness.update(int(row.argmax()), time_s))
@@ -120,7 +126,8 @@ def _fit_errors(outputs: Sequence[Output], labels: list[str]) -> ErrorModel:
 
 def _posteriors(chain: Chain, grammar: Grammar, output: Output) -> Vector:
     """(scored rows, trusts, labels): the online filter's, for every trust at once."""
-    steps = map(Evidence(grammar, _TRUSTS).weigh, output.table.rows, output.table.seconds)
+    evidence = Evidence(grammar, _TRUSTS * default_trust(grammar))
+    steps = map(evidence.weigh, output.table.rows, output.table.seconds)
     return np.array([belief @ chain.by_label for belief in chain.filter(steps)])[output.scored]
 
 

@@ -25,11 +25,10 @@ _NO_SENTENCE = "No sentence of the grammar fits: too few frames, or zeros rule e
 
 
 class BestSentence(NamedTuple):
-    """The parser's result."""
+    """The likeliest sentence, and for each frame its label on the best alignment."""
 
     sentence: list[str]
     labels: list[str]
-    """One for each frame: the sentence's best alignment."""
     log_probability: float
 
 

@@ -14,12 +14,13 @@ from surgatt_ros.errors import GrammarError, SettingError
 from surgatt_ros.intent.grammar.pcfg import Grammar, Node, Rule, Symbol, normalise
 from surgatt_ros.intent.grammar.settings import DecoderSettings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SILENCE = "SIL"
 MAX_BYTES = 2**20
 _HEADER = re.compile(r"#\s*surgatt:(.*)")
 _CODE = re.compile(r"""(?:[^#'"]|'[^']*'|"[^"]*"|['"])*""")  # Up to a comment.
 _SUM_TOLERANCE = 0.011  # NLTK's, so that three rules of 0.33 pass.
+_VERSION_2_DEFAULTS = {"evidence_per_s": 0.07, "steady_evidence_per_s": 1.0, "silence_s": 300.0}
 _VERSION_1_TUNING = {
     "evidence_per_s": 0.45,
     "signal": 1.1,
@@ -101,8 +102,11 @@ def _read_header(path: Path, place: str, text: str) -> DecoderSettings:
         raise GrammarError(f"{place} the settings are not JSON: {error.msg}.") from error
     check_version(path, header, FORMAT_VERSION)
     stored = header.get("decoder", {})
-    if header["format_version"] < FORMAT_VERSION and isinstance(stored, dict):
+    if isinstance(stored, dict) and header["format_version"] < 2:
         stored = _from_version_1(place, stored)
+    if isinstance(stored, dict) and header["format_version"] < 3:
+        # It wrote its defaults out. Only a figure that was fitted or edited is a choice.
+        stored = dict(item for item in stored.items() if item not in _VERSION_2_DEFAULTS.items())
     try:
         return DecoderSettings.parse(stored, f"{place} the setting")
     except SettingError as error:

@@ -11,7 +11,7 @@ from surgatt_ros.errors import GrammarError
 from surgatt_ros.intent.grammar.adios import AdiosSettings, induce
 from surgatt_ros.intent.grammar.automaton import MAX_STATES, Automaton, inline
 from surgatt_ros.intent.grammar.pcfg import Grammar, Rule, normalise
-from surgatt_ros.intent.grammar.settings import DecoderSettings
+from surgatt_ros.intent.grammar.settings import VARIATION, DecoderSettings
 
 MAX_SENTENCE = 150
 _EM_STEPS = 20
@@ -88,10 +88,18 @@ def count_statistics(surgeries: Sequence[Surgery]) -> DecoderSettings:
             follows[before][after] += 1
     known = [length for values in lengths.values() for length in values if length > 0] or [60.0]
     typical, labels = float(np.mean(known)), sorted(lengths)
+    # One typical segment is added to each, which steadies the intentions seen once or twice.
+    mean_s = {k: round(float(np.mean([*lengths[k], typical])), 3) for k in labels}
     return DecoderSettings(
-        # One typical segment is added to each, which steadies the intentions seen once or twice.
-        duration_s={k: round(float(np.mean([*lengths[k], typical])), 3) for k in labels},
+        duration_s=mean_s,
+        spread_s={k: round(mean_s[k] * _variation(lengths[k]), 4) for k in labels},
         share={k: round(sum(lengths[k]) / sum(known), 4) for k in labels},
         first=dict(sorted(Counter(surgery.sentence[0] for surgery in surgeries).items())),
         follows={k: dict(sorted(follows[k].items())) for k in labels},
     )
+
+
+def _variation(lengths: list[float]) -> float:
+    """Standard deviation over mean, steadied by one more segment that is typical."""
+    squares = len(lengths) * np.var(lengths) / np.mean(lengths) ** 2 if any(lengths) else 0.0
+    return float(np.sqrt((squares + VARIATION**2) / (len(lengths) + 1)))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from statistics import harmonic_mean
 from typing import NamedTuple
 
 from surgatt_ros.errors import GrammarError
@@ -45,6 +46,13 @@ class Grammar:
         """The terminals, and any intention that only the decoder's settings know."""
         symbols = (symbol for rule in self.rules for symbol in rule.right)
         return sorted({*(s for s in symbols if isinstance(s, str)), *self.decoder.duration_s})
+
+    @cached_property
+    def segment_s(self) -> float:
+        """The mean length of the corpus's segments, of whatever intention."""
+        means_s = [self.decoder.length_s(label)[0] for label in self.labels]
+        shares = [self.decoder.share.get(label, 0.0) for label in self.labels]
+        return harmonic_mean(means_s, shares if any(shares) else None)
 
     @cached_property
     def rules_of(self) -> dict[Node, list[Rule]]:
