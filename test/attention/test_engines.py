@@ -21,7 +21,8 @@ FRAMES[1] = render((0.4, 0.6), (854, 480))
 
 def engine(kind, device="cpu", **settings):
     network = AttentionNetwork.load(ModelFolder.open(bundled_model("attention"), "attention"))
-    example = (np.zeros((*network.spec.input_size[::-1], 3), np.uint8),)
+    state = (np.zeros((1, width), np.float32) for width in (network.spec.embedding_width, 4, 3))
+    example = (np.zeros((*network.spec.input_size[::-1], 3), np.uint8), *state)
     return kind(network.graphs(), example, EngineSettings(**settings), device)
 
 
