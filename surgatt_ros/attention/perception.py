@@ -6,13 +6,12 @@ from surgatt_ros.attention.flow import Flow
 from surgatt_ros.attention.heatmap import FRAME_S, Heatmap, centroid
 from surgatt_ros.attention.observer import NetworkOutput, Observer
 from surgatt_ros.attention.scope_circle import CircleFinder
-from surgatt_ros.attention.spec import NO_INSTRUMENT
 from surgatt_ros.attention.tracker import Step, Tracker, TrackerSettings
 from surgatt_ros.attention.view import ViewCheck
 from surgatt_ros.data.frames.framing import Picture
 from surgatt_ros.data.frames.images import Pixels, to_grey_levels
 from surgatt_ros.data.frames.resizing import resize
-from surgatt_ros.data.observation import Observation
+from surgatt_ros.data.observation import NO_INSTRUMENT, Observation
 
 _HEATMAP_WIDTH = 240  # In pixels: a quarter of the paper's.
 _HEATMAP_BLUR_TAPS = 3  # The paper's 9, at that width.

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from surgatt_ros.data.files.models import ModelFolder, check_input_size
+from surgatt_ros.data.observation import NO_INSTRUMENT
 
 PROPOSALS = 10  # The paper's K.
 MIN_SCORE = 0.001  # Of a proposal. One under it is padding.
@@ -13,7 +14,7 @@ PASSIVE = "passive "
 """Training puts this before the name of an instrument that does not have the attention."""
 UNTYPED = "attention"
 """Training's class for an attention box whose instrument has no name."""
-NO_INSTRUMENT, OUTSIDE_BODY = "no_instrument", "outside_body"
+OUTSIDE_BODY = "outside_body"
 VIEWS = BLACK_FRAME, SMOKE, INSIDE_TROCAR, *_ = (
     "black_frame",
     "smoke",

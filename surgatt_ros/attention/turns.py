@@ -52,7 +52,8 @@ def clearest(tracks: Sequence[Track]) -> Track | None:
 
 
 def _is_clear(track: Track) -> bool:
-    return track.is_sure and track.confidence > _SURELY_THERE
+    """Whether it is in this very frame, and has been for long enough."""
+    return track.is_sure and not track.unseen_s and track.confidence > _SURELY_THERE
 
 
 def _is_at_work(track: Track) -> bool:

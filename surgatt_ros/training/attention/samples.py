@@ -11,7 +11,6 @@ from numpy.random import Generator
 from surgatt_ros.attention.spec import (
     BLACK_FRAME,
     INSIDE_TROCAR,
-    NO_INSTRUMENT,
     OUTSIDE_BODY,
     PASSIVE,
     SMOKE,
@@ -21,6 +20,7 @@ from surgatt_ros.attention.spec import (
 from surgatt_ros.data.frames.images import Pixels, read_image
 from surgatt_ros.data.instruments import Tool
 from surgatt_ros.data.labels.attention import LabelledFrame, TrainingSet
+from surgatt_ros.data.observation import NO_INSTRUMENT
 from surgatt_ros.training.attention import augment, collage
 from surgatt_ros.training.attention.sprites import Sprite, cut_out
 from surgatt_ros.training.loop import Samples
