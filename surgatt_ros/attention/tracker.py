@@ -100,7 +100,9 @@ class Tracker:
         if held := self._held(wanted, output, step):
             self._target = held
             return held
-        self._lead, self._turn, self._target, self._away_s = lead, turn, wanted, 0.0
+        self._lead, self._turn, self._target = lead, turn, wanted
+        # While the instrument is hidden, the attention is not with it either.
+        self._away_s = wanted.track.unseen_s if wanted.track else 0.0
         self.memory = (
             None if has_drifted else Memory(output.embedding, lead.box, score, step.time_s)
         )
