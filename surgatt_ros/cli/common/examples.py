@@ -6,6 +6,7 @@ EXAMPLES = """\
 surgatt demo --view
 surgatt demo surgery.mp4
 surgatt sim --robot ur5e --scenario box_trainer --params assistant --out out/trainer
+surgatt sim --video surgery.mp4 --duration 30 --out out/window
 surgatt replay surgery.mp4 --view --out out/replay
 surgatt track surgery.mp4 --out out/track
 surgatt label surgery.mp4 --out data
