@@ -38,8 +38,8 @@ def configure(parser: ArgumentParser) -> None:
     what = "the window's share of the picture's width"
     video.add_argument("--window", type=options.share, help=what + DEFAULT)
     video.add_argument("--topic", help="the bag's camera, if it has several")
-    options.add_fps(video)  # type: ignore[arg-type]
     playing.add_part(video)
+    options.add_fps(parser)
     parser.set_defaults(run=run)
 
 
@@ -111,10 +111,8 @@ def run(arguments: Namespace) -> None:
         recording.write_tables(bag, folder)
         plot_truth(truth).savefig(folder / "plots.png")
         if not arguments.no_overlay:
-            footer, pan_rad_s = (
-                f"{scene}, and steered by {steered_by}.",
-                limits.max_pivot_speed_rad_s / 2,
-            )
+            footer = f"{scene}, steered by {steered_by}."
+            pan_rad_s = limits.max_pivot_speed_rad_s / 2
             recording.write_overlay(bag, folder / "overlay.mp4", 1 / FRAME_S, pan_rad_s, footer)
     _report(summary, steered_by)
     print(f"See {output.path}" if arguments.no_overlay else f"Watch {output.path / 'overlay.mp4'}")

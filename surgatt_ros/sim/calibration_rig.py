@@ -18,14 +18,17 @@ from surgatt_ros.sim.scene import optics
 from surgatt_ros.sim.scene.scenario import Scenario
 from surgatt_ros.sim.scene.world import Scene
 
-MOVE_S, REST_S = 0.8, 1.0
-_POSES = 24
-_BOARD_DISTANCE_M = 0.065
-_SQUARE_PX = 48
-_SPARE_PX = 32
+MOVE_S = 0.8  # Of the hand, from one view of the board to the next.
+REST_S = 1.0  # For which it holds each view.
+_POSES = 24  # Then it repeats them.
+_BOARD_DISTANCE_M = 0.065  # From the lens, about as far as the tissue.
+_SQUARE_PX = 48  # Of the printed board: finer than either lens resolves it.
+_SPARE_PX = 32  # One picture of noise serves every frame, shifted by up to this.
 
 
 class Lens(NamedTuple):
+    """A camera's picture, intrinsics, OpenCV distortion, and the radius of its circle."""
+
     size: tuple[int, int]
     focal_px: float
     centre_px: tuple[float, float]
@@ -46,6 +49,8 @@ LENSES = {
 
 
 class CalibrationRigSettings(Settings):
+    """The parameters of the node `bench`."""
+
     activity: Literal["trocar", "scope"] = "trocar"
     """Whether the hand pivots the scope in the trocar, or shows it the board from all sides."""
     robot: str = "lbr_med7"
@@ -95,6 +100,7 @@ class CalibrationRig:
         return self._true_joints(time_s) + self._bias + noise
 
     def image(self, stamp_s: float) -> Pixels:
+        """The board, in the frame that bears this stamp."""
         exposed_s = stamp_s - self.settings.camera_delay_s
         seen = self._camera(self._true_joints(exposed_s)).inverse() * self._board_pose
         metres = self.board.square_mm / 1e3 / _SQUARE_PX

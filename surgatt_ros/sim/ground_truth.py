@@ -15,7 +15,8 @@ from surgatt_ros.sim.scene import optics, truth
 from surgatt_ros.sim.scene.instruments import WORKING_END_M
 from surgatt_ros.sim.scene.world import FRAME_S, Scene, State
 
-_LATELY_S, _MOVED_M = 1.0, 0.001
+_LATELY_S = 1.0  # An instrument counts as moving if within this time
+_MOVED_M = 0.001  # it has gone this far, which is more than an idle stroke.
 _RADII = optics.CIRCLE_RADIUS, optics.CIRCLE_RADIUS * optics.WIDTH / optics.HEIGHT
 
 

@@ -37,6 +37,8 @@ _MAX_SMOKE = 0.5
 
 
 class Sample(NamedTuple):
+    """A picture, with its labels."""
+
     image: Pixels
     tools: list[Tool]
     """Each instrument in view."""

@@ -32,20 +32,25 @@ class Ecm(Driver):
 
     @property
     def is_free(self) -> bool:
+        """While the clutch is held, until a command comes."""
         return self.state == GUIDED and not self._is_overridden
 
     def enter(self, state: str) -> None:
+        """A new press of the clutch frees the arm again."""
         super().enter(state)
         self._is_overridden = False
 
     def on_command(self, message: Any) -> None:
+        """Take a JointState."""
         self.on_positions(np.array(message.position))
 
     def on_positions(self, positions: Array) -> None:
+        """They override the clutch."""
         self._is_overridden = self.state == GUIDED
         super().on_positions(positions)
 
     def reports(self) -> dict[str, Report]:
+        """Its operating state, and the clutch."""
         is_held = self.state == GUIDED
         state = {"state": _STATES.get(self.state, "ENABLED"), "is_homed": True, "is_busy": is_held}
         return {

@@ -43,10 +43,12 @@ class Franka(Driver):
     _played_s = 0.0
 
     def enter(self, state: str) -> None:
+        """A stop drops the trajectory."""
         super().enter(state)
         self._points = ()
 
     def on_command(self, message: Any) -> None:
+        """Take a JointTrajectory."""
         points = [
             Point(seconds(p.time_from_start), np.array(p.positions), np.array(p.velocities))
             for p in message.points
@@ -69,12 +71,14 @@ class Franka(Driver):
             self._points, self._played_s = start + given, 0.0
 
     def advance(self, elapsed_s: float) -> None:
+        """Play the trajectory on."""
         if self._points:  # The middle of the step stands for all of it.
             self.command = self._sample(self._played_s + elapsed_s / 2)
             self._played_s += elapsed_s
         super().advance(elapsed_s)
 
     def reports(self) -> dict[str, Report]:
+        """The controller's reference, the robot's mode and the controllers."""
         mode = None if self.is_gone else {"robot_mode": _MODES.get(self.state, _MOVE)}
         kind = "franka_msgs/msg/FrankaRobotState"
         goal = {"positions": self.setpoint.tolist()}
@@ -93,6 +97,7 @@ class Franka(Driver):
 
     @property
     def is_gone(self) -> bool:
+        """An error of the hardware ends the broadcasters."""
         return self.state in ("reflex", "user_stop") and self.state_s > LAST_WORDS_S
 
     def _sample(self, time_s: float) -> Array:

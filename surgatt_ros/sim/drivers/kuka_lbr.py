@@ -25,17 +25,21 @@ class Kuka(Driver):
 
     @property
     def is_active(self) -> bool:
+        """Also in the last moments of a session."""
         return not self.state or (self.state == "emergency_stop" and not self.is_gone)
 
     def enter(self, state: str) -> None:
+        """Every stop drops the command."""
         super().enter(state)
         self.command = None
 
     def on_positions(self, positions: Array) -> None:
+        """It takes none in any stop."""
         if not self.state:
             super().on_positions(positions)
 
     def reports(self) -> dict[str, Report]:
+        """The session's state, and the controllers."""
         safety = 2 if self.state == "emergency_stop" else 0
         state = None if self.is_gone else {"safety_state": safety, "session_state": 4}
         return {
@@ -47,6 +51,7 @@ class Kuka(Driver):
 
     @property
     def is_gone(self) -> bool:
+        """Whether the session has ended."""
         is_over = self.state == "emergency_stop" and self.state_s > LAST_WORDS_S
         return is_over or self.state == "disconnect"
 

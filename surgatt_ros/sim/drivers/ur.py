@@ -28,14 +28,17 @@ class UniversalRobot(Driver):
 
     @property
     def is_active(self) -> bool:
+        """Also while it is paused or slowed."""
         return self.state in ("", _SLOW, *_PAUSES)
 
     def advance(self, elapsed_s: float) -> None:
+        """The speed slider slows the arm's time."""
         if self.state == _SLOW and self.command is not None:
             self.arm.setpoint, elapsed_s = self.command, elapsed_s / 2
         super().advance(elapsed_s)
 
     def reports(self) -> dict[str, Report]:
+        """Its safety mode, its program, its speed scaling and its controllers."""
         is_running = self.state not in ("emergency_stop", "stop_program")
         percent = 0.0 if self.state in _PAUSES or not is_running else 100.0
         scaling = {"data": 50.0 if self.state == _SLOW else percent}

@@ -122,16 +122,19 @@ class GazeboEngine:
         self._ask(str(world), scene.arm_servos, scene.tool_joints, tools, period)
 
     def advance(self, setpoints: Array, steps: int) -> State:
+        """Take so many steps towards the setpoints."""
         scene = self._scene
         servos, camera, tips = self._ask("advance", scene.to_servos(setpoints).tolist(), steps)
         joints = scene.robot.from_chain(np.array(servos))
         return State(joints, pin.XYZQUATToSE3(camera), np.array(tips))
 
     def render(self, camera: str) -> Pixels:
+        """The BGR picture of `scope` or `outside`."""
         height, width, pixels = self._ask("image", camera)
         return np.frombuffer(pixels, np.uint8).reshape(height, width, 3)[..., ::-1].copy()
 
     def close(self) -> None:
+        """End the server, and remove its files."""
         self._pipe.close()
         self._server.kill()
         self._server.wait()

@@ -19,6 +19,8 @@ _SETTLING_PERIODS = 6  # The joints start at zero, and go to their first setpoin
 
 
 class Server:
+    """A Gazebo world that steps only when told to."""
+
     def __init__(
         self,
         world: str,
@@ -60,6 +62,7 @@ class Server:
             self._server.run(True, period, False)
 
     def advance(self, setpoints: list[float], steps: int) -> Any:
+        """Step, and return the arm's joints, the camera's pose and the instruments' tips."""
         for publisher, value in zip(self._setpoints, setpoints, strict=True):
             publisher.publish(Double(data=value))
         # One thread delivers a process's messages in order, so the controllers now have theirs.
@@ -73,6 +76,7 @@ class Server:
         return self._state
 
     def image(self, camera: str) -> tuple[int, int, bytes]:
+        """The height, width and RGB bytes of that camera's picture of this moment."""
         while True:
             image = self._images[camera].get(timeout=_TIMEOUT_S)
             if image.header.stamp.sec + image.header.stamp.nsec / 1e9 > self._time_s - 1e-4:
@@ -104,6 +108,7 @@ def _end_with(parent: int) -> None:
 
 
 def main() -> None:
+    """Answer the requests on the pipe whose descriptor is the first argument."""
     pipe = Connection(int(sys.argv[1]))
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     try:

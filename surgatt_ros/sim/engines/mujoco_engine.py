@@ -40,6 +40,8 @@ def start_rendering(size: tuple[int, int]) -> tuple[Any, Any]:
 
 
 class MujocoEngine:
+    """An `Engine` in this process. Use it only on the thread that made it."""
+
     def __init__(self, scene: Scene) -> None:
         self._mujoco, self._gl = mujoco, _ = start_rendering((1, 1))
         self._scene, arm = scene, scene.arm_urdf()
@@ -67,6 +69,7 @@ class MujocoEngine:
         self._data.qpos[self._joints] = scene.to_servos(scene.first_setpoints())
 
     def advance(self, setpoints: Array, steps: int) -> State:
+        """Take so many steps towards the setpoints."""
         data = self._data
         data.ctrl[:] = self._scene.to_servos(setpoints)
         self._mujoco.mj_step(self._model, data, steps)
@@ -77,6 +80,7 @@ class MujocoEngine:
         return State(joints, pose, data.xpos[self._tips])
 
     def render(self, camera: str) -> Pixels:
+        """The BGR picture of `scope` or `outside`."""
         mujoco, model = self._mujoco, self._model
         model.vis.headlight.active = camera == "outside"
         eye = mujoco.MjvCamera()
@@ -93,6 +97,7 @@ class MujocoEngine:
         return cast(Pixels, cv2.cvtColor(cv2.flip(image, 0), cv2.COLOR_RGB2BGR))
 
     def close(self) -> None:
+        """Free the OpenGL context."""
         self._gl.make_current()
         self._context.free()
         self._gl.free()

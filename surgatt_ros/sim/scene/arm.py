@@ -8,8 +8,9 @@ import pinocchio as pin
 
 from surgatt_ros.control.robot import Array, Robot
 
-_LINK_RADIUS_M, _SCOPE_RADIUS_M = 0.04, 0.005
-_NEAR_TIP_M = 0.15
+_LINK_RADIUS_M = 0.04  # As drawn.
+_SCOPE_RADIUS_M = 0.005  # Of a 10 mm scope.
+_NEAR_TIP_M = 0.15  # A link that ends nearer the tip is drawn as part of the scope.
 _PAINT, _STEEL = "0.85 0.85 0.82 1", "0.6 0.62 0.66 1"
 _INERTIA = dict.fromkeys(("ixx", "iyy", "izz"), "0.004") | dict.fromkeys(("ixy", "ixz", "iyz"), "0")
 

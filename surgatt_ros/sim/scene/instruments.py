@@ -27,6 +27,8 @@ _STEEL = (0.62, 0.6, 0.58, 1)
 
 @dataclass(frozen=True)
 class Instrument:
+    """The shape of one instrument, and where it enters the body."""
+
     name: str
     """Its key in a scenario."""
     port: Array
@@ -38,14 +40,17 @@ class Instrument:
 
     @property
     def kind(self) -> str:
+        """`hook` or `grasper`."""
         return self.name.removeprefix("right_")
 
     @property
     def end(self) -> list[Part]:
+        """The parts that do the work."""
         return self.parts[1:]
 
     @property
     def joint_names(self) -> list[str]:
+        """In the engines, in the order of `JOINTS`."""
         return [f"{self.name}_{joint}" for joint in JOINTS]
 
     def joints(self, place: Array, withdrawn_m: float) -> list[float]:

@@ -47,6 +47,7 @@ class Part:
 
 
 def unit(vectors: Array) -> Array:
+    """Each vector, scaled to length 1."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-18)
 
 

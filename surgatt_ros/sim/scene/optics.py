@@ -16,8 +16,8 @@ SIZE = WIDTH, HEIGHT = 640, 360
 FOCAL_PX = Camera.from_field_of_view(FIELD_OF_VIEW_DEG, WIDTH / HEIGHT).focal[0] * WIDTH
 CIRCLE_RADIUS = 0.42
 """In image widths. As on real scopes, the top and the bottom of the circle are cut off."""
-_NOISE_LEVELS = 2.0
-_SPARE = 64
+_NOISE_LEVELS = 2.0  # The deviation of the sensor's noise, in grey levels.
+_SPARE = 64  # One picture of noise serves every frame, shifted by up to so many pixels.
 
 
 def project(points: Array) -> Array:
@@ -26,6 +26,7 @@ def project(points: Array) -> Array:
 
 
 def is_in_view(places: Array) -> NDArray[np.bool_]:
+    """Whether each place, in widths from the centre, is inside the circle and the image."""
     in_circle = np.linalg.norm(places, axis=-1) <= CIRCLE_RADIUS
     return in_circle & (np.abs(places[..., 1]) <= HEIGHT / WIDTH / 2)
 
@@ -36,6 +37,8 @@ def expose(image: Pixels, brightness: float) -> Pixels:
 
 
 class Optics:
+    """One seed's vignetting, brightness, noise and clouds of smoke."""
+
     def __init__(self, rng: Generator, brightest: float = 120) -> None:
         self._rng = rng
         rows, columns = np.ogrid[:HEIGHT, :WIDTH]
@@ -50,6 +53,7 @@ class Optics:
         self._clouds = rng.random((6, 24), np.float32)
 
     def develop(self, render: Pixels, smoke: float = 0.0, time_s: float = 0.0) -> Pixels:
+        """The picture of a render. `smoke` is from 0 to 1, and drifts with `time_s`."""
         image = cv2.GaussianBlur(expose(render, self._brightness), (3, 3), 0.6 + smoke)
         if smoke > 0:
             drift = np.array([[WIDTH / 8, 0, -60 * time_s], [0, HEIGHT / 5, 0]])

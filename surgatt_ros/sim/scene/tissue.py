@@ -39,6 +39,8 @@ def place_along(ray: Array) -> Array:
 
 
 class Tissue:
+    """One seed's anatomy, as a textured mesh."""
+
     def __init__(
         self, rng: Generator, frame: Pixels | None = None, relief: Sequence[Relief] = ()
     ) -> None:
@@ -72,6 +74,7 @@ class Tissue:
         )
 
     def point(self, right_mm: float, down_mm: float, above_mm: float) -> Array:
+        """A place above the wall, in metres of the body's frame."""
         at = (np.array([right_mm, down_mm]) / _EXTENT_MM + 0.5) * _COARSE
         height = float(cv2.getRectSubPix(self._reach_mm, (1, 1), at.tolist())[0, 0])
         return direction(right_mm, down_mm) * (self._radius_mm(right_mm) - height - above_mm) / 1000

@@ -42,6 +42,7 @@ class Trainer:
             self.parts.append(Part(f"thing_{index}", self._placed(points), (*colour, 1), gloss))
 
     def point(self, right_mm: float, down_mm: float, above_mm: float) -> Array:
+        """A place above the tallest things, in metres of the body's frame."""
         ray, normal = direction(right_mm, down_mm), self._floor.rotation[:, 2]
         depth = self._floor.translation @ normal - (_TALLEST_MM + above_mm) / 1000
         return cast(Array, ray * depth / max(ray @ normal, 0.2))

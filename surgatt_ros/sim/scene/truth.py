@@ -19,6 +19,8 @@ _MARGIN = 0.012
 
 
 class Sighting(NamedTuple):
+    """How much of an instrument shows, and its label."""
+
     share: float
     """Of the working end that is in the picture, and not behind the other instrument."""
     tool: Tool | None
@@ -45,6 +47,7 @@ def _very_tip(tool: Instrument, pose: pin.SE3) -> Array:
 
 
 def sightings(scene: Scene, state: State, rolls_rad: Sequence[float] = ()) -> list[Sighting]:
+    """One for each instrument, the right one's first."""
     both = poses(scene, state, rolls_rad)
     return list(map(_sight, scene.instruments, both, both[::-1]))
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 from xml.etree import ElementTree
@@ -31,8 +32,8 @@ JOINT_LAG_S = 0.03  # Of an ideal arm.
 DAMPING = 5000.0  # In N m s/rad: enough to make the links' inertia negligible.
 STIFFNESS = DAMPING * (1 - math.exp(-STEP_S / JOINT_LAG_S)) / STEP_S
 """With the damping, this makes each joint a stiff position servo that lags by JOINT_LAG_S."""
-_ABOVE_TISSUE_MM = 5.0
-_OUTSIDE_FIELD_OF_VIEW_RAD = 0.9
+_ABOVE_TISSUE_MM = 5.0  # Of a working point, so that the jaws clear the tissue.
+_OUTSIDE_FIELD_OF_VIEW_RAD = 0.9  # It holds the arm and the cavity.
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Scene:
         dry = scenario.setting == "trainer"
         if dry and frame is not None:
             raise SettingError("A texture colours tissue, and this scenario is in a box trainer.")
-        self.site = Trainer(anatomy) if dry else Tissue(anatomy, frame, scenario.relief)
+        self._anatomy, self._frame = anatomy, frame
         self.instruments = [
             instruments.hook(tools, varied or dry)
             if name == "hook"
@@ -111,6 +112,13 @@ class Scene:
         moving = robot.chain.urdf().findall("joint[limit]")
         self.arm_servos = [joint.attrib["name"] for joint in moving]
         """The engines' names for the joints that move, mimic joints among them."""
+
+    @cached_property
+    def site(self) -> Tissue | Trainer:
+        """Where the instruments work. Painting it takes a second, which a calibration is spared."""
+        if self.scenario.setting == "trainer":
+            return Trainer(self._anatomy)
+        return Tissue(self._anatomy, self._frame, self.scenario.relief)
 
     def tool_setpoints(self, time_s: float) -> Array:
         """The instruments' joints, in the order of `tool_joints`."""
