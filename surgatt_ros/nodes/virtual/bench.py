@@ -40,5 +40,10 @@ class BenchNode(Emulator):
             self._images.publish(to_image_message(image, to_header(stamp_s, "scope")))
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """Run the node."""
     run(BenchNode)
+
+
+if __name__ == "__main__":
+    main()
