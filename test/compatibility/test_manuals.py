@@ -102,8 +102,9 @@ def test_executables_and_modules_exist():
         module = find_spec(f"surgatt_ros.{name}")
         assert module, name
         if module.submodule_search_locations:
-            module = find_spec(f"{module.name}.__main__")
-        assert "main()" in Path(module.origin).read_text(), name
+            assert find_spec(f"{module.name}.__main__"), name
+        else:
+            assert '__name__ == "__main__"' in Path(module.origin).read_text(), name
 
 
 def test_launch_files_and_their_arguments_exist():
