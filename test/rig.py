@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from surgatt_ros.attention.heatmap import HeatmapSettings
+from surgatt_ros.attention.heatmap import DECAY
 from surgatt_ros.calibration.lags import Exercise, as_parameters
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.loop import FIRST_STAMP_S, PERIOD_S, Inputs, Loop
@@ -159,7 +159,7 @@ class Rig:
         place, depth_m = self.project(self.tool, tip)
         x, y = np.clip(0.5 + place * (1, 16 / 9), 0, 1).tolist()
         # A heatmap's centroid is this moving average of its boxes.
-        self._centroid += ((x, y) - self._centroid) * HeatmapSettings.decay
+        self._centroid += ((x, y) - self._centroid) * DECAY
         side = _TOOL_SIZE_M / max(depth_m, 0.01) * self._camera.focal[0]
         box, centroid = (x, y, side, side * 16 / 9), (self._centroid[0], self._centroid[1])
         return Observation(self.time_s, True, 0.9, centroid, box)

@@ -21,10 +21,6 @@ _PERCENTILE = 99.5  # Eq. 16
 _NEGLIGIBLE = 1e-30  # A value that decayed further would be denormal, and very slow to work on.
 
 
-class HeatmapSettings:
-    decay = DECAY
-
-
 class Heatmap:
     """Accumulates boxes. It is normalised, so it does not fade: validity must not come from it."""
 
