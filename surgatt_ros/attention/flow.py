@@ -141,8 +141,8 @@ def _fit(starts: Places, ends: Places) -> tuple[complex, complex] | None:
     """The turn and zoom, and the shift, that most points share: end = start * turn + shift."""
     if len(starts) < _MIN_POINTS:
         return None
-    pairs = (places.view(float).reshape(-1, 2) for places in (starts, ends))
-    matrix, _ = cv2.estimateAffinePartial2D(*pairs, method=cv2.LMEDS, maxIters=30)
+    before, after = (places.view(float).reshape(-1, 2) for places in (starts, ends))
+    matrix, _ = cv2.estimateAffinePartial2D(before, after, method=cv2.LMEDS, maxIters=30)
     if matrix is None:
         return None
     turn, shift = complex(*matrix[:, 0]), complex(*matrix[:, 2])
