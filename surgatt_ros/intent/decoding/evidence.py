@@ -45,7 +45,7 @@ class Steadiness:
 
     def __init__(self, grammar: Grammar) -> None:
         self._period_s = grammar.segment_s / _STEADY_LOOKS
-        self._changes, self._samples = 6.0, 20.0  # It starts as if nearly flickering.
+        self._changes, self._samples = 4.5, 15.0  # It starts as if nearly flickering.
         self._answer, self._sampled_s = -1, -math.inf
 
     def update(self, answer: int, time_s: float) -> float:

@@ -3,7 +3,7 @@
 from typing import Annotated, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from surgatt_ros.settings import Settings
@@ -73,6 +73,7 @@ class DecoderSettings(Settings):
         mean_s = self.duration_s.get(label, _DURATION_S)
         return mean_s, self.spread_s.get(label, VARIATION * mean_s)
 
-    def confidence_at(self, probability: ArrayLike) -> NDArray[np.float64]:
+    def confidence_at(self, probability: float | NDArray[np.float64]) -> NDArray[np.float64]:
         """How often a label with this probability in the decoder is right."""
-        return np.asarray(np.interp(probability, *zip(*sorted(self.confidence), strict=True)))
+        curve = np.array(sorted(self.confidence), float)
+        return np.asarray(np.interp(probability, curve[:, 0], curve[:, 1]), float)
