@@ -22,7 +22,13 @@ _OF_A_SCENE = {
     "texture": None,
     "ground_truth": False,
 }
-_OF_A_VIDEO = {"window": 0.6, "start": 0.0, "duration": 0.0, "topic": None, "fps": 25.0}
+_OF_A_VIDEO: dict[str, Any] = {
+    "window": 0.6,
+    "start": 0.0,
+    "duration": 0.0,
+    "topic": None,
+    "fps": 25.0,
+}
 """The options that only one of the two worlds takes, with their defaults."""
 
 

@@ -138,15 +138,16 @@ class VideoWorld(World):
     def truth(self, run: Run, limits: PlannerSettings) -> Truth:
         """The work is where the judge found it. The times at which it found none are left out."""
         states, robot = run.states, self.robot
-        times_s = np.arange(len(states)) * PERIOD_S
+        times_s = cast(Array, np.arange(len(states)) * PERIOD_S)
         joints = np.array([state.joints for state in states])
         tips = [Tip(state.camera.translation, state.camera.rotation) for state in states]
         arm = TrueArm(times_s, joints, tips, robot, limits, trocar_for(robot, robot.home))
         is_found = np.isfinite([state.tips[0, 0] for state in states])
         steered = np.array([state.camera.actInv(state.tips[0]) for state in states])
         fixed = np.array([self._first_view.actInv(state.tips[0]) for state in states])
-        places = (optics.project(points[is_found]) for points in (steered, fixed))
-        return Truth(arm, TrueWork(times_s[is_found], *places, Field(self.size[0] / self.size[1])))
+        places, fixed_places = optics.project(steered[is_found]), optics.project(fixed[is_found])
+        field = Field(self.size[0] / self.size[1])
+        return Truth(arm, TrueWork(times_s[is_found], places, fixed_places, field))
 
     def _move(self) -> State:
         self.driver.advance(PERIOD_S)
