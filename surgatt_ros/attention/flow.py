@@ -132,7 +132,8 @@ def _follow(before: Any, now: Any, places: list[Any], aspect: float) -> tuple[Pl
     is_found = found[:, 0] > 0
     contrast = cv2.blur(cv2.convertScaleAbs(before, beta=-128), _LUCAS_KANADE["winSize"])
     columns, rows = np.minimum(points.astype(int), np.subtract(_SIZE, 1)).T
-    is_alike = is_found & (errors[:, 0] < _ALIKE * contrast[rows, columns])
+    errors = np.where(is_found, errors[:, 0], np.inf)  # OpenCV leaves a lost point's unset.
+    is_alike = errors < _ALIKE * contrast[rows, columns]
     starts, ends = ((at / _SIZE - 0.5) @ (1, 1j / aspect) for at in (points, later))
     return starts, np.where(is_found, ends, np.nan), is_alike
 
