@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 from surgatt_ros.cli.common import options
 from surgatt_ros.cli.common.lab import add_lab, read_lab
 from surgatt_ros.cli.common.options import DEFAULT
-from surgatt_ros.data.files.parameters import ParameterFile
 from surgatt_ros.errors import InputError, SettingError, SurgattError
 
 if TYPE_CHECKING:
     from surgatt_ros.calibration.board import Board
     from surgatt_ros.calibration.capture import Capture
+    from surgatt_ros.data.files.parameters import ParameterFile
 
 _Messages = Generator[tuple[float, Any], None, None]
 _JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -264,7 +264,9 @@ class _Session:
         print(f"Wrote to {self._arguments.out}:")
         print(*(f"  {name}: {value}" for name, value in results["planner"].items()), sep="\n")
 
-    def _open(self) -> ParameterFile:
+    def _open(self) -> "ParameterFile":
+        from surgatt_ros.data.files.parameters import ParameterFile
+
         return ParameterFile(self._arguments.out if self._arguments.out.exists() else None)
 
     def _read(self, capture: "Capture | None") -> _Messages:
