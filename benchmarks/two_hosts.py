@@ -116,6 +116,7 @@ def camera_host(processes):
         topics.SETPOINTS: topics.VIRTUAL_SETPOINTS,
         topics.JOINTS: "copy",
         topics.TARGET: "truth",
+        topics.OBSERVATION: "true_observation",
     }
     arguments = [word for pair in remaps.items() for word in ("-r", ":=".join(pair))]
     processes.start("perception", {"threads": 1})

@@ -26,7 +26,7 @@ class EngineSettings(Settings):
     precision: Literal["auto", "float32"] = "auto"
     """`auto` is float16 on a GPU, and int8 in OpenVINO if the model was calibrated for it."""
     threads: int = Field(0, ge=0, le=256)
-    """CPU threads for the network. 0 is every core, or half of them in live perception."""
+    """CPU threads for the network. 0 is every core."""
     cuda_graph: bool = True
     """On a GPU, record a frame's kernels once and replay them."""
 

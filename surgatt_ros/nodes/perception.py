@@ -1,6 +1,5 @@
 """The perception node: images in; the instruments, the attention target and the heatmap out."""
 
-import os
 import time
 from typing import Any
 
@@ -30,11 +29,6 @@ class PerceptionNode(BaseNode):
         super().__init__("perception")
         has_selection = self.has_parameter("selection")
         settings = self.read_settings(PerceptionSettings)
-        if not (settings.threads or self.get_parameter("use_sim_time").value):
-            # The network's threads wait for each other at every layer. If they fill the processors,
-            # each cycle of a control node stalls them all.
-            half = max(1, len(os.sched_getaffinity(0)) // 2)
-            settings = settings.model_copy(update={"threads": half})
         cv2.setNumThreads(1)  # Its work here is too small to be worth waking threads for.
         self.get_logger().info("Loading the model. The first start converts it, and takes longer.")
         self._perception = Perception(settings)  # It warms up, so subscribe only afterwards.
