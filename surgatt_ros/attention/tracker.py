@@ -147,12 +147,10 @@ class Tracker:
         if (last := self._target) is None:
             return None
         was_lead = last is self._lead
-        if was_lead:
-            held = self._judged(last.box, output, step)
-        elif last.track and last.track.is_sure and wanted.valid:
+        held = self._judged(last.box, output, step) if was_lead else Target(last.box)
+        # A switch between two instruments leaves no gap, for which the planner would hold.
+        if wanted.valid and not held.valid and last.track and last.track.is_sure:
             held = _on(last.track)
-        else:
-            held = Target(last.box)
         if not _is_jump(held.box, wanted.box, step):
             return None
         self._away_s += step.elapsed_s

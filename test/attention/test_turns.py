@@ -146,6 +146,12 @@ def test_every_switch_must_last_as_long_as_the_setting_says(play, trackers, monk
     assert first_switch_s() - usual_s == pytest.approx(0.4, abs=1 / FPS)
 
 
+def test_hook_that_jumps_stays_valid_while_the_switch_is_held_back(play):
+    results = play(lambda t: [(0.25 if t < 1 else 0.75, 0.5, HOOK, 0.95)], 2, fps=25)
+    assert (sides(results, 0.5, 1.1), sides(results, 1.3)) == ({"left"}, {"right"})
+    assert None not in sides(results, 0.5)
+
+
 def test_in_stills_a_hint_of_a_hook_keeps_the_box_only_if_one_worked_lately(play):
     def script(t):
         return [(0.25, 0.5, GRASPER), (0.75, 0.5, HOOK, 0.8 if t == 2 else 0.025)]
