@@ -44,11 +44,9 @@ MEASURES = {  # For each scenario: the keys, and which way is worse.
 }
 
 
-def simulate(name, robot, seed, model, is_assisted):
-    """`model` is None for the true instruments."""
-    planner = {"assistant": False}
-    if is_assisted:
-        planner = read_parameters([find_parameters("assistant")], "planner")
+def simulate(name, robot, seed, model, params):
+    """`model` is None for the true instruments. `params` names a bundled file, or is `default`."""
+    planner = {} if params == "default" else read_parameters([find_parameters(params)], "planner")
     tuning = {"planner": planner, "perception": {"model": model or ""}}
     settings = SimulatorSettings(robot=robot, scenario=name, seed=seed, ground_truth=model is None)
     with settings.world() as world:
@@ -59,10 +57,10 @@ def simulate(name, robot, seed, model, is_assisted):
     return episode.summary() | {"doubted_s": doubted_s}
 
 
-def kept(out, name, robot, seed, model, is_assisted=True):
-    steering = ("truth" if model is None else "model") + ("" if is_assisted else "-centring")
+def kept(out, name, robot, seed, model, params="assistant"):
+    steering = f"{'truth' if model is None else 'model'}-{params}"
     if not (path := out / f"{name}-{robot}-{seed}-{steering}.json").exists():
-        write_json(path, simulate(name, robot, seed, model, is_assisted))
+        write_json(path, simulate(name, robot, seed, model, params))
     return json.loads(path.read_text())
 
 
@@ -70,7 +68,7 @@ def measure(out, case, model):
     run = kept(out, *case, model)
     for key in MEASURES[case[0]]:
         if key != (plain := key.removesuffix("/centring")):
-            run[key] = run[plain] / kept(out, *case, None, is_assisted=False)[plain]
+            run[key] = run[plain] / kept(out, *case, None, "centring")[plain]
     return run
 
 

@@ -45,6 +45,16 @@ FLAWS = {
     "late": [Flaws(delay_s=delay_s) for delay_s in (0.1, 0.2, 0.3, 0.4)],
     "zoomed": [Flaws(zoom=2, delay_s=delay_s) for delay_s in (0, 0.1, 0.4)],
 }
+CLOSED_LOOP = {
+    "in view": "target_in_view_fraction",
+    "fixed camera": "fixed_camera_in_view_fraction",
+    "starts": "starts",
+    "jerk": "jerk_rms_m_s3",
+    "settled s": "settling_time_s",
+    "path mm": "scope_path_mm",
+    "RCM mm": "rcm_error_max_mm",
+    "doubted s": "doubted_s",
+}
 WINDOW, SHARE = (640, 360), 0.7  # Its size, and its share of the video's width.
 STILL_WIDTHS_S = 0.03
 
@@ -86,14 +96,16 @@ def flaws(_):
 def scenarios(arguments):
     model, rows = None if arguments.ground_truth else "", []
     arguments.out.mkdir(parents=True, exist_ok=True)
-    for name, helped in itertools.product(arguments.scenarios, (False, True)):
+    for name, params in itertools.product(arguments.scenarios, ("default", "centring")):
         runs = [
-            kept(arguments.out, name, "lbr_med7", seed, model, helped) for seed in arguments.seeds
+            kept(arguments.out, name, "lbr_med7", seed, model, params) for seed in arguments.seeds
         ]
-        faults = dict(Counter(fault for run in runs for fault in run["faults"]))
-        in_view = min(run["target_in_view_fraction"] for run in runs)
-        rows.append([name, helped, in_view, sum(run["doubted_s"] for run in runs), faults])
-    print(tabulate(rows, ["", "assistant", "in view", "doubted s", "faults"], floatfmt=".3f"))
+        row = {"scenario": name, "parameters": params}
+        for title, key in CLOSED_LOOP.items():
+            values = [run[key] for run in runs if run[key] is not None]
+            row[title] = f"{min(values):.3f} to {max(values):.3f}" if values else "-"
+        rows.append(row | {"faults": dict(Counter(f for run in runs for f in run["faults"]))})
+    print(tabulate(rows, "keys"))
 
 
 def unbounded(world, assistant):
