@@ -57,6 +57,12 @@ def test_second_instrument_is_kept_in_view(near_m, is_kept):
     assert all(in_view(second) for _, second in theatre.places) == is_kept
 
 
+def test_grasper_that_crosses_the_view_and_turns_round_is_not_followed():
+    route = [(t, x, -12, 145) for t, x in ((0, -40), (2, 27), (3.2, 27), (5, -40))]
+    grasper = Hand(*route, port=LEFT_PORT, passive=True)
+    assert played(5, Hand((0, *HERE)), grasper, auto_zoom=False).turn_widths() < 0.01
+
+
 @pytest.mark.parametrize("speed_mm_s", [3, 10, 30])
 def test_withdrawal_is_not_followed(speed_mm_s):
     seconds = 45 / speed_mm_s

@@ -1,6 +1,5 @@
 """Where the work should be in the picture, and how wide that must be for a second instrument."""
 
-import math
 from typing import NamedTuple
 
 from surgatt_ros.control.scene.geometry import CameraPose, FieldOfView, Place
@@ -15,9 +14,11 @@ _MAX_SHIFT = 0.42  # Of the way to it. The work stays nearer the centre than it 
 _MAX_ASIDE = 0.45  # Where 1 is the edge. The work needs room to move in.
 _MAX_WIDENING = 1.8  # Of the distance, in one retraction.
 _LAG_S = 0.5  # Of a calm pan, which therefore aims so far ahead.
-_JOIN_S = 0.6  # For which a second instrument must keep near the first,
-_JOIN_M_S = 0.012  # with less than this speed against it.
-_STAY = 1.25  # Once in the shot, it may go this many times as far.
+_JOIN_S = 1.0  # For which a second instrument must keep its place beside the first,
+_JOIN_M = 0.008  # to within the strokes of two hands,
+_JOIN_M_S = 0.012  # once it has slowed to this against it. One that turns round stays for less.
+_STAY = 1.25  # Once in the shot, it may go this many times as far,
+_PASSING_M_S = 0.02  # but no faster than this against the work.
 
 
 class Shot(NamedTuple):
@@ -35,7 +36,7 @@ class Framing:
 
     def __init__(self, near_m: float) -> None:
         self._near_m = near_m
-        self._near_since_s: dict[Track, float] = {}
+        self._beside: dict[Track, tuple[float, Place]] = {}  # Since when, and where in metres.
         self._partner: Track | None = None
         self._home, self._roomy = 0j, _ROOMY
 
@@ -69,23 +70,27 @@ class Framing:
     def _choose(self, tracks: list[Track], work: Track, camera: CameraPose) -> Track | None:
         place, depth_m = camera.project(work.tip_m)
         width_m, time_s = depth_m / camera.field.focal, work.seen_s
-        gaps_m = {
-            track: abs(camera.project(track.tip_m)[0] - place) * width_m
+        apart_m = {
+            track: (camera.project(track.tip_m)[0] - place) * width_m
             for track in tracks
             if track is not work and not track.withdrawal.is_sure
         }
-        self._near_since_s = {
-            track: self._near_since_s.get(track, time_s)
-            for track, gap_m in gaps_m.items()
-            if gap_m < self._near_m
-            and track.in_view
-            and abs(camera.flow(track.tip_m, track.drift_m_s - work.drift_m_s)) * width_m
-            < _JOIN_M_S
+        speeds_m_s = {
+            track: abs(camera.flow(track.tip_m, track.drift_m_s - work.drift_m_s)) * width_m
+            for track in apart_m
         }
-        if self._partner and gaps_m.get(self._partner, math.inf) <= self._near_m * _STAY:
-            return self._partner
-        settled = [one for one, since_s in self._near_since_s.items() if time_s - since_s > _JOIN_S]
-        return min(settled, key=gaps_m.__getitem__, default=None)
+        before, self._beside = self._beside, {}
+        for track, offset_m in apart_m.items():
+            if track.in_view and abs(offset_m) < self._near_m and speeds_m_s[track] < _JOIN_M_S:
+                since = before.get(track, (time_s, offset_m))
+                has_moved = abs(offset_m - since[1]) > _JOIN_M
+                self._beside[track] = (time_s, offset_m) if has_moved else since
+        if (partner := self._partner) and partner in apart_m:
+            is_passing = speeds_m_s[partner] > _PASSING_M_S and not partner.is_in_step
+            if abs(apart_m[partner]) <= self._near_m * _STAY and not is_passing:
+                return partner
+        settled = [one for one, (since_s, _) in self._beside.items() if time_s - since_s > _JOIN_S]
+        return min(settled, key=lambda one: abs(apart_m[one]), default=None)
 
 
 def _shift(field: FieldOfView, home: Place, apart: Place, roomy: float) -> Shot:
