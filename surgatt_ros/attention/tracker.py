@@ -148,8 +148,8 @@ class Tracker:
             return None
         was_lead = last is self._lead
         held = self._judged(last.box, output, step) if was_lead else Target(last.box)
-        # A switch between two instruments leaves no gap, for which the planner would hold.
-        if wanted.valid and not held.valid and last.track and last.track.is_sure:
+        # Where the old box has emptied, its track stands in. A gap would make the planner hold.
+        if wanted.valid and not held.track and last.track and last.track.is_sure:
             held = _on(last.track)
         if not _is_jump(held.box, wanted.box, step):
             return None
