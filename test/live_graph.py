@@ -34,8 +34,8 @@ from surgatt_ros.nodes.common.images import to_image_message
 ROBOT = Robot("lbr_med7")
 TROCAR = trocar_for(ROBOT, ROBOT.home)
 _WIDTHS_A_RADIAN = 1.8
-# Without them, the model takes the smooth drawing for the inside of a trocar.
-_BLOTCHES = cv2.resize(np.random.default_rng(0).uniform(0.5, 1, (12, 20)), (320, 180))
+# Without them, or with coarser ones, the model at times takes the drawing for a trocar's inside.
+_BLOTCHES = cv2.resize(np.random.default_rng(0).uniform(0.4, 1, (45, 80)), (320, 180))
 PLANNER, HOLDER, JOINTS = topics.STATUS, topics.HOLDER_STATUS, topics.JOINTS
 ARM = arm_parameters("lbr_med7")
 # The image is drawn, so any best guess is made to count, and is never quite centred.
