@@ -4,7 +4,6 @@ That one declaration validates files and ROS parameters, and writes the manual's
 """
 
 import difflib
-import logging
 import math
 from collections.abc import Mapping
 from functools import cache
@@ -12,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
-from surgatt_ros.errors import SettingError
+from surgatt_ros.errors import SettingError, warn
 
 Vector3 = tuple[float, float, float]
 
@@ -26,9 +25,7 @@ def _has_length(vector: Vector3) -> Vector3:
 Direction = Annotated[Vector3, AfterValidator(_has_length)]
 
 
-@cache
-def _warn_once(text: str) -> None:
-    logging.getLogger(__name__).warning(text)
+_warn_once = cache(warn)  # One command may parse the same parameters several times.
 
 
 class Settings(BaseModel):
@@ -47,7 +44,7 @@ class Settings(BaseModel):
             return values
         retired = {name for base in cls.__mro__ for name in vars(base).get("retired", ())}
         if given := sorted(retired & values.keys()):
-            _warn_once(f"warning: retired, and no longer used: {', '.join(given)}.")
+            _warn_once(f"retired, and no longer used: {', '.join(given)}.")
         return {name: value for name, value in values.items() if name not in retired}
 
     @classmethod

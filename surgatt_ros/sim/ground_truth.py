@@ -10,7 +10,7 @@ import numpy as np
 from surgatt_ros.control.robot import Array
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
-from surgatt_ros.data.observation import Observation
+from surgatt_ros.data.observation import NO_INSTRUMENT, Observation
 from surgatt_ros.sim.scene import optics, truth
 from surgatt_ros.sim.scene.instruments import WORKING_END_M
 from surgatt_ros.sim.scene.world import FRAME_S, Scene, State
@@ -62,7 +62,7 @@ class GroundTruth:
             centroid=(0.5, 0.5),
             box=(0.5, 0.5, 0.0, 0.0),
             aspect=optics.WIDTH / optics.HEIGHT,
-            reason="no_instrument",
+            reason=NO_INSTRUMENT,
             radii=_RADII,
             instruments=tuple(instruments),
         )
