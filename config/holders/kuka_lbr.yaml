@@ -1,4 +1,5 @@
-# A KUKA LBR under lbr_fri_ros2_stack, launched with ctrl:=forward_position_controller model:=med7.
+# A KUKA LBR under lbr_fri_ros2_stack 2.4 or later, launched with
+# ctrl:=forward_position_controller model:=med7.
 # Set open_loop: false in its lbr_system_config.yaml, or its joint states only echo the command.
 
 /**/planner:
@@ -15,12 +16,12 @@
     output_topic: /lbr/forward_position_controller/commands
     arm_state:
       safety:
-        topic: /lbr/state
+        topic: /lbr/lbr_state
         type: lbr_fri_idl/msg/LBRState
         field: safety_state
         emergency_stop: [1, 2, 3]  # It tells the stop's category, and not its cause.
       session:
-        topic: /lbr/state
+        topic: /lbr/lbr_state
         type: lbr_fri_idl/msg/LBRState
         field: session_state
         ready: [4]

@@ -129,6 +129,28 @@ def test_state_of_a_type_that_cannot_be_read_stops_the_arm(probe):
     )
 
 
+@pytest.mark.parametrize("preset", ["kuka_lbr", "ur", "franka_fr3", "dvrk_ecm"])
+def test_arm_is_ready_only_while_something_gives_its_state(probe, preset):
+    state = ArmState(probe.node, settings_of(preset))
+    state.survey()
+    assert state.cause.reason is Reason.ARM_STATE_UNKNOWN
+    assert "Nothing has come on /" in state.cause.detail
+    reports = Lab(preset).driver.reports()
+    messages = {name: to_message(report.type, report.fields) for name, report in reports.items()}
+    tellers = {name: probe.node.create_publisher(type(m), name, 1) for name, m in messages.items()}
+
+    def listen():
+        for name, teller in tellers.items():
+            teller.publish(messages[name])
+        state.update(time.monotonic())
+        state.survey()
+
+    probe.until(lambda: not state.cause, listen)
+    while tellers:
+        probe.node.destroy_publisher(tellers.popitem()[1])
+    probe.until(lambda: "Nothing has come on /" in state.cause.detail, listen)
+
+
 def test_emulator_fills_a_type_that_is_installed():
     fields = {"header": {"frame_id": "a"}, "status": [{"name": "b"}]}
     message = to_message("diagnostic_msgs/msg/DiagnosticArray", fields)

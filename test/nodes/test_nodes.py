@@ -24,6 +24,8 @@ from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.nodes.common.conversions import to_header
 from surgatt_ros.nodes.common.images import to_bytes, to_image_message
+from surgatt_ros.nodes.driver.messages import to_message
+from surgatt_ros.sim.lab import Lab
 
 
 @pytest.fixture
@@ -172,6 +174,9 @@ def test_holder_preset_drives_its_arm(probe, preset, robot, inputs, topic, kind)
     joints = [probe.node.create_publisher(JointState, name, 1) for name in inputs]
     commands = probe.node.create_publisher(HolderCommand, "holder/command", 1)
     pedal = probe.node.create_publisher(Bool, "planner/enable", 1)
+    reports = Lab(preset).driver.reports() if preset in ("kuka_lbr", "dvrk_ecm") else {}
+    states = {name: to_message(report.type, report.fields) for name, report in reports.items()}
+    tellers = {name: probe.node.create_publisher(type(m), name, 1) for name, m in states.items()}
     names, velocities, presses = (
         arm.joint_names[::-1],
         np.eye(len(arm.home))[2] * 1e-3,
@@ -182,6 +187,8 @@ def test_holder_preset_drives_its_arm(probe, preset, robot, inputs, topic, kind)
         header = Header(stamp=probe.node.get_clock().now().to_msg())
         activation, step = divmod(next(presses), 10)
         pedal.publish(Bool(data=step >= 2))
+        for name, teller in tellers.items():
+            teller.publish(states[name])
         for publisher in joints:
             publisher.publish(
                 JointState(header=header, name=names, position=arm.home[::-1].tolist())

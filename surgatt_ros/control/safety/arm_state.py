@@ -47,6 +47,12 @@ class Signal(Settings):
     full_speed: float | None = None
     """For a speed scaling: the least value at which the arm keeps up."""
 
+    @property
+    def is_needed(self) -> bool:
+        """Whether the arm must not move unless this is heard. Guiding need not be told."""
+        stops = (self.emergency_stop, self.protective_stop, self.ready, self.full_speed)
+        return any(values is not None for values in stops)
+
     def judge(self, message: Any) -> Cause:
         """The stop that this message of the driver's tells of, if any."""
         try:

@@ -15,13 +15,14 @@ from surgatt_ros.nodes.driver.state import ArmState
 from surgatt_ros.nodes.holder import HolderNodeSettings
 
 _LISTEN_S = 2.0  # For DDS to match, and a latched state to come.
+_PATIENCE_S = 10.0  # On a busy computer, that may take longer.
 _STEP_S = 0.1  # A small part of that.
 _MOVED_RAD = 1e-3  # Twenty times an encoder's noise.
 _SAME_RAD = 1e-7  # Finer than any encoder's step.
 
 
 class ArmWatch:
-    """It listens for two seconds, on a node that is spinning."""
+    """It listens for two seconds or more, on a node that is spinning."""
 
     def __init__(self, node: Node, settings: HolderNodeSettings, robot: Robot) -> None:
         self._robot = robot
@@ -50,10 +51,12 @@ class ArmWatch:
                 for s in node.get_subscriptions_info_by_topic(topic)
             ):
                 node.create_subscription(kind, topic, on_command, EVERY)
-        for _ in range(round(_LISTEN_S / _STEP_S)):
+        for listened_s in np.arange(0, _PATIENCE_S, _STEP_S):
+            if listened_s >= _LISTEN_S and not self.state.is_waiting():
+                break
             time.sleep(_STEP_S)
             self.state.update(time.monotonic())
-        self.state.survey()
+            self.state.survey()
         self._joints, self._commands = np.array(joints[:]), np.array(commands[:])
 
     def ignores_commands(self) -> bool:

@@ -154,9 +154,6 @@ def _arm(survey: Survey) -> Findings:
         yield WARNING if cause.reason is Reason.HAND_GUIDED else PROBLEM, str(cause)
     elif heard:
         yield OK, f"It is ready, by {heard}."
-    elif survey.holder.arm_state:
-        advice = "Start the driver's state broadcaster, or check the holder's arm_state."
-        yield WARNING, f"Nothing gives the arm's state, so its stops go unexplained. {advice}"
     if survey.holder.output == "trajectory" and (seeds := survey.holder.seed_topic):
         seeds = resolved(survey.node, seeds)
         if deaf := Decoder(survey.holder.seed_type).why_deaf(survey.node, seeds):

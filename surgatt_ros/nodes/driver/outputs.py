@@ -11,11 +11,11 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from surgatt_ros.control.robot import Array, topic_token
 from surgatt_ros.control.safety.arm_state import Signal
 from surgatt_ros.control.safety.holder import Setpoint
+from surgatt_ros.control.settings import ArmSettings
 from surgatt_ros.data.topics import SETPOINTS
 from surgatt_ros.errors import SettingError
 from surgatt_ros.nodes.common.base import RELIABLE, BaseNode
 from surgatt_ros.nodes.common.conversions import set_time
-from surgatt_ros.settings import Settings
 
 _KINDS = {"per_joint": Float64, "servo_jp": JointState, "trajectory": JointTrajectory}
 _CONTROLLER_STATE = "control_msgs/msg/JointTrajectoryControllerState"
@@ -23,7 +23,7 @@ _COAST_S = 0.02  # Two cycles at 100 Hz, after which the next trajectory is late
 _BRAKING_S = 0.15  # A little more than the default tip speed takes at the default acceleration.
 
 
-class OutputSettings(Settings):
+class OutputSettings(ArmSettings):
     """How the arm's driver takes setpoints, and what it tells."""
 
     output: Literal["position", "velocity", "servo_jp", "per_joint", "trajectory"] = "position"

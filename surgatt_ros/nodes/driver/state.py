@@ -28,16 +28,23 @@ class _Topic:
     waiting: bytes | None = None
     heard_s: float | None = None
     """None while nothing publishes it."""
-    said: Cause = FINE
+    said: Cause | None = None
+    """None until its publisher has been heard."""
+    is_offered: bool = False
     problem: Cause = FINE
     hears_volatile: bool = False
 
+    @property
+    def cause(self) -> Cause:
+        if self.said is None and any(signal.is_needed for signal in self.signals):
+            advice = "Start the driver's state broadcaster, or correct the holder's arm_state."
+            unheard = f"Nothing has come on {self.name}. {advice}"
+            return self.problem or Cause(Reason.ARM_STATE_UNKNOWN, unheard)
+        return self.problem or self.said or FINE
+
 
 class ArmState:
-    """Call `update` in each cycle, and `survey` about once a second.
-
-    A topic that nothing publishes says nothing, since drivers' versions differ in what they have.
-    """
+    """Call `update` in each cycle, and `survey` about once a second."""
 
     def __init__(
         self,
@@ -49,6 +56,7 @@ class ArmState:
         """`poll` gets the subscriptions that are too frequent to wake the node."""
         self.cause = FINE
         self._node, self._on_change = node, on_change
+        self._silence_s = max(_SILENCE_S, settings.joints_timeout_s)
         self._topics: dict[str, _Topic] = {}
         self._decoding, self._now_s = Throttle(_DECODE_PERIOD_S), 0.0
         controller = controller_signal(node.resolve_topic_name(settings.output_topic))
@@ -68,6 +76,11 @@ class ArmState:
         """The topics that had a publisher at the last survey."""
         return [topic.name for topic in self._topics.values() if topic.heard_s is not None]
 
+    def is_waiting(self) -> bool:
+        """Whether a topic that is needed has a publisher, whose first message is still to come."""
+        topics = self._topics.values()
+        return any(t.is_offered and t.said is None and t.cause and not t.problem for t in topics)
+
     def update(self, now_s: float) -> None:
         """Judge the newest message of each stream, or its silence."""
         self._now_s = now_s
@@ -77,7 +90,7 @@ class ArmState:
             if (data := topic.waiting) is not None:
                 topic.waiting = None
                 self._hear(topic, data)
-            elif topic.heard_s is not None and now_s - topic.heard_s > _SILENCE_S:
+            elif topic.heard_s is not None and now_s - topic.heard_s > self._silence_s:
                 # A driver that gives up after a stop has still told of that stop.
                 silent = Cause(Reason.ARM_STATE_UNKNOWN, f"{topic.name} is silent.")
                 topic.said = topic.said or silent
@@ -89,10 +102,11 @@ class ArmState:
             offers = self._node.get_publishers_info_by_topic(topic.name)
             why = topic.decode.why_deaf(self._node, topic.name) if offers else ""
             topic.problem = Cause(Reason.ARM_STATE_UNKNOWN, why) if why else FINE
-            if not offers:
-                topic.heard_s, topic.said = None, FINE
-            elif topic.heard_s is None:
+            if topic.is_offered and not offers:
+                topic.heard_s = topic.said = None
+            elif offers and topic.heard_s is None:
                 topic.heard_s = self._now_s
+            topic.is_offered = bool(offers)
             is_volatile = any(o.qos_profile.durability != _LATCHED.durability for o in offers)
             if is_volatile and not (topic.hears_volatile or topic in self._streams):
                 topic.hears_volatile = True
@@ -110,7 +124,7 @@ class ArmState:
         self._judge()
 
     def _judge(self) -> None:
-        cause = gravest(topic.problem or topic.said for topic in self._topics.values())
+        cause = gravest(topic.cause for topic in self._topics.values())
         if cause != self.cause:
             self.cause = cause
             self._on_change(cause)

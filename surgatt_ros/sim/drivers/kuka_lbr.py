@@ -43,7 +43,7 @@ class Kuka(Driver):
         safety = 2 if self.state == "emergency_stop" else 0
         state = None if self.is_gone else {"safety_state": safety, "session_state": 4}
         return {
-            "/lbr/state": Report("lbr_fri_idl/msg/LBRState", state, is_latched=False),
+            "/lbr/lbr_state": Report("lbr_fri_idl/msg/LBRState", state, is_latched=False),
             "/lbr/controller_manager/activity": self._activity(
                 "forward_position_controller", "lbr_joint_position_command_controller"
             ),
