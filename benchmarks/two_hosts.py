@@ -106,7 +106,7 @@ def become(host):
         subprocess.run(command.split(), check=True)
 
 
-def camera_host(processes):
+def camera_host(processes, robot):
     """It takes each step when the robot's host writes a line, and ends when that one does."""
     print(flush=True)
     input()
@@ -121,15 +121,17 @@ def camera_host(processes):
     arguments = [word for pair in remaps.items() for word in ("-r", ":=".join(pair))]
     processes.start("perception", {"threads": 1})
     processes.start(
-        "simulator", {"pedal": False, "ground_truth": True, "seed": 101, "arm": "ideal"}, arguments
+        "simulator",
+        {"pedal": False, "ground_truth": True, "seed": 101, "arm": "ideal", "robot": robot},
+        arguments,
     )
     while not select.select([sys.stdin], [], [], 0.5)[0]:
         processes.check()
 
 
 def robot_host(processes, arguments):
-    link, scene = Link(arguments.loss), SceneSettings().scene()
-    command = [ISOLATE[0], *ISOLATE[3:], sys.executable, __file__, "--host=camera"]
+    link, scene = Link(arguments.loss), SceneSettings(robot=arguments.robot).scene()
+    command = [ISOLATE[0], *ISOLATE[3:], sys.executable, *sys.argv, "--host=camera"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as camera:
         camera.stdout.readline()
         subprocess.run(["ip", "link", "set", "camera", "netns", str(camera.pid)], check=True)
@@ -137,13 +139,13 @@ def robot_host(processes, arguments):
         os.write(camera.stdin.fileno(), b"\n")
         camera.stdout.readline()
         threading.Thread(target=link.carry, daemon=True).start()
-        nodes = loosened(simulation_graph({"robot": "lbr_med7", "arm": "ideal"}, {})).nodes
+        nodes = loosened(simulation_graph({"robot": arguments.robot, "arm": "ideal"}, {})).nodes
         processes.start(
             "planner",
             nodes["planner"] | {"target_timeout_s": arguments.timeout, "assistant": False},
         )
         processes.start("holder", nodes["holder"] | {"output_topic": topics.VIRTUAL_SETPOINTS})
-        processes.start("virtual_arm", {"rate_hz": 50.0, "arm": "ideal"})
+        processes.start("virtual_arm", {"rate_hz": 50.0, "arm": "ideal", "robot": arguments.robot})
 
         def until(condition):
             deadline = time.monotonic() + PATIENCE_S
@@ -203,12 +205,14 @@ def cut(operator, link, until):
         "at_rest_after_cut_s": max(moving, default=cut_s) - cut_s,
         "travel_after_return_mm": operator.travel_mm(back_s),
         "latched": status.state == status.FAULT and Reason(status.reason_code).name,
+        "reason": status.reason,
     }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--loss", type=float, default=0.05)
+    parser.add_argument("--robot", default="lbr_med7")
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--timeout", type=float, default=0.3, help="the planner's target_timeout_s")
     parser.add_argument("--host", choices=ADDRESSES, help=argparse.SUPPRESS)
@@ -221,7 +225,7 @@ def main():
         if arguments.host == "robot":
             robot_host(processes, arguments)
         else:
-            camera_host(processes)
+            camera_host(processes, arguments.robot)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import fcntl
 import importlib.util
 import os
 from pathlib import Path
@@ -65,6 +66,20 @@ def no_ports_at_home(tmp_path_factory):
 def own_ports(tmp_path_factory, monkeypatch):
     """No test finds a port that another test, or the user, has left."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture(autouse=True)
+def turn(request, tmp_path_factory):
+    """A test that is marked `alone` keeps the gate while it waits, so that no other starts."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if hasattr(request.config, "workerinput") else folder
+    is_alone = request.node.get_closest_marker("alone")
+    with (folder / "gate").open("w") as gate, (folder / "room").open("w") as room:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        fcntl.flock(room, fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH)
+        fcntl.flock(gate, fcntl.LOCK_UN)
+        yield
+        fcntl.flock(room, fcntl.LOCK_UN)  # A forked process that lives on would keep it.
 
 
 @pytest.fixture

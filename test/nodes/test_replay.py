@@ -231,6 +231,7 @@ def test_nodes_follow_a_bag_that_is_played_as_it_is_in_a_loop(slow_replay, tmp_p
     assert max(stamps) <= records[-1][1].log_time / 1e9
 
 
+@pytest.mark.alone
 def test_real_surgery_moves_the_virtual_arm_on_its_trocar(real_data, tmp_path):
     with replaying(
         real_data / "clips/VID26_693.mp4", "--duration", 6, "--out", tmp_path, "--loose-timeouts"

@@ -116,6 +116,7 @@ def start_nodes(reader, mode):
     return nodes
 
 
+@pytest.mark.alone
 def test_rehearsal_ends_in_a_tracking_arm(reader):
     probe, emulator = reader.probe, reader.start("emulate")
     reader.wait_for(emulator, "act clear")
