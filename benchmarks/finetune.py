@@ -14,8 +14,8 @@ from surgatt_ros.cli.main import main as surgatt
 from surgatt_ros.data.frames.images import write_image
 from surgatt_ros.data.labels.attention import read_split, write_box
 
-sys.path.append(str(Path(__file__).parents[1] / "scripts"))
-import training_set
+sys.path.append(str(Path(__file__).parents[1] / "scripts" / "bundled"))
+import research
 
 FRAMES = 100
 
@@ -25,13 +25,13 @@ def spread(frames):
 
 
 def new_kind(data, out, clip):
-    frames = list(training_set.robotic(data / "robotic" / clip))
+    frames = list(research.robotic(data / "robotic" / clip))
     parts = {
         "tune": spread(frames[: len(frames) * 6 // 10]),
         "score": frames[len(frames) * 7 // 10 :],
     }
     for (name, part), split in zip(parts.items(), ("train", "test"), strict=True):
-        for number, image, tools, _ in part:
+        for number, image, tools, *_ in part:
             stem = f"{split}/{name}/frame_{number:06d}"
             write_image(out / name / f"images/{stem}.jpg", image)
             write_box(out / name / f"labels/{stem}.txt", tools[0].box if tools else None)

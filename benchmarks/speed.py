@@ -91,6 +91,7 @@ class Ours:
         places = [(perception, "resize", "resize"), (self.perception.flow, "update", "flow")]
         places += [(perception.Heatmap, "update", "heatmap"), (perception, "centroid", "heatmap")]
         places += [(perception.CircleFinder, "update", "circle")]
+        places += [(self.perception.view, "update", "view check")]
         if engine.name == "openvino":
             places += [(engine, "run_trunk", "detector"), (engine, "run_tail", "tail")]
         for owner, name, stage in places:

@@ -6,7 +6,7 @@ std_msgs/Header header    # That of the image.
 FovTarget target          # Where the surgeon is working, and whether the view is usable.
 
 Instrument[] instruments  # Every instrument in view.
-string[] types            # The type of each, such as hook. Empty if the types are not known.
+string[] types            # The type of each, such as hook or unknown. It may be left empty.
 uint32 attended_id        # The one that has the attention, or 0 if none has.
 
 float64 background_x      # How far the background has gone past the image's centre, summed over

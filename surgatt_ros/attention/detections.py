@@ -7,7 +7,7 @@ import numpy as np
 
 from surgatt_ros.attention.spec import AttentionSpec
 from surgatt_ros.data.boxes import Box
-from surgatt_ros.data.instruments import stretched
+from surgatt_ros.data.instruments import UNKNOWN, stretched
 
 _MIN_SCORE = 0.1  # Of an instrument's best anchor.
 _VOTER_SCORE = 0.02  # Of an anchor that helps to place one.
@@ -32,7 +32,7 @@ class Detection(NamedTuple):
     tip: tuple[float, float]
     shaft: tuple[float, float] = (0.0, 0.0)
     shaft_width: float = 0.0
-    type: str = ""
+    type: str = UNKNOWN
 
 
 def find_detections(

@@ -1,12 +1,12 @@
 """The attention network on one frame, through whichever engine suits this computer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from surgatt_ros.attention.detections import Detection, find_detections
-from surgatt_ros.attention.spec import MIN_SCORE, SAME_OBJECT_IOU, VIEWS, AttentionSpec
+from surgatt_ros.attention.spec import MIN_SCORE, SAME_OBJECT_IOU, AttentionSpec
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import find_model
@@ -31,8 +31,6 @@ class NetworkOutput(NamedTuple):
     embedding: Floats
     detections: Sequence[Detection] = ()
     """Every instrument, of whatever type."""
-    view: Mapping[str, float] = {}
-    """The chance of each of VIEWS. Empty for a model that was not taught them."""
     had_reference: bool = False
 
     def score_of(self, box: Box) -> float:
@@ -70,7 +68,7 @@ class Observer:
             state = np.array([[1, time_s - memory.time_s, memory.score]], np.float32)
             reference = (memory.embedding, np.array([memory.box], np.float32), state)
         _, outputs = self.engine(pixels, *reference)
-        boxes, scores, logits, box, embedding, anchors, *view, classes = outputs
+        boxes, scores, logits, box, embedding, anchors, classes = outputs
         count = max(1, int((scores[0] >= MIN_SCORE).sum()))
         return NetworkOutput(
             [Box(*row).inside() for row in boxes[0, :count].tolist()],
@@ -79,7 +77,6 @@ class Observer:
             Box(*box[0].tolist()).inside(),
             embedding,
             find_detections(anchors[0], classes[0], self.spec, aspect),
-            dict(zip(VIEWS, view[0][0].tolist(), strict=True)) if view else {},
             had_reference=memory is not None,
         )
 

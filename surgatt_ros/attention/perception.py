@@ -28,6 +28,7 @@ class Perception:
     def __init__(self, settings: TrackerSettings | None = None) -> None:
         self._settings = settings or TrackerSettings()
         self.observer = Observer(self._settings)
+        self.view = ViewCheck(self._settings)
         self.backend = self.observer.engine.name
         self.tracker, self.flow = Tracker(self._settings, self.observer.spec), Flow()
         self.reset()
@@ -36,7 +37,8 @@ class Perception:
         """Forget the earlier frames, as for a new video."""
         self.tracker.reset()
         self.flow.reset()
-        self._view, self._circle, self._heatmap = ViewCheck(), CircleFinder(), Heatmap((1, 1))
+        self.view.reset()
+        self._circle, self._heatmap = CircleFinder(), Heatmap((1, 1))
         self._stamp_s = self._time_s = -math.inf
         self._made_up_s = 0.0
         self._last_pixels = b""
@@ -49,14 +51,13 @@ class Perception:
         last_pixels, self._last_pixels = self._last_pixels, pixels.tobytes()
         is_still = self._follow_motion(pixels, aspect, elapsed_s)
         self.output = self.observer.observe(pixels, aspect, self.tracker.memory, self._time_s)
-        problem = self._view.update(pixels, self.output, self._time_s)
+        problem = self.view.update(pixels, self._time_s)
         step = Step(self._time_s, elapsed_s, aspect, is_still, is_usable=not problem)
         target = self.tracker.update(self.output, step)
 
         self._picture, self._map = picture, self._heatmap.update([target.box], elapsed_s)
         circle = self._circle.update(picture.pixels, self._time_s)
         shown = (t for t in self.tracker.tracks.all if t.is_sure or t is target.track)
-        likeliest = max(self.output.view, key=self.output.view.__getitem__, default=NO_INSTRUMENT)
         in_picture = Observation(
             stamp_s=time_s,
             valid=target.valid,
@@ -67,7 +68,7 @@ class Perception:
             radii=circle[2:],
             aspect=aspect,
             frame_repeated=last_pixels == self._last_pixels,
-            reason="" if target.valid else problem or likeliest,
+            reason="" if target.valid else problem or NO_INSTRUMENT,
             instruments=() if problem else tuple(track.instrument() for track in shown),
             attended_id=target.track.id if target.track else 0,
             background=self.flow.background,

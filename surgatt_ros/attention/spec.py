@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from surgatt_ros.data.files.models import ModelFolder, check_input_size
-from surgatt_ros.data.observation import NO_INSTRUMENT
+from surgatt_ros.data.instruments import UNKNOWN
 
 PROPOSALS = 10  # The paper's K.
 MIN_SCORE = 0.001  # Of a proposal. One under it is padding.
@@ -14,15 +14,8 @@ PASSIVE = "passive "
 """Training puts this before the name of an instrument that does not have the attention."""
 UNTYPED = "attention"
 """Training's class for an attention box whose instrument has no name."""
-OUTSIDE_BODY = "outside_body"
-VIEWS = BLACK_FRAME, SMOKE, INSIDE_TROCAR, *_ = (
-    "black_frame",
-    "smoke",
-    "inside_trocar",
-    OUTSIDE_BODY,
-    NO_INSTRUMENT,
-)
-"""What a detector tells of the whole frame, as the reason for a frame that has no target."""
+OTHER = "other"
+"""Training's class for working instruments of the kinds that have no class of their own."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +57,9 @@ class AttentionSpec:
         return 0.5 + 0.5 * math.tanh((slope * log_odds(score) + offset) / 2)
 
     def type_of(self, index: int) -> str:
-        """The instrument that a class stands for. Empty if the class does not tell."""
+        """The instrument that a class stands for, if the class tells."""
         name = self.classes[index].removeprefix(PASSIVE)
-        return name if name != UNTYPED and len(self.classes) > 1 else ""
+        return name if name not in (UNTYPED, OTHER) and len(self.classes) > 1 else UNKNOWN
 
     def manifest(self) -> dict[str, Any]:
         """The part of a manifest that `of` reads."""

@@ -1,39 +1,70 @@
-"""Whether the picture is a view that may steer the scope."""
+"""Whether the picture is a view that may steer the scope, whichever attention model runs."""
 
 import math
+from typing import TYPE_CHECKING
 
-from surgatt_ros.attention.observer import NetworkOutput
-from surgatt_ros.attention.spec import BLACK_FRAME, INSIDE_TROCAR, SMOKE
+import numpy as np
+
+from surgatt_ros.data.files.models import ModelFolder
+from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.frames.images import Pixels
+from surgatt_ros.networks.engines import EngineSettings, start_engine
 
-_CLEAR_FOR_S = {INSIDE_TROCAR: 1.0, BLACK_FRAME: 0.3, SMOKE: 0.3}
-"""The views that stop the scope. A glimpse of tissue from inside the trocar is no view yet."""
+if TYPE_CHECKING:
+    from surgatt_ros.networks.graphs import Graphs
+
+BLACK_FRAME = "black_frame"
+USABLE = "body", "bench"
+SPOILT = INSIDE_TROCAR, OUTSIDE_BODY, SMEARED, SMOKE = (
+    "inside_trocar",
+    "outside_body",
+    "smeared",
+    "smoke",
+)
+"""The network's classes are USABLE and these, which are reasons for a target that is not valid."""
+
+_CLEAR_FOR_S = 0.3  # After a spoilt view,
+_CLEAR_OF_TROCAR_FOR_S = 1.0  # and after this one: a glimpse of tissue from inside is no view yet.
 _LIT = 35  # In grey levels: above a dead camera's noise.
 _MIN_LIT_SHARE = 0.05  # Of the pixels: more than a caption covers.
-# The network learned from drawn trocars, and is shy of real ones. No usable frame of the training
-# or validation surgeries gets this chance.
-_HINT_OF_TROCAR = 0.04
-_PLAIN_SCORE = 0.5  # A smooth scene may get it, so an instrument that is this plain wins.
 
 
 class ViewCheck:
     """Names what spoils the view, until the view has been clear for a while."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: EngineSettings) -> None:
+        """It runs on the device that `settings` name, but always with its own model."""
+        self._folder = ModelFolder.open(bundled_model("view"), "view")
+        self._classes = self._folder.manifest["classes"]
+        black = np.zeros((*self._folder.manifest["input_size"][::-1], 3), np.uint8)
+        self._engine = start_engine(self._folder, self._graphs, (black,), settings)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the earlier frames."""
         self._problem, self._clear_s = "", -math.inf
 
-    def update(self, pixels: Pixels, output: NetworkOutput, time_s: float) -> str:
+    def update(self, pixels: Pixels, time_s: float) -> str:
         """Why nothing in this frame may steer, or an empty string."""
-        if problem := _problem(pixels, output):
-            self._problem, self._clear_s = problem, time_s + _CLEAR_FOR_S[problem]
+        if problem := self.problem_in(pixels):
+            wait_s = _CLEAR_OF_TROCAR_FOR_S if problem == INSIDE_TROCAR else _CLEAR_FOR_S
+            self._problem, self._clear_s = problem, max(self._clear_s, time_s + wait_s)
         return self._problem if time_s < self._clear_s else ""
 
+    def problem_in(self, pixels: Pixels) -> str:
+        """The same for a frame that stands alone. A dead camera is not left to a network."""
+        if (pixels[::8, ::8].max(2) > _LIT).mean() < _MIN_LIT_SHARE:
+            return BLACK_FRAME
+        chances = self.chances(pixels)
+        is_usable = sum(chances[name] for name in USABLE) > 0.5
+        return "" if is_usable else max(SPOILT, key=chances.__getitem__)
 
-def _problem(pixels: Pixels, output: NetworkOutput) -> str:
-    """A dead camera is a matter of light, and is not left to a network."""
-    if (pixels[::8, ::8].max(2) > _LIT).mean() < _MIN_LIT_SHARE:
-        return BLACK_FRAME
-    problem = max(_CLEAR_FOR_S, key=lambda name: output.view.get(name, 0))
-    is_plain = any(one.score > _PLAIN_SCORE for one in output.detections)
-    needed = _HINT_OF_TROCAR if problem == INSIDE_TROCAR and not is_plain else 0.5
-    return problem if output.view.get(problem, 0) > needed else ""
+    def chances(self, pixels: Pixels) -> dict[str, float]:
+        """Of each of the network's classes."""
+        _, (chances,) = self._engine(pixels)
+        return dict(zip(self._classes, chances[0].tolist(), strict=True))
+
+    def _graphs(self) -> "Graphs":
+        from surgatt_ros.attention.network.view import ViewNetwork
+
+        return ViewNetwork.load(self._folder).graphs()

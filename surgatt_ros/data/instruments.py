@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from surgatt_ros.data.boxes import Box
 
+UNKNOWN = "unknown"
+"""The type of an instrument whose kind is not known."""
+
 
 class Instrument(NamedTuple):
     """The fields of the Instrument message. Places are fractions of the image."""
@@ -24,8 +27,8 @@ class Instrument(NamedTuple):
     """A grasper or a bag."""
     moving: bool = False
     """It has lately moved against the background."""
-    type: str = ""
-    """One of the model's classes, such as hook. Empty if it is not known."""
+    type: str = UNKNOWN
+    """One of the model's classes, such as hook."""
 
 
 class Tool(NamedTuple):

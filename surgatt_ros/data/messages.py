@@ -1,11 +1,25 @@
 """From perception's messages to an observation. They may be rclpy's, or read from a bag."""
 
+from dataclasses import replace
 from typing import Any
 
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.encodings import seconds
-from surgatt_ros.data.instruments import Instrument
-from surgatt_ros.data.observation import Observation
+from surgatt_ros.data.instruments import UNKNOWN, Instrument
+from surgatt_ros.data.observation import Background, Observation
+
+
+def from_observation(message: Any) -> Observation:
+    """All that the message says. Raises ValueError if its types do not match its instruments."""
+    seen = from_target(message.target, message)
+    kinds = zip(seen.instruments, message.types or [UNKNOWN] * len(seen.instruments), strict=True)
+    gone = Background(message.background_x, message.background_y, message.background_run)
+    return replace(
+        seen,
+        stamp_s=seconds(message.header.stamp),
+        instruments=tuple(one._replace(type=kind) for one, kind in kinds),
+        background=gone if gone.run else None,
+    )
 
 
 def from_target(message: Any, instruments: Any = None) -> Observation:
@@ -24,13 +38,12 @@ def from_target(message: Any, instruments: Any = None) -> Observation:
         frame_repeated=message.frame_repeated,
         reason=message.reason,
         radii=radii if has_circle else Observation.radii,
-        instruments=tuple(map(from_instrument, instruments.instruments)) if instruments else (),
+        instruments=tuple(map(_from_instrument, instruments.instruments)) if instruments else (),
         attended_id=instruments.attended_id if instruments else 0,
     )
 
 
-def from_instrument(one: Any, kind: str = "") -> Instrument:
-    """Of an Instrument message. `kind` is its type, which the message does not hold."""
+def _from_instrument(one: Any) -> Instrument:
     return Instrument(
         id=one.id,
         box=Box(one.box_x, one.box_y, one.box_width, one.box_height),
@@ -40,5 +53,4 @@ def from_instrument(one: Any, kind: str = "") -> Instrument:
         shaft_width=one.shaft_width,
         passive=one.passive,
         moving=one.moving,
-        type=kind,
     )

@@ -13,7 +13,10 @@ _ATTENTION = (
     *("frame", "time_s", "valid", "x", "y", *_BOX, "confidence", "reason"),
     *("content_x", "content_y", "content_radius_x", "content_radius_y", "stamp_ns"),
 )
-_INSTRUMENTS = ("frame", "time_s", "id", *_BOX, "confidence", "tip_x", "tip_y")
+_INSTRUMENTS = (
+    *("frame", "time_s", "id", *_BOX, "confidence", "tip_x", "tip_y"),
+    *("shaft_x", "shaft_y", "shaft_width", "type"),
+)
 
 
 @contextmanager
@@ -30,7 +33,8 @@ def track_writer(folder: Path) -> Iterator[Callable[[int, float, int, Observatio
             circle = _rounded(*seen.centre, *seen.radii)
             write_attention([*when, int(seen.valid), *target, seen.reason, *circle, stamp_ns or ""])
             for one in seen.instruments:
-                write_instrument([*when, one.id, *_rounded(*one.box, one.confidence, *one.tip)])
+                shape = _rounded(*one.box, one.confidence, *one.tip, *one.shaft, one.shaft_width)
+                write_instrument([*when, one.id, *shape, one.type])
 
         yield write
 

@@ -56,8 +56,8 @@ def is_operative_view(image: Pixels) -> bool:
     """Whether there is evidence that a BGR frame shows the inside of a body. In doubt, False.
 
     The evidence is colour: much of the lit area is as red as blood, and next to none has the green
-    or blue of drapes, gowns and walls. The detector's `outside_body` is of no use here: it was
-    taught on empty benches, and gives a face a chance near 0.
+    or blue of drapes, gowns and walls. The view check is not enough here: it passes a bench,
+    beside which a face may show.
     """
     hue, saturation, value = cv2.split(cv2.cvtColor(resize(image, _JUDGED_SIZE), cv2.COLOR_BGR2HSV))
     hue_deg = (2 * hue.astype(int) + 180) % 360 - 180

@@ -13,7 +13,7 @@ from surgatt_ros.data.files.resources import cache_folder
 from surgatt_ros.errors import warn
 
 _ROOT = Path(__file__).parents[2]
-_LIBRARIES = ("torch", "torchvision", "ultralytics")
+_LIBRARIES = ("torch", "torchvision", "timm", "ultralytics")
 _IMPORT = re.compile(r"(?:from|import) (surgatt_ros[\w.]*)(?: import (\([^)]*\)|.*))?")
 
 

@@ -17,6 +17,7 @@ class ResNet18(nn.Module):
     """
 
     channels = (64, 128, 256, 512)
+    hub_model = "timm/resnet18.a1_in1k"
     mean: Tensor
     deviation: Tensor
 
@@ -37,6 +38,10 @@ class ResNet18(nn.Module):
     def blocks(self) -> list[BasicBlock]:
         """The eight residual blocks, in order."""
         return [*self.layer1, *self.layer2, *self.layer3, *self.layer4]
+
+    def first_layers(self) -> list[nn.Module]:
+        """Those that find edges and colours, which any picture has."""
+        return [self.conv1, self.bn1]
 
     def stem(self, images: Tensor) -> Tensor:
         """What comes before the first block, to stride 4."""

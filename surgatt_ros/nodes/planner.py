@@ -23,7 +23,7 @@ from surgatt_ros.control.settings import ArmSettings
 from surgatt_ros.control.status import Cause, Now, PlannerState, Reason, holder_fault
 from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import seconds
-from surgatt_ros.data.messages import from_target
+from surgatt_ros.data.messages import from_observation, from_target
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import (
@@ -36,7 +36,6 @@ from surgatt_ros.msg import (
 from surgatt_ros.nodes.common import conversions
 from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, PRESSES, RELIABLE, WARN, Health, run
 from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
-from surgatt_ros.nodes.common.observations import from_observation
 from surgatt_ros.settings import nest
 
 _PRIORITY = 40  # Under the holder's, which must be able to stop the arm.

@@ -27,6 +27,7 @@ from surgatt_ros.training.schedule import Schedule
 
 CHECKPOINT = "checkpoint.pt"
 _GRADIENT_CLIP = 5.0  # The greatest norm, so that one odd batch cannot undo a run.
+_MUON_WIDTH = 32  # In channels. A narrower pointwise kernel gives a network's outputs.
 _CURVE_POINTS = 200  # Over a whole run.
 
 Batch = dict[str, Tensor]
@@ -157,7 +158,7 @@ def fit(
 def _optimisers(task: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
     trained = [weight for weight in task.parameters() if weight.requires_grad]
     use_muon = schedule.optimiser == "muon"
-    kernels = [w for w in trained if use_muon and w.ndim == 4 and min(w.shape[1:]) > 1]
+    kernels = [w for w in trained if use_muon and _is_mixing_kernel(w)]
     rest = [w for w in trained if all(w is not kernel for kernel in kernels)]
     groups = [
         {"params": [w for w in rest if w.ndim > 1], "weight_decay": schedule.weight_decay},
@@ -167,6 +168,11 @@ def _optimisers(task: nn.Module, schedule: Schedule) -> list[torch.optim.Optimiz
     return (
         [adam, Muon(kernels, schedule.learning_rate, schedule.weight_decay)] if kernels else [adam]
     )
+
+
+def _is_mixing_kernel(weight: Tensor) -> bool:
+    """Muon suits a hidden layer that mixes channels, which a depthwise kernel does not."""
+    return weight.ndim == 4 and (min(weight.shape[1:]) > 1 or min(weight.shape[:2]) >= _MUON_WIDTH)
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

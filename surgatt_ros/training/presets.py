@@ -45,9 +45,9 @@ class Preset:
 PRESETS = {
     "fast": Preset(
         input_size=(320, 192),
-        detector={"family": "resnet18", "inner_width": 0.5, "neck_width": 128},
+        detector={"family": "mobilenet", "neck_width": 96},
         detector_schedule=Schedule(
-            epochs=18, batch_size=32, learning_rate=5e-3, weight_decay=0.05, optimiser="muon"
+            epochs=18, batch_size=32, learning_rate=1.5e-3, weight_decay=0.05, optimiser="muon"
         ),
         tracker=TrackerRecipe(
             width=128,

@@ -1,4 +1,4 @@
-"""ImageNet weights for the ResNet-18 backbone, narrowed to fit it."""
+"""ImageNet weights for the backbones."""
 
 from pathlib import Path
 
@@ -11,24 +11,29 @@ from torch import Tensor
 from torchvision.models.resnet import BasicBlock
 
 from surgatt_ros.errors import ModelError
+from surgatt_ros.networks.mobilenet import MobileNet
 from surgatt_ros.networks.resnet import ResNet18, to_network_input
 from surgatt_ros.training.loop import Samples
 
-HUB_MODEL = "timm/resnet18.a1_in1k"
 
-
-def load_imagenet(backbone: ResNet18, source: str, samples: Samples) -> None:
-    """Fill `backbone` from `source`: `imagenet`, which downloads HUB_MODEL, or a file.
-
-    A narrow block keeps the inner channels that best explain the others on some samples, and folds
-    a least-squares fit of the rest into its second convolution.
-    """
-    full = ResNet18().eval()
-    weights = _read(source)
+def load_imagenet(backbone: MobileNet | ResNet18, source: str, samples: Samples) -> None:
+    """Fill `backbone` from `source`: `imagenet`, which downloads its weights, or a file."""
+    full = ResNet18().eval() if isinstance(backbone, ResNet18) else backbone
+    weights = _read(source, backbone.hub_model)
     try:
-        full.load_state_dict({k: v for k, v in weights.items() if not k.startswith("fc.")})
-    except RuntimeError as error:
-        raise ModelError(f"{source} does not hold the weights of a ResNet-18.") from error
+        full.load_state_dict({name: weights[name] for name in full.state_dict()})
+    except (KeyError, RuntimeError) as error:
+        raise ModelError(
+            f"{source} does not hold the weights of huggingface.co/{backbone.hub_model}."
+        ) from error
+    if isinstance(full, ResNet18) and isinstance(backbone, ResNet18):
+        _narrow(full, backbone, samples)
+
+
+def _narrow(full: ResNet18, backbone: ResNet18, samples: Samples) -> None:
+    """A narrow block keeps the inner channels that best explain the others on some samples, and
+    folds a least-squares fit of the rest into its second convolution.
+    """
     if all(
         w.conv1.out_channels == n.conv1.out_channels
         for w, n in zip(full.blocks(), backbone.blocks(), strict=True)
@@ -45,16 +50,16 @@ def load_imagenet(backbone: ResNet18, source: str, samples: Samples) -> None:
             features = wide(features)
 
 
-def _read(source: str) -> dict[str, Tensor]:
+def _read(source: str, hub_model: str) -> dict[str, Tensor]:
     from huggingface_hub import hf_hub_download
 
     try:
-        path = hf_hub_download(HUB_MODEL, "model.safetensors") if source == "imagenet" else source
+        path = hf_hub_download(hub_model, "model.safetensors") if source == "imagenet" else source
         return load_file(Path(path))
     except (OSError, SafetensorError) as error:
         raise ModelError(
             f"The pretrained weights `{source}` cannot be read ({type(error).__name__}). Give "
-            f"--pretrained the model.safetensors of huggingface.co/{HUB_MODEL}, or `none`."
+            f"--pretrained the model.safetensors of huggingface.co/{hub_model}, or `none`."
         ) from error
 
 

@@ -15,6 +15,7 @@ from torch.utils._pytree import tree_leaves
 
 from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.attention.network.ultralytics_import import yaml_model_load
+from surgatt_ros.attention.network.view import ViewNetwork
 from surgatt_ros.attention.spec import AttentionSpec
 from surgatt_ros.intent.classifiers.network import IntentNetwork
 from surgatt_ros.networks.graphs import Graphs
@@ -24,7 +25,10 @@ from surgatt_ros.networks.torch_engine import DeviceEngine
 aten = torch.ops.aten
 SIZE = (96, 64)
 FRAME = np.zeros((150, 200, 3), np.uint8)
-RESNET = {"family": "resnet18", "inner_width": 0.25, "neck_width": 32}
+OURS = {
+    "mobilenet": {"family": "mobilenet", "neck_width": 32, "geometry": True},
+    "resnet18": {"family": "resnet18", "inner_width": 0.25, "neck_width": 32},
+}
 LABELS = ["dissect_cystic_duct", "clip_cystic_duct", "dissect_gallbladder"]
 
 
@@ -78,18 +82,22 @@ def capture(graphs, *state):
 @pytest.mark.parametrize(
     ("detector", "tracker"),
     [
+        ("mobilenet", {"width": 32, "use_cues": True}),
         ("resnet18", {"width": 32, "use_cues": True}),
         ("yolo12n", {"width": 32, "use_cues": False}),
         ("yolov8n", None),
     ],
 )
 def test_attention_network_can_be_captured(detector, tracker):
-    shape = RESNET
-    if detector != "resnet18":
+    if not (shape := OURS.get(detector)):
         shape = {"family": "ultralytics", "config": yaml_model_load(f"{detector}.yaml")}
     spec = AttentionSpec(SIZE, ["hook", "grasper"], ["hook"], shape, tracker)
     state = [np.ones((1, width), np.float32) for width in (spec.embedding_width, 4, 3)]
     capture(AttentionNetwork(spec).eval().graphs(), *state)
+
+
+def test_view_network_can_be_captured():
+    capture(ViewNetwork(6).eval().graphs())
 
 
 def intent_graphs(network, remembers=False):

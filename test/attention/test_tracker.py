@@ -17,7 +17,6 @@ from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.frames.sources import open_source
 from surgatt_ros.errors import SettingError
 from surgatt_ros.networks.devices import cuda_available
-from surgatt_ros.training.attention.augment import blacked_out, in_smoke, inside_trocar
 
 
 @pytest.fixture(scope="module")
@@ -52,17 +51,6 @@ def test_circle_is_found_despite_dark_tissue_and_text(size, circle):
 
 def test_full_picture_has_no_circle():
     assert find_circle(render(circle=(0.5, 0.5, 2))) is None
-
-
-@pytest.mark.parametrize(
-    ("spoil", "reason"),
-    [(blacked_out, "black_frame"), (in_smoke, "smoke"), (inside_trocar, "inside_trocar")],
-)
-def test_views_that_must_not_steer_are_named(tracker, spoil, reason):
-    frames = (spoil(render(size=(320, 192)), np.random.default_rng(seed)) for seed in range(5))
-    seen = [look(tracker, frame, 10 * n) for n, frame in enumerate(frames)]
-    assert not any(one.valid or one.instruments for one in seen)
-    assert sum(one.reason == reason for one in seen) >= 4
 
 
 @pytest.mark.parametrize("channels", [(2, 1, 0), (1, 2, 0), (1, 1, 1)])
@@ -101,14 +89,6 @@ def test_validity_does_not_flicker_at_the_threshold(tracker, monkeypatch):
 
     monkeypatch.setattr(tracker.observer, "observe", scripted)
     assert [int(look(tracker, render(), second).valid) for second in range(5)] == [0, 1, 1, 0, 0]
-
-
-def test_view_must_stay_clear_before_it_counts(tracker):
-    look(tracker, render() // 20, 0)
-    assert [look(tracker, render(), t).reason == "black_frame" for t in (0.2, 0.4)] == [
-        True,
-        False,
-    ]
 
 
 def test_repeated_frame_is_flagged(tracker):

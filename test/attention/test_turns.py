@@ -1,4 +1,4 @@
-"""Who gets the attention. The pictures are drawn, and a script stands in for the network."""
+"""Who gets the attention. The pictures are drawn, and a script stands in for the networks."""
 
 import cv2
 import numpy as np
@@ -73,6 +73,7 @@ def play(trackers, monkeypatch):
         tracker = trackers[follow_graspers]
         tracker.reset()
         monkeypatch.setattr(tracker.observer, "observe", observe)
+        monkeypatch.setattr(tracker.view, "problem_in", lambda _: "")
         results = {}
         for t in np.arange(0, seconds, 1 / fps).tolist():
             places = [(x + pan(t), y) for x, y, *_ in script(t)]
@@ -225,7 +226,13 @@ def test_type_is_steadied_over_the_track():
 
 @pytest.mark.parametrize(
     ("classes", "types"),
-    [(["hook", "passive grasper", "attention"], ["hook", "grasper", ""]), (["tool"], [""])],
+    [
+        (
+            ["hook", "passive grasper", "attention", "other"],
+            ["hook", "grasper", "unknown", "unknown"],
+        ),
+        (["tool"], ["unknown"]),
+    ],
 )
 def test_only_a_class_that_names_an_instrument_is_a_type(classes, types):
     spec = AttentionSpec(SIZE, classes, classes[:1], {})

@@ -48,6 +48,7 @@ def test_instruments_get_their_rows_and_reasons_are_counted(surgatt, tmp_path):
     assert "black_frame: 2 (25%)" in printed
     header, *rows = csv.reader((out / "instruments.csv").read_text().splitlines())
     columns = "frame,time_s,id,box_x,box_y,box_width,box_height,confidence,tip_x,tip_y"
+    columns += ",shaft_x,shaft_y,shaft_width,type"
     assert ",".join(header) == columns
     assert [(row[0], row[2]) for row in rows] == [(str(number), "1") for number in range(6)]
     assert [float(cell) for cell in rows[-1][8:]] == pytest.approx((0.67, 0.42), abs=0.08)

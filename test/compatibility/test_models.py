@@ -35,7 +35,6 @@ def test_attention_model_sees_what_it_saw(name, tmp_path):
         assert seen.scores[:3] == pytest.approx(then["scores"], abs=1e-4)
         assert list(seen.box) == pytest.approx(then["box"], abs=1e-3)
         assert seen.embedding[0, :8] == pytest.approx(then["embedding"], abs=1e-3)
-        assert list(seen.view.values()) == pytest.approx(then.get("view", []), abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["v1_light", "v1_rendezvous", "v2_light", "v2_tripnet", "v2_rit"])

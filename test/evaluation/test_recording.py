@@ -26,10 +26,9 @@ def test_tables_have_the_frames_that_got_a_target(tmp_path, is_replay, places):
     for number in (0, 2):
         time_ns = START_NS + number * FRAME_NS
         target = ours("FovTarget", time_ns, valid=True, box_x=number / 4)
-        records.append(("/attention/target", time_ns + 10**7, target))
-        one = message("surgatt_ros/msg/Instrument", id=7, tip_x=number / 8)
-        found = ours("Instruments", time_ns, instruments=[one])
-        records.append(("/attention/instruments", time_ns + 2 * 10**7, found))
+        one = message("surgatt_ros/msg/Instrument", id=7, tip_x=number / 8, shaft_width=0.125)
+        found = ours("Observation", time_ns, target=target, instruments=[one], types=["hook"])
+        records.append(("/attention/observation", time_ns + 10**7, found))
         if is_replay:
             given = {"source": str(50 + number), "time_ref": stamp((50 + number) * FRAME_NS)}
             shown = message(
@@ -44,6 +43,7 @@ def test_tables_have_the_frames_that_got_a_target(tmp_path, is_replay, places):
         rows = list(csv.DictReader((tmp_path / name).read_text().splitlines()))
         assert [(int(row["frame"]), float(row["time_s"])) for row in rows] == places
         assert [float(row[column]) for row in rows] == values
+    assert {(row["type"], row["shaft_width"]) for row in rows} == {("hook", "0.125")}
 
 
 def test_outside_view_goes_on_beside_a_silent_camera(tmp_path):

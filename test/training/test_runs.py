@@ -87,7 +87,7 @@ def test_narrowing_keeps_a_backbone_whose_extra_channels_are_redundant(tmp_path)
 @pytest.fixture
 def small_presets(monkeypatch):
     """The presets' own recipes, on inputs and networks that take seconds."""
-    narrow = PRESETS["fast"].detector | {"inner_width": 0.125, "neck_width": 32}
+    narrow = PRESETS["fast"].detector | {"neck_width": 32}
     monkeypatch.setitem(
         PRESETS, "fast", replace(PRESETS["fast"], input_size=(128, 64), detector=narrow)
     )

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from surgatt_ros.attention.network.ultralytics_import import Conv, Detect, DetectionModel, v10Detect
-from surgatt_ros.attention.spec import VIEWS
+from surgatt_ros.networks.mobilenet import MobileNet
 from surgatt_ros.networks.resnet import ResNet18
 
 SHAPE_UNIT_PX = 24.0  # A usual shaft's width, so that the shape branch's outputs are near 1.
@@ -37,20 +37,19 @@ class Detector(nn.Module, ABC):
         return decoded[..., :4], decoded[..., 4:]
 
 
-class ResNetDetector(Detector):
-    """A narrowed ResNet-18 and a small pyramid: the fast default.
+class PyramidDetector(Detector):
+    """A small backbone and a small pyramid: the fast default.
 
     Instrument tips are large, so boxes come from strides 16 and 32 alone. Stride 8 only lends
     them its detail, and feeds the ROI decoder. With `geometry` it also gives `shapes`: each
-    anchor's way to the tip, the shaft's direction and its log width. And it gives `view`, the
-    logits of VIEWS.
+    anchor's way to the tip, the shaft's direction and its log width.
     """
 
     def __init__(
-        self, classes: int, inner_width: float, neck_width: int, geometry: bool = False
+        self, classes: int, backbone: MobileNet | ResNet18, neck_width: int, geometry: bool = False
     ) -> None:
         super().__init__()
-        self.backbone = ResNet18(inner_width)
+        self.backbone = backbone
         _, fine, middle, coarse = self.backbone.channels
         self.channels = [neck_width // 2, neck_width, neck_width]
         self.lateral = nn.ModuleList(map(Conv, (fine, middle, coarse), self.channels))
@@ -63,12 +62,11 @@ class ResNetDetector(Detector):
         self.detect.stride = torch.tensor([16.0, 32.0])
         self.detect.bias_init()
         if geometry:
-            self.outputs = (*self.outputs, "shapes", "view")
+            self.outputs = (*self.outputs, "shapes")
             self.shape = nn.ModuleList(
                 nn.Sequential(Conv(neck_width, 64, 3), Conv(64, 64), nn.Conv2d(64, 5, 1))
                 for _ in self.detect.stride
             )
-            self.view = nn.Linear(coarse, len(VIEWS))
 
     def forward(self, images: Tensor) -> tuple[dict[str, Any], list[Tensor]]:
         """The levels are at strides 8, 16 and 32."""
@@ -82,7 +80,6 @@ class ResNetDetector(Detector):
         if "shapes" in self.outputs:
             shapes = zip(self.shape, (middle, coarse), strict=True)
             raw["shapes"] = torch.cat([branch(level).flatten(2) for branch, level in shapes], 2)
-            raw["view"] = self.view(whole.flatten(1))
         return raw, [fine, middle, coarse]
 
 
@@ -111,7 +108,13 @@ class YoloDetector(Detector):
 
 def build_detector(architecture: dict[str, Any], classes: int) -> Detector:
     """Build the detector that a manifest's `architecture` describes."""
-    families = {"resnet18": ResNetDetector, "ultralytics": YoloDetector}
     options = dict(architecture)
-    detector: Detector = families[options.pop("family")](classes, **options)
-    return detector
+    match options.pop("family"):
+        case "mobilenet":
+            return PyramidDetector(classes, MobileNet(), **options)
+        case "resnet18":
+            return PyramidDetector(classes, ResNet18(options.pop("inner_width")), **options)
+        case "ultralytics":
+            return YoloDetector(classes, **options)
+        case family:
+            raise ValueError(f"its detector's family is {family}")

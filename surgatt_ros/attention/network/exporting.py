@@ -15,7 +15,7 @@ from surgatt_ros.networks.openvino_import import openvino
 _OPSET = 17  # The first with LayerNormalization.
 _TOLERANCE = 1e-3  # Relative: far above float32's rounding, and under a pixel.
 _REFERENCE = ["reference_embedding", "reference_box", "reference_state"]
-_RESULTS = ["proposals", "scores", "logits", "box", "embedding", "anchors"]
+_RESULTS = ["proposals", "scores", "logits", "box", "embedding", "anchors", "classes"]
 
 
 def export_onnx(folder: ModelFolder, out: Path) -> float:
@@ -29,8 +29,7 @@ def export_onnx(folder: ModelFolder, out: Path) -> float:
         *(f"raw_{name}" for name in network.detector.outputs),
         *(f"level_{n}" for n in range(len(network.detector.channels))),
     ]
-    results = _RESULTS + ["view"] * ("view" in network.detector.outputs) + ["classes"]
-    names = {"trunk": (["pixels"], features), "tail": (features + _REFERENCE, results)}
+    names = {"trunk": (["pixels"], features), "tail": (features + _REFERENCE, _RESULTS)}
     worst = 0.0
     for name, (stage, inputs) in traced.items():
         path, (taken, given) = out / f"{name}.onnx", names[name]

@@ -18,6 +18,8 @@ from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.networks.graphs import Graphs
 from surgatt_ros.networks.resnet import PixelInput
 
+_VIEW_HEAD = "detector.view."  # In stored models of 0.2.0. The view check does its work.
+
 
 class Choice(NamedTuple):
     """What the reranker and the refiner make of the proposals."""
@@ -69,7 +71,8 @@ class AttentionNetwork(nn.Module):
         """Ready for inference. Raises ModelError if the folder does not fit together."""
         with folder.interpreting():
             network = cls(AttentionSpec.of(folder))
-            network.load_state_dict(folder.weights())
+            weights = folder.weights().items()
+            network.load_state_dict({k: v for k, v in weights if not k.startswith(_VIEW_HEAD)})
         return network.eval()
 
     def graphs(self) -> Graphs:
@@ -118,6 +121,5 @@ class AttentionNetwork(nn.Module):
             choice = self.head(pool(levels, proposals.boxes, width), proposals, reference)
             embedding = self.head.roi(pool(levels, choice.box, width))[:, 0]
         tracked = proposals.boxes, proposals.scores, choice.logits, choice.box[:, 0], embedding + 0
-        views = [detected[3].softmax(1)] if "view" in self.detector.outputs else []
         classes = detected[1].argmax(1).float()  # Each anchor's likeliest.
-        return *tracked, anchors, *views, classes
+        return *tracked, anchors, classes

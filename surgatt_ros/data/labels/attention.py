@@ -12,16 +12,17 @@ from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import Row, name_key, read_table, table_writer
 from surgatt_ros.data.files.text import write_text
 from surgatt_ros.data.frames.names import original_stems
-from surgatt_ros.data.instruments import Tool
+from surgatt_ros.data.instruments import UNKNOWN, Tool
 from surgatt_ros.data.labels.data_yaml import SPLITS, split_name
 from surgatt_ros.data.labels.layout import Layout, Video, label_folder, mask_folder, root_of
 from surgatt_ros.data.labels.yolo import read_boxes
 from surgatt_ros.errors import InputError, warn
 
+DOUBTFUL = 255
+"""In a mask: this may be an instrument that is not listed, so nothing is learnt from it."""
 _NO_LABELS = ("classes.txt", "train.txt", "labels.txt")  # Lists that annotation tools add.
 _TOOL_COLUMNS = ("image", "tool", "x1", "y1", "x2", "y2")
 _TIP_COLUMNS, _SHAFT_COLUMNS = ("tip_x", "tip_y"), ("shaft_x", "shaft_y", "shaft_width")
-_UNKNOWN_TOOL = "unknown"
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _tool_in(row: Row) -> Tool:
     if box.width <= 0 or box.height <= 0:
         raise row.error("the corners must be fractions of the image, with x1<x2 and y1<y2.")
     name = row.text("tool").casefold()
-    tool = Tool("" if name == _UNKNOWN_TOOL else name, box)
+    tool = Tool("" if name == UNKNOWN else name, box)
     if any(map(row.has, _TIP_COLUMNS)):
         x, y = map(row.number, _TIP_COLUMNS)
         if max(abs(x - 0.5), abs(y - 0.5)) > 1:  # A tip may lie just outside the image.
@@ -172,7 +173,7 @@ def record_tools(root: Path, folder: str, tools: Mapping[str, Sequence[Tool]]) -
                 if tool.shaft_width:
                     numbers |= zip(_SHAFT_COLUMNS, (*tool.shaft, tool.shaft_width), strict=True)
                 cells = {column: f"{value:.4f}" for column, value in numbers.items()}
-                rows.append({"image": image, "tool": tool.name or _UNKNOWN_TOOL, **cells})
+                rows.append({"image": image, "tool": tool.name or UNKNOWN, **cells})
 
 
 @contextmanager

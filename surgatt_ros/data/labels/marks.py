@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from surgatt_ros.data.files.tables import Row, read_table
+from surgatt_ros.data.instruments import UNKNOWN
 from surgatt_ros.errors import InputError
 
-UNNAMED = "unknown"
-_MAX_INSTRUMENTS = 255  # A mask has a grey level for each.
+_MAX_INSTRUMENTS = 254  # A mask has a grey level for each, and one for doubt.
 
 Place = tuple[float, float]
 
@@ -30,7 +30,7 @@ class Mark(NamedTuple):
 def tool_name(instrument: str) -> str:
     """Its type, which is empty if that is unknown."""
     name = re.sub(r"[\s_-]*\d+$", "", instrument)
-    return "" if name == UNNAMED else name
+    return "" if name == UNKNOWN else name
 
 
 def read_marks(path: Path) -> list[Mark]:
@@ -42,7 +42,7 @@ def read_marks(path: Path) -> list[Mark]:
             raise row.error("frame must be a whole number, counted from 0.")
         mark = Mark(
             int(frame),
-            row.text("instrument").casefold() if row.has("instrument") else UNNAMED,
+            row.text("instrument").casefold() if row.has("instrument") else UNKNOWN,
             _place(row, "x", "y"),
             _place(row, "shaft_x", "shaft_y") if row.has("shaft_x") or row.has("shaft_y") else None,
             row.flag("working") if row.has("working") else None,

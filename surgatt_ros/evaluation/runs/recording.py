@@ -18,7 +18,7 @@ from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.frames.masks import recorded_masks
 from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.frames.video import VideoWriter
-from surgatt_ros.data.messages import from_target
+from surgatt_ros.data.messages import from_observation, from_target
 from surgatt_ros.data.topics import (
     COMMAND,
     FRAME,
@@ -26,6 +26,7 @@ from surgatt_ros.data.topics import (
     IMAGE,
     INSTRUMENTS,
     INTENT,
+    OBSERVATION,
     STATUS,
     TARGET,
 )
@@ -61,14 +62,14 @@ def write_tables(bag: BagReader, folder: Path) -> None:
     """The tracks of the frames that got a target. A replay's are numbered as in its input."""
     first_ns = None
     with track_writer(folder) as write:
-        frames = _by_frame(RunBag(bag), FRAME, TARGET, INSTRUMENTS)
+        frames = _by_frame(RunBag(bag), FRAME, OBSERVATION)
         for number, (stamp_ns, found) in enumerate(frames):
             first_ns = first_ns or stamp_ns
             when = number, (stamp_ns - first_ns) / 1e9
             if shown := found.get(FRAME):
                 when = int(shown.source), seconds(shown.time_ref)
-            if TARGET in found:
-                write(*when, stamp_ns, from_target(found[TARGET], found.get(INSTRUMENTS)))
+            if OBSERVATION in found:
+                write(*when, stamp_ns, from_observation(found[OBSERVATION]))
 
 
 def write_overlay(

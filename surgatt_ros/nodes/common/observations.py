@@ -1,15 +1,11 @@
 """Between an observation and its messages."""
 
-from dataclasses import replace
-
 from rclpy.node import Node
 from std_msgs.msg import Header
 
 from surgatt_ros import msg
 from surgatt_ros.data import topics
-from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.instruments import Instrument
-from surgatt_ros.data.messages import from_target
 from surgatt_ros.data.observation import Background, Observation
 from surgatt_ros.nodes.common.base import RELIABLE
 
@@ -29,14 +25,13 @@ class ObservationPublisher:
         target = to_target(seen, header, size)
         target.processing_time_s = processing_s
         instruments = [to_instrument(one) for one in seen.instruments]
-        types = [one.type for one in seen.instruments]
         gone = seen.background or Background(0.0, 0.0, 0)
         self._observations.publish(
             msg.Observation(
                 header=header,
                 target=target,
                 instruments=instruments,
-                types=types if any(types) else [],
+                types=[one.type for one in seen.instruments],
                 attended_id=seen.attended_id,
                 background_x=float(gone.x),
                 background_y=float(gone.y),
@@ -47,19 +42,6 @@ class ObservationPublisher:
             msg.Instruments(header=header, instruments=instruments, attended_id=seen.attended_id)
         )
         self._targets.publish(target)
-
-
-def from_observation(message: msg.Observation) -> Observation:
-    """All that the message says. Raises ValueError if its types do not match its instruments."""
-    seen = from_target(message.target, message)
-    kinds = zip(seen.instruments, message.types or [""] * len(seen.instruments), strict=True)
-    gone = Background(message.background_x, message.background_y, message.background_run)
-    return replace(
-        seen,
-        stamp_s=seconds(message.header.stamp),
-        instruments=tuple(one._replace(type=kind) for one, kind in kinds),
-        background=gone if gone.run else None,
-    )
 
 
 def to_target(seen: Observation, header: Header, size: tuple[int, int]) -> msg.FovTarget:

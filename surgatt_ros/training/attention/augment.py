@@ -31,6 +31,7 @@ class View:
         matrix = np.eye(3)
         matrix[:2, :2] = scale * np.array([[cos, -sin / aspect], [sin * aspect, cos]])
         matrix[0] *= -stretch if rng.random() < flip else stretch
+        matrix[1] *= -1 if rng.random() < flip / 4 else 1
         matrix[:2, 2] = 0.5 - matrix[:2, :2] @ (0.5, 0.5) + rng.uniform(-0.15, 0.15, 2) * strength
         return cls(matrix)
 
@@ -92,46 +93,14 @@ def relight(image: Pixels, rng: Generator) -> Pixels:
     pixels: NDArray[Any] = cv2.LUT(cv2.transform(image, colour), curve)
     if rng.random() < 0.4:
         pixels *= 0.65 + 0.7 * clouds(rng, size, 3)
-    if rng.random() < 0.12:
-        haze = clouds(rng, size, 4) * rng.uniform(0.1, 0.5) * (pixels[..., 2:] * 8).clip(0, 1)
-        pixels += (rng.uniform(0.4, 0.8) - pixels) * haze
+    if rng.random() < 0.15:
+        haze = (0.5 + clouds(rng, size, 4)) * rng.uniform(0.05, 0.4)
+        veil: Any = np.float32(rng.uniform(0.35, 0.8))
+        if rng.random() < 0.5:  # A smeared lens spreads the scene's own colour.
+            veil = veil * (0.4 + pixels[::8, ::8].mean((0, 1)))
+        pixels += (veil - pixels) * (haze * (pixels[..., 2:] * 8).clip(0, 1))
     if rng.random() < 0.2:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.3, 1.6), None, rng.uniform(0.3, 1))
     elif rng.random() < 0.2:
         pixels += (pixels - cv2.GaussianBlur(pixels, (0, 0), 1.0)) * rng.uniform(0.3, 1.2)
     return cast(Pixels, cv2.convertScaleAbs(cv2.max(pixels, (0, 0, 0, 0)), alpha=255))
-
-
-def blacked_out(image: Pixels, rng: Generator) -> Pixels:
-    """With the light off, or the lens against something."""
-    noise = rng.random(image.shape, np.float32) * rng.uniform(0, 8) + rng.uniform(0, 14)
-    return cast(Pixels, (image * np.float32(rng.uniform(0, 0.25) ** 2) + noise).astype(np.uint8))
-
-
-def in_smoke(image: Pixels, rng: Generator) -> Pixels:
-    """Too thick to work in."""
-    size = (image.shape[1], image.shape[0])
-    colour = rng.uniform(90, 225) * np.exp(rng.normal(0, 0.04, 3))
-    smoke = colour * (1 + rng.uniform(0, 0.4) * (clouds(rng, size, 4) - 0.5))
-    behind = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 4))
-    mixed = smoke + (behind - smoke) * rng.uniform(0, 0.22)
-    lit = cv2.blur(image, (9, 9)).max(2, keepdims=True) > rng.choice((-1, 12))
-    return cast(Pixels, (mixed * lit).clip(0, 255).astype(np.uint8))
-
-
-def inside_trocar(image: Pixels, rng: Generator) -> Pixels:
-    """Render the frame as a glimpse at the end of a lit tube."""
-    size = (image.shape[1], image.shape[0])
-    x, y = rng.uniform(0.3, 0.7), rng.uniform(0.2, 0.8)
-    glimpse = View(np.array([[0.35, 0, x - 0.175], [0, 0.35, y - 0.175], [0, 0, 1]]))
-    radius, distance = rng.uniform(0.05, 0.22), distance_from(size, x, y)
-    count = rng.integers(5, 30)
-    rings = np.interp(distance, np.linspace(0, 0.7, count), rng.uniform(0.35, 1.1, count))
-    rings = rings * np.interp(distance, np.linspace(0, 0.7, 4), rng.uniform(0.4, 1.3, 4))
-    colour = rng.uniform(110, 230) * np.exp(rng.normal(0, 0.1, 3))
-    wall = rings * (0.7 + 0.5 * clouds(rng, size, int(rng.integers(3, 9)))) * colour
-    wall += (cv2.blur(image, (5, 5)) - wall) * rng.uniform(0, 0.6) ** 2  # Smears and reflections.
-    opening = ((radius - distance) * rng.uniform(20, 150)).clip(0, 1)
-    tube = wall + (glimpse.image(image, size) * rng.uniform(0.2, 1.3) - wall) * opening
-    tube *= distance_from(size, 0.5, 0.5) < rng.uniform(0.33, 0.55)
-    return cast(Pixels, tube.clip(0, 255).astype(np.uint8))

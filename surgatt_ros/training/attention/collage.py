@@ -3,7 +3,7 @@
 import string
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -26,9 +26,21 @@ from surgatt_ros.training.attention.sprites import (
 _DRAWINGS = 2500  # Drawing is slow, so this many instruments are drawn once and used again,
 _PROPS = 600  # and this many props.
 _PROP_PX = 64  # The side at which a prop is drawn.
-_CUT_OUT_SHARE = 0.35  # Of the pasted instruments, that are real ones.
-_SHAFT_WIDTHS = (0.016, 0.11)  # The least and the greatest, in image widths.
+_LIT = 10  # In grey levels.
+# Each of these is for a bench, and then for the body.
+_CUT_OUT_SHARE = (0.35, 0.6)  # Of the pasted instruments, that are real ones.
+_BURIED_SHARE = (0.1, 0.3)
+_SHAFT_WIDTHS = (0.016, 0.11), (0.025, 0.14)  # The least and the greatest, in image widths.
 _LETTERS = list(string.ascii_letters + string.digits + " :.")
+
+
+class Collage(NamedTuple):
+    """A picture with its labels. Pasting changes them in place."""
+
+    image: Pixels
+    tools: list[Tool]
+    marks: Pixels
+    """Two channels, which are 255 on the instruments and on what is doubtful."""
 
 
 @lru_cache(_DRAWINGS)
@@ -101,38 +113,65 @@ def dry_scene(rng: Generator, size: tuple[int, int]) -> Pixels:
 
 
 def add_instruments(
-    image: Pixels, tools: Sequence[Tool], cut_outs: Sequence[Sprite], count: int, rng: Generator
-) -> list[Tool]:
-    """Paste up to `count` instruments that hide no other's end, and return all the labels."""
-    tools, height, width = list(tools), *image.shape[:2]
-    thickness = np.exp(rng.uniform(*np.log(_SHAFT_WIDTHS))) * width
-    shadow = rng.normal(0, 0.05, 2) * width if rng.random() < 0.4 else None
+    collage: Collage, cut_outs: Sequence[Sprite], count: int, in_body: bool, rng: Generator
+) -> None:
+    """Paste up to `count` instruments that hide no other's end."""
+    image, tools, marks = collage
+    height, width = image.shape[:2]
+    thickness = np.exp(rng.uniform(*np.log(_SHAFT_WIDTHS[in_body]))) * width
+    shadow = rng.normal(0, 0.05, 2) * width if rng.random() < 0.4 and not in_body else None
+    unlit = cv2.blur(image[..., 2], (5, 5)) < _LIT * in_body  # Outside the scope's circle.
     for _ in range(count):
-        sprite = _drawing(int(rng.integers(_DRAWINGS)))
-        if cut_outs and rng.random() < _CUT_OUT_SHARE:
-            sprite = cut_outs[int(rng.integers(len(cut_outs)))]
-        if rng.random() < 0.15:
-            sprite = buried(sprite, rng)
-        if rng.random() < 0.3:
-            sprite = lettered(sprite, _any_text(rng), rng)
-        layer, tool = _placed(sprite, (width, height), thickness * rng.uniform(0.75, 1.3), rng)
-        if any(_hides(layer, tool, other.box) for other in tools):
+        layer, tool = _placed(
+            _any_sprite(cut_outs, in_body, rng),
+            (width, height),
+            thickness * rng.uniform(0.75, 1.3),
+            rng,
+        )
+        layer[unlit, 3] = 0
+        if part(unlit, tool.box).mean() > 0.2 or any(_hides(layer, tool, t.box) for t in tools):
             continue
         if shadow is not None:
             shift = np.column_stack([np.eye(2), shadow])
             dark = cv2.blur(cv2.warpAffine(layer[..., 3], shift, (width, height)), (7, 7))
             image[:] = image * (1 - dark[..., None] * np.float32(rng.uniform(0.1, 0.5) / 255))
-        if tool.tip and rng.random() < 0.25:  # Something in its jaws.
+        if tool.tip and rng.random() < 0.25 and not in_body:  # Something in its jaws.
             x, y = np.multiply(tool.tip, (width, height))
             _scatter(image, _prop(int(rng.integers(_PROPS))), x, y, thickness * rng.uniform(1, 3))
+        layer = _in_its_light(layer, image, in_body, rng)
         _blend(image, layer)
+        marks[..., 0] = np.maximum(marks[..., 0], layer[..., 3])
         tools.append(tool)
-    return tools
+
+
+def _any_sprite(cut_outs: Sequence[Sprite], in_body: bool, rng: Generator) -> Sprite:
+    if cut_outs and rng.random() < _CUT_OUT_SHARE[in_body]:
+        sprite = cut_outs[int(rng.integers(len(cut_outs)))]
+    else:
+        sprite = _drawing(int(rng.integers(_DRAWINGS)))
+    if rng.random() < _BURIED_SHARE[in_body]:
+        sprite = buried(sprite, rng)
+    return lettered(sprite, _any_text(rng), rng) if rng.random() < 0.3 else sprite
+
+
+def _in_its_light(layer: Any, image: Pixels, in_body: bool, rng: Generator) -> Any:
+    """Steel takes on the colours around it, and what moves or is near the lens is blurred."""
+    share = rng.uniform(0, 0.55 if in_body else 0.25)
+    own = np.ascontiguousarray(layer[..., :3])
+    lit = cv2.multiply(own, cv2.blur(image, (41, 41)), scale=1 / rng.uniform(60, 130))
+    layer[..., :3] = cv2.addWeighted(own, 1 - share, lit, share, 0)
+    return cv2.blur(layer, rng.integers(1, 6, 2).tolist()) if rng.random() < 0.35 else layer
+
+
+def part(values: Any, box: Box) -> Any:
+    """The pixels of an image that lie in a box, as a view."""
+    last = np.subtract(values.shape[1::-1], 1)
+    left, top, right, bottom = (np.clip(box.corners, 0, 1) * np.tile(last, 2)).astype(int)
+    return values[top : bottom + 1, left : right + 1]
 
 
 def _hides(layer: Any, tool: Tool, box: Box) -> bool:
-    left, top, right, bottom = (np.clip(box.corners, 0, 1) * (layer.shape[1::-1] * 2)).astype(int)
-    return box.iou(tool.box) > 0.25 or layer[top : bottom + 1, left : right + 1, 3].mean() > 50
+    return box.iou(tool.box) > 0.25 or part(layer[..., 3], box).mean() > 50
 
 
 def _placed(
@@ -143,7 +182,7 @@ def _placed(
     along = np.array([np.cos(angle) * rng.choice((-1, 1)), np.sin(angle)], np.float32)
     across = np.array([-along[1], along[0]]) * np.float32(rng.choice((-1, 1)))
     scale = float(thickness / WIDTH_PX)
-    shortened, growth = scale * rng.uniform(0.6, 1.1), rng.uniform(0, 2.5) / size[0]
+    shortened, growth = scale * rng.uniform(0.5, 1.1), rng.uniform(0, 2.2) ** 2 / size[0]
 
     def offsets(points: Any) -> Any:
         u = (points[..., :1] - JOINT[0]) * shortened
@@ -178,11 +217,13 @@ def add_captions(image: Pixels, rng: Generator) -> None:
         cv2.putText(image, text, (x, y), 0, rng.uniform(0.2, 0.5), colour.tolist(), 1, cv2.LINE_AA)
 
 
-def add_rim(image: Pixels, tools: Sequence[Tool], rng: Generator) -> None:
+def add_rim(collage: Collage, rng: Generator) -> None:
     """The black around a scope's circle, unless it would hide an instrument's end."""
+    image, tools, marks = collage
     height, width = image.shape[:2]
     radius = rng.uniform(0.33, 0.55)
-    if all(
-        np.hypot(t.box.x - 0.5, (t.box.y - 0.5) * height / width) < radius - 0.04 for t in tools
-    ):
-        image *= distance_from((width, height), 0.5, 0.5) < radius
+    offsets = (np.hypot(t.box.x - 0.5, (t.box.y - 0.5) * height / width) for t in tools)
+    if max(offsets, default=0) < radius - 0.04:
+        is_lit = distance_from((width, height), 0.5, 0.5) < radius
+        image *= is_lit
+        marks *= is_lit

@@ -5,19 +5,20 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
+from torch.nn.functional import adaptive_avg_pool2d, binary_cross_entropy_with_logits, one_hot
 
-from surgatt_ros.attention.network.detector import SHAPE_UNIT_PX, Detector, ResNetDetector
+from surgatt_ros.attention.network.detector import SHAPE_UNIT_PX, Detector, PyramidDetector
 from surgatt_ros.attention.network.ultralytics_import import (
     TaskAlignedAssigner,
     make_anchors,
     v8DetectionLoss,
 )
 from surgatt_ros.networks.resnet import to_network_input
-from surgatt_ros.training.attention.samples import UNKNOWN_CLASS
+from surgatt_ros.training.attention.samples import MASK_STRIDE, UNKNOWN_CLASS
 from surgatt_ros.training.loop import Batch
 
-_WEIGHTS = {"box": 5.0, "distribution": 1.0, "class": 1.0, "tip": 1.0, "shaft": 0.7, "view": 0.5}
+_WEIGHTS = {"box": 5.0, "distribution": 1.0, "class": 1.0, "tip": 1.0, "shaft": 0.7, "outline": 6.0}
+_MUCH_DOUBT = 0.15  # Of an anchor's cell.
 
 
 def start_with_small_boxes(detector: Detector) -> None:
@@ -31,7 +32,10 @@ def start_with_small_boxes(detector: Detector) -> None:
 
 
 class DetectorTask(nn.Module):
-    """The detector under ultralytics' losses, with room for instruments of unknown type."""
+    """The detector under ultralytics' losses, with room for instruments of unknown type.
+
+    It also learns to outline the instruments. That is a far denser lesson than their boxes.
+    """
 
     def __init__(self, detector: Detector, freeze_stem: bool, freeze_norms: bool = False) -> None:
         super().__init__()
@@ -39,10 +43,15 @@ class DetectorTask(nn.Module):
         for name, weight in detector.named_parameters():
             if "one2one" in name:  # The NMS-free branch of newer YOLOs is never used here.
                 weight.requires_grad_(False)
-        if freeze_stem and isinstance(detector, ResNetDetector):
+        if freeze_stem and isinstance(detector, PyramidDetector):
             # Pretrained edge filters need no training, and their gradient is the dearest.
-            detector.backbone.conv1.requires_grad_(False)
-            detector.backbone.bn1.requires_grad_(False)
+            for layer in detector.backbone.first_layers():
+                layer.requires_grad_(False)
+        detail = int(detector.head.stride[0]) // MASK_STRIDE
+        widen = nn.Conv2d(detector.channels[-detector.head.nl], detail**2, 1)
+        nn.init.zeros_(widen.weight)
+        nn.init.constant_(widen.get_parameter("bias"), -2.0)
+        self.outline = nn.Sequential(widen, nn.PixelShuffle(detail))
 
     def train(self, mode: bool = True) -> "DetectorTask":
         """The statistics of one short video would spoil the detector for every other."""
@@ -56,13 +65,15 @@ class DetectorTask(nn.Module):
         """The weighted losses of a batch of DetectorSamples."""
         raw, _ = self.detector(to_network_input(batch["image"]))
         with torch.autocast(batch["tools"].device.type, enabled=False):
-            losses = self._losses(raw, batch["tools"], batch["image"].shape[2:0:-1])
-            if "view" in raw:
-                losses["view"] = cross_entropy(raw["view"].float(), batch["view"])
+            losses, mask = self._losses(raw, batch), batch["mask"]
+            logits = self.outline(raw["feats"][0].float())[:, 0]
+            known = mask.isfinite() * (1 - batch["doubt"])
+            losses["outline"] = binary_cross_entropy_with_logits(logits, mask.nan_to_num(), known)
         return {name: _WEIGHTS[name] * loss for name, loss in losses.items()}
 
-    def _losses(self, raw: dict[str, Any], tools: Tensor, sides: torch.Size) -> dict[str, Tensor]:
-        head, size = self.detector.head, tools.new_tensor(sides)
+    def _losses(self, raw: dict[str, Any], batch: Batch) -> dict[str, Tensor]:
+        head, tools = self.detector.head, batch["tools"]
+        size = tools.new_tensor(batch["image"].shape[2:0:-1])
         owner: Any = SimpleNamespace(model=[head], parameters=self.detector.parameters, args=None)
         theirs = v8DetectionLoss(owner)
         sides_logits, logits = raw["boxes"].float().mT.contiguous(), raw["scores"].float().mT
@@ -94,7 +105,11 @@ class DetectorTask(nn.Module):
             size.flip(0),
             strides,
         )
-        scores = binary_cross_entropy_with_logits(logits, kinds * quality, reduction="sum")
+        doubts = (adaptive_avg_pool2d(batch["doubt"], level.shape[2:]) for level in raw["feats"])
+        counts = matched | (torch.cat([doubt.flatten(1) for doubt in doubts], 1) < _MUCH_DOUBT)
+        scores = binary_cross_entropy_with_logits(
+            logits, kinds * quality, counts[..., None].float(), reduction="sum"
+        )
         losses = {"box": box, "class": scores / total, "distribution": distribution}
         if "shapes" in raw:
             shapes, widths = raw["shapes"].float().mT, labels[..., 9:] * size[0]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from surgatt_ros.attention.network.detector import ResNetDetector
+from surgatt_ros.attention.network.detector import PyramidDetector
 from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.attention.network.ultralytics_import import yaml_model_load
 from surgatt_ros.attention.spec import PASSIVE, AttentionSpec, trained_videos
@@ -74,9 +74,9 @@ def train_detector(
     spec = network.spec
     samples = DetectorSamples(data, spec.classes, spec.input_size, collage_share, schedule.seed)
     detector = network.detector
-    use_imagenet = start is None and pretrained != "none" and isinstance(detector, ResNetDetector)
+    use_imagenet = start is None and pretrained != "none" and isinstance(detector, PyramidDetector)
     if use_imagenet and not is_resuming(out):
-        assert isinstance(detector, ResNetDetector)
+        assert isinstance(detector, PyramidDetector)
         load_imagenet(detector.backbone, pretrained, samples)
     before = deepcopy(detector.state_dict())
     with process_group(schedule.device) as device:
@@ -144,7 +144,7 @@ def _save(network: AttentionNetwork, out: Path, about: dict[str, Any], data: Tra
     )
     about[INT8_RANGES] = measure_ranges(network, network.detect, torch.from_numpy(images).split(16))
     save_model(out, network.spec.manifest() | about, network.state_dict())
-    if data.val and (calibration := calibrate(out, data.val, data.fps)):
+    if data.val and (calibration := calibrate(out, data)):
         spec = replace(network.spec, calibration=calibration)
         save_model(out, spec.manifest() | about, network.state_dict())
 
@@ -167,7 +167,7 @@ def _with_classes(
     classes = list(dict.fromkeys([*old.spec.classes, *classes]))
     working = list(dict.fromkeys([*old.spec.attention_classes, *working]))
     spec = replace(old.spec, classes=classes, attention_classes=working)
-    if geometry and isinstance(old.detector, ResNetDetector):
+    if geometry and isinstance(old.detector, PyramidDetector):
         spec = replace(spec, detector=spec.detector | {"geometry": True})
     network = AttentionNetwork(spec)
     mixing = torch.zeros(len(classes), len(old.spec.classes))

@@ -1,4 +1,4 @@
-"""What the detector learns from: labelled frames, collages, and frames that show nothing."""
+"""What the detector learns from: labelled frames, and collages."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,32 +8,21 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from surgatt_ros.attention.spec import (
-    BLACK_FRAME,
-    INSIDE_TROCAR,
-    OUTSIDE_BODY,
-    PASSIVE,
-    SMOKE,
-    UNTYPED,
-    VIEWS,
-)
-from surgatt_ros.data.frames.images import Pixels, read_image
+from surgatt_ros.attention.spec import PASSIVE, UNTYPED
+from surgatt_ros.data.frames.images import read_image
 from surgatt_ros.data.instruments import Tool
-from surgatt_ros.data.labels.attention import LabelledFrame, TrainingSet
-from surgatt_ros.data.observation import NO_INSTRUMENT
-from surgatt_ros.training.attention import augment, collage
+from surgatt_ros.data.labels.attention import DOUBTFUL, LabelledFrame, TrainingSet
+from surgatt_ros.training.attention import augment, collage, negatives
+from surgatt_ros.training.attention.collage import Collage
 from surgatt_ros.training.attention.sprites import Sprite, cut_out
 from surgatt_ros.training.loop import Samples
 
 UNKNOWN_CLASS = -1  # Of an instrument whose label names no type.
+MASK_STRIDE = 4  # In pixels.
 _MAX_BOXES = 8  # In a frame. The rows are padded to it.
 _CUT_OUTS_A_VIDEO = 100  # At most.
 _MIN_BOX_SHAFTS = 2.0  # A smaller box, as of jaws that are buried, is too hard to match.
-_SPOILERS = {
-    INSIDE_TROCAR: (0.025, augment.inside_trocar),
-    SMOKE: (0.012, augment.in_smoke),
-    BLACK_FRAME: (0.006, augment.blacked_out),
-}
+_DRY_SHARE = 0.55  # Of the collages. The others are on a frame whose instruments are painted out.
 
 
 def name_tools(frame: LabelledFrame, tools: Sequence[Tool]) -> list[Tool]:
@@ -92,17 +81,22 @@ class DetectorSamples(Samples):
         pairs = zip(data.train, self._targets, strict=True)
         kinds = [tools[0].name if frame.box else "" for frame, tools in pairs]
         self._cumulative = frame_weights(data.train, kinds).cumsum()
+        self._masks = [data.mask_of(frame) for frame in data.train]
         self._cut_outs = _cut_outs(data) if collage_share else []
 
     def draw(self, rng: Generator) -> dict[str, Any]:
-        """An image, its view, and a row for each instrument: class, box, tip, shaft and width."""
-        is_dry = rng.random() < self._collage_share
-        image, tools = self._dry(rng) if is_dry else self._labelled(rng)
-        view = OUTSIDE_BODY if is_dry and not tools else NO_INSTRUMENT
-        for name, (share, spoil) in _SPOILERS.items():
-            if rng.random() < share:
-                image, tools, view = spoil(image, rng), [], name
-                break
+        """An image, and a row for each instrument: class, box, tip, shaft and width.
+
+        `mask` is the instruments' share of each cell, or NaN, and `doubt` the doubtful share.
+        """
+        luck, has_mask = rng.random(), True
+        if luck < _DRY_SHARE * self._collage_share:
+            image, tools, marks = self._dry(rng)
+        else:
+            index = int(self._cumulative[:-1].searchsorted(rng.random()))
+            has_mask = self._masks[index].exists()
+            image, tools, marks = made = self._labelled(index, rng)
+            self._alter(made, has_mask and luck < self._collage_share, rng)
         if rng.random() < self._collage_share / 2:
             collage.add_captions(image, rng)
         labels = np.zeros((_MAX_BOXES, 10), np.float32)
@@ -111,23 +105,43 @@ class DetectorSamples(Samples):
             row[:] = (kind, *tool.box, *tip, *tool.shaft, tool.shaft_width)
             least = _MIN_BOX_SHAFTS * min(tool.shaft_width, 0.06) * self._size[0]
             row[3:5] = np.maximum(row[3:5], np.divide(least, self._size))
-        return {"image": augment.relight(image, rng), "tools": labels, "view": VIEWS.index(view)}
+        cells = self._size[0] // MASK_STRIDE, self._size[1] // MASK_STRIDE
+        shares = cv2.resize(marks, cells, interpolation=cv2.INTER_AREA) / np.float32(255)
+        return {
+            "image": augment.relight(image, rng),
+            "tools": labels,
+            "mask": shares[..., 0] * np.float32(1 if has_mask else np.nan),
+            "doubt": shares[..., 1].copy(),
+        }
 
-    def _labelled(self, rng: Generator) -> tuple[Pixels, list[Tool]]:
-        index = int(self._cumulative[:-1].searchsorted(rng.random()))
-        view = augment.View.random(rng, strength=rng.choice((0.4, 1.0), p=(0.25, 0.75)))
-        source = read_image(self._frames[index].image)
-        image = view.image(source, self._size)
+    def _labelled(self, index: int, rng: Generator) -> Collage:
+        view = augment.View.random(rng, strength=rng.choice((0.4, 1.0), p=(0.35, 0.65)))
+        source, marks = read_image(self._frames[index].image), self._unmarked()
+        if self._masks[index].exists():
+            values = read_image(self._masks[index], cv2.IMREAD_GRAYSCALE)
+            both = np.dstack([(values > 0) & (values != DOUBTFUL), values == DOUBTFUL])
+            marks = view.image(both * np.uint8(255), self._size)
         seen = (view.tool(tool, source.shape[1::-1], self._size) for tool in self._targets[index])
-        count = int(rng.random() < 0.7 * self._collage_share)
-        return image, collage.add_instruments(
-            image, [*filter(None, seen)], self._cut_outs, count, rng
-        )
+        return Collage(view.image(source, self._size), [*filter(None, seen)], marks)
 
-    def _dry(self, rng: Generator) -> tuple[Pixels, list[Tool]]:
-        image = collage.dry_scene(rng, self._size)
-        count = rng.choice(4, p=(0.07, 0.18, 0.5, 0.25))
-        tools = collage.add_instruments(image, [], self._cut_outs, count, rng)
+    def _alter(self, made: Collage, starts_bare: bool, rng: Generator) -> None:
+        if starts_bare:
+            negatives.paint_out(made)
+            count = rng.choice(3, p=(0.45, 0.35, 0.2))
+        else:
+            count = int(rng.random() < 0.4 * self._collage_share)
+        for _ in range(rng.poisson(3 * self._collage_share)):
+            negatives.add_clutter(made, rng)
+        if count:
+            collage.add_instruments(made, self._cut_outs, count, True, rng)
+
+    def _dry(self, rng: Generator) -> Collage:
+        made = Collage(collage.dry_scene(rng, self._size), [], self._unmarked())
+        count = rng.choice(4, p=(0.1, 0.2, 0.5, 0.2))
+        collage.add_instruments(made, self._cut_outs, count, False, rng)
         if rng.random() < 0.25:
-            collage.add_rim(image, tools, rng)
-        return image, tools
+            collage.add_rim(made, rng)
+        return made
+
+    def _unmarked(self) -> Any:
+        return np.zeros((*self._size[::-1], 2), np.uint8)
