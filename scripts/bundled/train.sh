@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains the bundled attention model and the view check from public weights.
+# Trains an attention model and the view check from public weights.
 # Usage: scripts/bundled/train.sh DATA OUT, after `make install gazebo`. Repeat it to resume.
 set -euo pipefail
 data=$1 out=$2 here=$(dirname "$0")

@@ -1,4 +1,4 @@
-"""Gather the bundled attention model's frames from the research data, as one data set.
+"""Gather an attention model's frames from the research data, as one data set.
 
 A teacher completes their labels: it outlines the instruments that have only a box, finds those of
 the unlabelled videos, and marks as doubtful what a labeller may have missed.

@@ -15,7 +15,16 @@ from torch import nn
 
 from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.attention.network.view import ViewNetwork
-from surgatt_ros.attention.view import INSIDE_TROCAR, OUTSIDE_BODY, SMEARED, SMOKE, SPOILT, USABLE
+from surgatt_ros.attention.view import (
+    BENCH,
+    BODY,
+    INSIDE_TROCAR,
+    OUTSIDE_BODY,
+    SMEARED,
+    SMOKE,
+    SPOILT,
+    USABLE,
+)
 from surgatt_ros.data.files.models import ModelFolder, save_model
 from surgatt_ros.data.files.tables import read_table
 from surgatt_ros.data.frames.images import read_image
@@ -25,7 +34,6 @@ from surgatt_ros.training.attention.samples import DetectorSamples
 from surgatt_ros.training.loop import fit, is_leader, process_group
 from surgatt_ros.training.schedule import Schedule
 
-BODY, BENCH = USABLE
 CLASSES = [*USABLE, *SPOILT]
 SHARES = {
     BODY: 0.3,

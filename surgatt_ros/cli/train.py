@@ -56,7 +56,7 @@ def configure(parser: ArgumentParser) -> None:
         )
     for command in (detector, intent, table):
         what = "backbone weights: `imagenet` downloads them once; or a safetensors file; or `none`"
-        what += "; or `detector`, an instrument detector's, for `light`" * (command is intent)
+        what += "; or `detector`, the bundled one's, for `light`" * (command is intent)
         command.add_argument("--pretrained", default="imagenet", help=what + DEFAULT)
     what = "the share of made-up frames, with drawn and pasted instruments on any background"
     detector.add_argument("--collage", type=options.share, default=0.0, help=what + DEFAULT)

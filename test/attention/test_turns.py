@@ -73,7 +73,7 @@ def play(trackers, monkeypatch):
         tracker = trackers[follow_graspers]
         tracker.reset()
         monkeypatch.setattr(tracker.observer, "observe", observe)
-        monkeypatch.setattr(tracker.view, "problem_in", lambda _: "")
+        monkeypatch.setattr(tracker.view, "update", lambda *_: "")
         results = {}
         for t in np.arange(0, seconds, 1 / fps).tolist():
             places = [(x + pan(t), y) for x, y, *_ in script(t)]

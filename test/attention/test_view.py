@@ -60,6 +60,13 @@ def test_drawn_theatres_and_rooms_are_outside_the_body(credulous):
     assert np.mean([one.reason == "outside_body" for one in seen]) >= 0.9
 
 
+def test_leaving_the_body_stops_the_scope_at_once(credulous):
+    room = spoilt_views.outside_body(render(None), np.random.default_rng(0))
+    credulous.reset()
+    assert all(look(credulous, render(None, seed=n), n / 25).valid for n in range(50))
+    assert look(credulous, room, 2.0).reason == "outside_body"
+
+
 @pytest.mark.parametrize(("reason", "clear_s"), [("black_frame", 0.3), ("inside_trocar", 1.0)])
 def test_view_must_stay_clear_before_it_counts(credulous, reason, clear_s):
     assert look(credulous, spoilt(reason, 0)).reason == reason

@@ -51,7 +51,8 @@ def test_instruments_get_their_rows_and_reasons_are_counted(surgatt, tmp_path):
     columns += ",shaft_x,shaft_y,shaft_width,type"
     assert ",".join(header) == columns
     assert [(row[0], row[2]) for row in rows] == [(str(number), "1") for number in range(6)]
-    assert [float(cell) for cell in rows[-1][8:]] == pytest.approx((0.67, 0.42), abs=0.08)
+    assert [float(cell) for cell in rows[-1][8:10]] == pytest.approx((0.67, 0.42), abs=0.08)
+    assert (float(rows[-1][10]) > 0.5, rows[-1][-1]) == (True, "hook")  # It comes from the right.
 
 
 @pytest.mark.parametrize("command", ["track", "replay"])

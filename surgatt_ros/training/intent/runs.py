@@ -27,7 +27,7 @@ from surgatt_ros.training.pretrained import load_imagenet
 from surgatt_ros.training.schedule import Schedule
 
 _ERRORS_LEFT = 0.9  # Of the majority class's. A model that leaves more is only guessing.
-_BACKBONE = "encoder.backbone."
+_DETECTOR_BACKBONE = "detector.backbone."
 
 
 class IntentTask(nn.Module):
@@ -177,12 +177,11 @@ def fit_network(
 
 
 def _load_detector(network: IntentNetwork) -> None:
-    """The bundled classifier's backbone, which learnt to detect instruments."""
-    weights = ModelFolder.open(bundled_model("intent"), "intent").weights()
+    weights = ModelFolder.open(bundled_model("attention"), "attention").weights()
     backbone = {
-        name.removeprefix(_BACKBONE): value
+        name.removeprefix(_DETECTOR_BACKBONE): value
         for name, value in weights.items()
-        if name.startswith(_BACKBONE)
+        if name.startswith(_DETECTOR_BACKBONE)
     }
     try:
         network.encoder.backbone.load_state_dict(backbone)
