@@ -46,6 +46,14 @@ class JoySettings(Settings):
     """The one that calls `planner/store_view`."""
     recall_view_button: int = Field(-1, ge=-1, le=255)
     """The one that calls `planner/recall_view`."""
+    follow_left_button: int = Field(-1, ge=-1, le=255)
+    """The one that calls `planner/follow_left`."""
+    follow_right_button: int = Field(-1, ge=-1, le=255)
+    """The one that calls `planner/follow_right`."""
+    follow_both_button: int = Field(-1, ge=-1, le=255)
+    """The one that calls `planner/follow_both`."""
+    overview_button: int = Field(-1, ge=-1, le=255)
+    """The one that calls `planner/overview`."""
 
     @property
     def order_buttons(self) -> dict[Order, int]:

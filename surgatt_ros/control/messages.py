@@ -7,7 +7,9 @@ import numpy as np
 
 from surgatt_ros.control.robot import Array
 
-Order = Literal["hold", "resume", "store_view", "recall_view"]
+Shot = Literal["follow_left", "follow_right", "follow_both", "overview"]
+"""An order that says what to show. It stands until `resume`, or until the next one."""
+Order = Literal["hold", "resume", "store_view", "recall_view", Shot]
 ORDERS: tuple[Order, ...] = get_args(Order)
 
 

@@ -10,15 +10,19 @@ INTENT, PROBABILITIES = "intent/primary", "intent/probabilities"
 EXTERNAL_PROBABILITIES, RESET_SERVICE = "intent/external_probabilities", "intent/reset"
 TRIPLETS = "intent/triplets"
 PEDAL, JOG, STATUS = "planner/enable", "planner/jog", "planner/status"
-STOP = "planner/stop"
+STOP, SCENE = "planner/stop", "planner/scene"
 ORDER_SERVICES = {
-    order: f"planner/{order}" for order in ("hold", "resume", "store_view", "recall_view")
+    order: f"planner/{order}"
+    for order in (
+        *("hold", "resume", "store_view", "recall_view"),
+        *("follow_left", "follow_right", "follow_both", "overview"),
+    )
 }
 COMMAND, HOLDER_STATUS, JOINTS = "holder/command", "holder/status", "joint_states"
 HOLDER_LAGS = "holder/joint_lags"
 SHADOW_COMMAND, SETPOINTS = "planner/shadow_command", "forward_position_controller/commands"
 VIRTUAL_SETPOINTS = "virtual_arm/commands"
-JOY, OVERLAY, MARKERS = "joy", "viz/overlay", "viz/markers"
+JOY, OVERLAY, MARKERS, TISSUE = "joy", "viz/overlay", "viz/markers", "viz/tissue"
 NO_CAMERAS = (HEATMAP, OVERLAY, "/compressedDepth")
 """The endings of image topics that are not a scope's view."""
 DIAGNOSTICS = "/diagnostics"
