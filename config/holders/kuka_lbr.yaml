@@ -25,7 +25,13 @@
         type: lbr_fri_idl/msg/LBRState
         field: session_state
         ready: [4]
-      guiding:
+      admittance:
+        topic: /lbr/controller_manager/activity
+        type: controller_manager_msgs/msg/ControllerManagerActivity
+        field: controllers[name=admittance_controller].state.id
+        latched: true
+        guided: [3]
+      guiding:  # The driver's admittance demo.
         topic: /lbr/controller_manager/activity
         type: controller_manager_msgs/msg/ControllerManagerActivity
         field: controllers[name=lbr_joint_position_command_controller].state.id

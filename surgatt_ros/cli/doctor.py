@@ -61,7 +61,7 @@ def _installed() -> Iterator[tuple[str, str, str]]:
         ("libraries", installation.libraries, _INSTALL, "MISSING"),
         ("OpenCV", installation.opencv, _INSTALL, "PROBLEM"),
         ("executables", installation.executables, _INSTALL, "PROBLEM"),
-        ("GPU", installation.gpu, "Until then, set device to cpu.", "warning"),
+        ("GPU", installation.gpu, "Until then, the models run on the CPU.", "warning"),
         ("device", installation.device, _INSTALL, "MISSING"),
         ("attention", installation.attention, _INSTALL, "MISSING"),
         ("intent", installation.intent, _INSTALL, "MISSING"),

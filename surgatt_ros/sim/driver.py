@@ -41,6 +41,8 @@ class Driver:
     lag_s = 0.03
     sag: Array | float = 0.0
     """The standing error of each joint."""
+    stiffness: Array | None = None
+    """Of each joint, in Nm/rad, if the arm yields to a load."""
     stops: Mapping[str, str] = {}
     """The states that take the arm from its controller, each with what a person does for it."""
     open_loop = False
@@ -99,6 +101,13 @@ class Driver:
         if not self.is_active:
             self.command = None
         self.arm.place(self.joints)
+
+    def load(self, force_n: Array, from_tip_m: float) -> None:
+        """From now on this force, in the tip's axes, bears on the shaft so far behind the tip."""
+        if self.stiffness is not None:
+            wrench = np.append(force_n, np.cross([0, 0, -from_tip_m], force_n))
+            sag = type(self).sag + wrench @ self.robot.jacobian(self.joints) / self.stiffness
+            self.arm.setpoint, self.sag = self.setpoint + sag, sag
 
     def on_command(self, message: Any) -> None:
         """Take a message of `command_type`."""

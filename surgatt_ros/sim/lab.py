@@ -12,7 +12,8 @@ from surgatt_ros.sim.scene.world import Scene
 
 _TOURS = {"scope": "show the scope the board", "trocar": "circle the scope in the trocar"}
 _OFFSETS = {"trocar_offset_m", "camera_offset_m", "camera_offset_rpy_rad"}
-_CLEAR = "clear"
+_CLEAR, _LEAN = "clear", "lean"
+_LEAN_N = np.array([0.0, 1.0, 0.0])  # As little as a trocar's seal may give.
 _REACH_S = 1.0  # For the hand to bring the scope to where a tour starts.
 
 
@@ -42,6 +43,7 @@ class Lab:
         self.acts = {
             **kind.stops,
             **{tour: f"{what}, after {GUIDED}" for tour, what in _TOURS.items()},
+            **({} if kind.stiffness is None else {_LEAN: "press 1 N on the shaft, at the trocar"}),
             _CLEAR: "end the stop, or put the scope back and end the guiding",
         }
         self.tour, self.tour_s = "", 0.0
@@ -53,9 +55,12 @@ class Lab:
         driver = self.driver
         if name in _TOURS and not driver.is_free:
             raise SettingError(f"The arm is stiff. First {driver.stops[GUIDED]}: {GUIDED}.")
+        if name in (_LEAN, _CLEAR):
+            insertion_m = driver.robot.tip(driver.joints).insertion(self.scene.trocar)
+            driver.load(_LEAN_N * (name == _LEAN), insertion_m)
         if name in _TOURS or (name == _CLEAR and self.tour and driver.is_free):
             self.tour, self.tour_s, self._from = name, -_REACH_S, driver.joints
-        else:
+        elif name != _LEAN:
             self.tour = ""
             driver.enter("" if name == _CLEAR else name)
 

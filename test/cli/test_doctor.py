@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from surgatt_ros.cli.common import installation
-from surgatt_ros.errors import SurgattError
+from surgatt_ros.errors import SettingError, SurgattError
+from surgatt_ros.networks import devices
 
 
 def script(path, text):
@@ -45,9 +46,30 @@ def test_shebang_must_reach_our_libraries(tmp_path):
 def test_unusable_gpu_is_explained(tmp_path, monkeypatch, driver, cause):
     script(tmp_path / "nvidia-smi", f"#!/bin/sh\n{driver}\n")
     monkeypatch.setenv("PATH", str(tmp_path), os.pathsep)
-    monkeypatch.setattr("surgatt_ros.networks.devices.cuda_available", lambda: False)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     with pytest.raises(SurgattError, match=cause):
         installation.gpu()
+
+
+@pytest.mark.parametrize(
+    ("is_seen", "cause"), [(False, "driver may be too old"), (True, "no kernel image")]
+)
+def test_gpu_that_torch_cannot_use_gives_way_to_the_cpu(monkeypatch, caplog, is_seen, cause):
+    """As PyPI's PyTorch does on a driver before 580, and on a Pascal card."""
+
+    def first_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nCompile with ...")
+
+    monkeypatch.setattr(devices, "_has_driver", lambda: True)
+    monkeypatch.setattr("torch.version.cuda", "13.0")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: is_seen)
+    monkeypatch.setattr("torch.ones", first_kernel)
+    choose = devices.choose_device.__wrapped__
+    assert choose("auto") == "cpu"
+    (line,) = caplog.text.splitlines()
+    assert cause in line
+    with pytest.raises(SettingError, match=cause):
+        choose("cuda")
 
 
 def test_options_of_live_need_it(refused):

@@ -162,18 +162,34 @@ def test_a_stop_that_is_reported_late_explains_the_following_error():
 @pytest.mark.parametrize(
     ("preset", "stop"),
     [
-        ("kuka_lbr", "disconnect"),
+        ("kuka_lbr", ""),
         ("ur", "protective_stop"),
         ("dvrk_ecm", "fault"),
         ("franka_fr3", "reflex"),
     ],
 )
-def test_a_step_trips_each_driver(preset, stop):
+def test_a_step_moves_no_arm_and_trips_each_driver_but_the_kukas(preset, stop):
     arm = Driven(preset)
     step = arm.joints + 0.3
     arm.send(SimpleNamespace(positions=step, velocities=step, final=False))
     arm.driver.advance(0.01)
     assert (arm.driver.state, arm.moved_m(arm.rig.robot.home)) == (stop, 0)
+
+
+@pytest.mark.parametrize(("force_n", "reason"), [(0.3, "NONE"), (1.0, "FOLLOWING_ERROR")])
+def test_fr3_yields_to_a_sideways_force_as_its_gains_say(force_n, reason):
+    arm = Driven("franka_fr3")
+    arm.rig.press()
+    arm.driver.load(np.array([0, force_n, 0]), 0.09)
+    arm.rig.run(0.3)
+    assert arm.rig.holder.cause.reason.name == reason
+    yields_mm_n = []
+    for force in np.eye(3)[:2]:
+        driver = Franka(arm.rig.robot, arm.rig.robot.home)
+        driver.load(force, 0.09)
+        driver.advance(1.0)
+        yields_mm_n.append(driver.robot.tip(driver.joints).rcm_error(arm.rig.trocar) * 1e3)
+    assert sorted(yields_mm_n) == pytest.approx([1.4, 2.2], abs=0.05)
 
 
 def test_a_field_that_the_message_lacks_stops_the_arm_and_a_missing_entry_does_not():

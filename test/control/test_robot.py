@@ -25,7 +25,10 @@ def test_jacobian_by_finite_differences(name):
 
 def test_lbr_matches_its_data_sheet():
     robot = Robot("lbr_med7")
-    assert np.degrees(robot.upper) == pytest.approx([170, 120, 170, 120, 170, 120, 175], abs=1e-3)
+    makers = np.degrees([limits[1] for limits in robot.chain.drivers.values()])
+    assert makers == pytest.approx([170, 120, 170, 120, 170, 120, 175], abs=1e-3)
+    for limits in (robot.upper, -robot.lower):  # The driver takes no command beyond its own.
+        assert makers - 1 - np.degrees(limits) == pytest.approx(0.003, abs=0.003)
     assert robot.tip(np.zeros(7)).position == pytest.approx([0, 0, 1.266 + 0.35])
     bent = robot.tip(np.radians([0, 0, 0, -90, 0, 0, 0])).position
     assert bent == pytest.approx([0.4 + 0.126 + 0.35, 0, 0.74], abs=1e-6)

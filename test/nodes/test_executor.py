@@ -6,6 +6,7 @@ import sys
 from surgatt_ros.nodes.launch.domains import private_domain
 
 NODE = """
+import inspect
 import signal
 import numpy as np
 from sensor_msgs.msg import Image
@@ -44,13 +45,17 @@ class Failing(BaseNode):
         if self.frames == 100:
             signal.raise_signal(signal.SIGINT)
 
-run(Failing)
+    def list_timers(self):
+        print([list(inspect.signature(timer.callback).parameters) for timer in self.timers])
+        signal.raise_signal(signal.SIGINT)
+
+run(Failing, {priority})
 """
 
 
-def ended(beat):
+def ended(beat, priority=0):
     with private_domain():
-        line = [sys.executable, "-c", NODE.format(beat=beat)]
+        line = [sys.executable, "-c", NODE.format(beat=beat, priority=priority)]
         line += ["--ros-args", "--disable-external-lib-logs"]
         return subprocess.run(line, capture_output=True, text=True, timeout=120, check=False)
 
@@ -64,6 +69,11 @@ def test_frame_whose_work_raises_is_dropped_with_its_traceback():
 def test_any_other_task_that_raises_ends_the_node_with_its_traceback():
     done = ended("self.executor.create_task(lambda: 1 / 0)")
     assert (done.returncode, "ZeroDivisionError" in done.stderr) == (1, True), done.stderr
+
+
+def test_no_timer_has_a_parameter_that_a_newer_ros_would_fill():
+    done = ended("self.list_timers()", priority=1)
+    assert done.stdout.startswith("[[], [], []]\n"), done.stderr
 
 
 def test_subscription_may_end_while_dds_has_news_of_it():

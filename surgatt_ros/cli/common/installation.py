@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import warnings
 from importlib import metadata
 from pathlib import Path
 
@@ -84,7 +83,7 @@ def check_shebangs(scripts: list[Path]) -> str:
 
 def gpu() -> str:
     """Whether an NVIDIA card, if there is one, computes."""
-    from surgatt_ros.networks.devices import cuda_available
+    from surgatt_ros.networks.devices import why_no_cuda
 
     cards = Path("/sys/bus/pci/devices").glob("*/vendor")
     if not (shutil.which("nvidia-smi") or any(card.read_text() == "0x10de\n" for card in cards)):
@@ -96,24 +95,10 @@ def gpu() -> str:
     if (driver := _run("nvidia-smi", "-L")).returncode:
         said = " ".join((driver.stdout + driver.stderr).split())[:200].rstrip(".")
         raise SurgattError(f"NVIDIA's driver does not work ({said}): reboot, or install it again")
+    if why := why_no_cuda():
+        raise SurgattError(why)
     import torch
 
-    other = (
-        "Install the PyTorch that https://pytorch.org/get-started names for this driver and card"
-    )
-    if torch.version.cuda is None:
-        raise SurgattError(f"PyTorch {torch.__version__} was built without CUDA. {other}")
-    with warnings.catch_warnings(action="ignore"):
-        if not cuda_available():
-            raise SurgattError(
-                f"PyTorch for CUDA {torch.version.cuda} sees no GPU. "
-                f"Check CUDA_VISIBLE_DEVICES. {other}"
-            )
-        try:  # A card that is too old or too new is "available", and fails on its first kernel.
-            ones = torch.ones(1, 1, 3, 3, device="cuda")
-            torch.nn.functional.conv2d(ones, ones).item()
-        except RuntimeError as error:
-            raise SurgattError(f"The GPU fails: {str(error).splitlines()[0]}. {other}") from error
     return f"{torch.cuda.get_device_name()}, with CUDA {torch.version.cuda}"
 
 

@@ -197,7 +197,8 @@ def choose_dds_profile() -> None:
 def _go_real_time(node: BaseNode, priority: int) -> None:
     """For every thread, since DDS receives on threads of its own."""
     gc.disable()  # It would strike in mid-cycle. A second's garbage is collected between two.
-    node.create_timer(1.0, gc.collect, clock=node._steady_clock)
+    # From Kilted on, a callback that has any parameter, even an optional one, gets a TimerInfo.
+    node.create_timer(1.0, lambda: gc.collect(), clock=node._steady_clock)
     try:
         for thread in Path("/proc/self/task").iterdir() if not node._simulated else ():
             with suppress(ProcessLookupError):

@@ -15,6 +15,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from rclpy.utilities import get_rmw_implementation_identifier
 from rosbags.serde import SerdeError
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
@@ -215,6 +216,13 @@ def keep_freed_memory() -> None:
         mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
 
 
+def against_lost_frames() -> str:
+    """The remedy for large frames that this ROS's DDS drops."""
+    if "cyclone" in get_rmw_implementation_identifier():
+        return "`sudo sysctl -w net.core.rmem_max=67108864`, and start the nodes again"
+    return f"start the camera with {DDS_PROFILE} set to one of config/fastdds_*.xml"
+
+
 def why_no_images(node: Node, topic: str, settings: ImageSettings) -> str:
     """The likely cause of silence on a camera's topic, with its remedy."""
     transports = {kind: name for name, kind in TRANSPORTS.items()}
@@ -225,10 +233,7 @@ def why_no_images(node: Node, topic: str, settings: ImageSettings) -> str:
         if publisher.topic_type in transports and not name.endswith(NO_CAMERAS)
     }
     if cameras.get(topic) == settings.image_transport:
-        return (
-            f"Its publisher is silent, or its frames are being lost: start the camera with "
-            f"{DDS_PROFILE} set to one of config/fastdds_*.xml."
-        )
+        return f"Its publisher is silent, or its frames are being lost: {against_lost_frames()}."
     raw = topic.removesuffix(f"/{settings.image_transport}")
     for name in (topic, raw, *(f"{raw}/{transport}" for transport in TRANSPORTS)):
         if name in cameras:

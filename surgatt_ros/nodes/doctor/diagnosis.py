@@ -16,13 +16,13 @@ from surgatt_ros.errors import InputError, SettingError
 from surgatt_ros.nodes.common import base
 from surgatt_ros.nodes.common.control_node import JointSettings
 from surgatt_ros.nodes.common.conversions import from_camera_info
-from surgatt_ros.nodes.common.images import why_no_images
+from surgatt_ros.nodes.common.images import against_lost_frames, why_no_images
 from surgatt_ros.nodes.doctor.arm import ArmWatch
 from surgatt_ros.nodes.doctor.listening import published, resolved, why_no_joints
 from surgatt_ros.nodes.doctor.survey import Stream, Survey
 from surgatt_ros.nodes.driver.messages import Decoder
 from surgatt_ros.nodes.driver.outputs import output_topics
-from surgatt_ros.nodes.launch.domains import DDS_PROFILE
+from surgatt_ros.nodes.launch.graph import CONTROL
 from surgatt_ros.settings import Settings
 
 OK, WARNING, PROBLEM = "ok", "warning", "PROBLEM"
@@ -30,6 +30,8 @@ Findings = Iterator[tuple[str, str]]
 """Verdicts, each with its sentences."""
 _CLOCK_WARNING_S = 0.02  # Half a frame, and more than a network's delay explains.
 _CLOCK_PROBLEM_S = 0.1  # As much as a camera's whole delay.
+_FRAME_AGE_S = 0.15  # More than a camera takes from the exposure to the delivery.
+_USB_CAM = "usb_cam 0.8.1 stamps its frames up to 1 s early, by another amount at each start."
 _SYNCHRONISE = "Synchronise the computers, with chrony or PTP."
 
 
@@ -185,14 +187,26 @@ def _image(survey: Survey) -> Findings:
         yield OK, f"It is {width}x{height}, {format_of(stream.last)}."
     except InputError as error:
         yield PROBLEM, f"{error} Change the driver's pixel format."
-    lost = f"If frames are lost, start the camera with {DDS_PROFILE} set to a config/fastdds_*.xml."
+    lost = f"If frames are lost: {against_lost_frames()}."
     yield from _pace(stream, survey.planner.target_timeout_s, "target_timeout_s", lost)
     if stream.rate_hz < 0.7 * survey.infos.rate_hz:
         yield WARNING, f"{survey.infos.topic} is faster: {survey.infos.rate_hz:.1f} Hz. {lost}"
     if not survey.planner.stamp_on_receipt:
-        yield from _stamps(
-            survey, stream, "Mend the driver, or set the planner's stamp_on_receipt."
-        )
+        yield from _camera_stamps(survey, stream)
+
+
+def _camera_stamps(survey: Survey, stream: Stream) -> Findings:
+    """Stamps that the planner would take may still be wrong."""
+    remedy = "Mend the driver, or set the planner's stamp_on_receipt."
+    offers = survey.node.get_publishers_info_by_topic(stream.topic)
+    if wrong := list(_stamps(survey, stream, f"{remedy} {_USB_CAM}")):
+        yield from wrong
+    elif abs(age_s := stream.age_s) > _FRAME_AGE_S:
+        side = "old" if age_s > 0 else "in the future"
+        text = f"The stamps on {stream.topic} are {abs(age_s):.2f} s {side} as they arrive."
+        yield WARNING, f"{text} {remedy} {_USB_CAM}"
+    elif any("usb_cam" in offer.node_name for offer in offers):  # This start may be a lucky one.
+        yield WARNING, f"{_USB_CAM} With that version, set the planner's stamp_on_receipt."
 
 
 def _camera_model(survey: Survey) -> Findings:
@@ -292,7 +306,7 @@ def _nodes(survey: Survey) -> Findings:
         yield OK, "None of ours runs, so the parameters are those given here."
     for name, report in sorted(survey.reports.items()):
         verdict = {base.OK: OK, base.WARN: WARNING}.get(report.level, PROBLEM)
-        advice = " Release the pedal and press it again." * (verdict == PROBLEM)
+        advice = " Release the pedal and press it again." * (verdict == PROBLEM and name in CONTROL)
         yield verdict, f"{name} on {report.hardware_id}. {report.message}{advice}".strip()
     for name in sorted(running - set(survey.reports)):
         yield PROBLEM, f"{name} does not report: it is starting or stuck. See its log."

@@ -12,6 +12,8 @@ from surgatt_ros.sim.driver import GUIDED, INACTIVE, LAST_WORDS_S, Driver, Repor
 _MODES = {"guiding_mode": 3, "reflex": 4, "user_stop": 5, INACTIVE: 1}
 _MOVE = 2  # With those, the modes of franka_msgs/FrankaRobotState.
 _REFLEX_RAD = 0.08  # A guess: a step in the controller's goal is a step in torque.
+_GAINS_NM_RAD = np.array([600, 600, 600, 600, 250, 150, 50])  # Of fr3_ros_controllers.yaml.
+_UNMODELLED_NM = np.array([0, 0.72, 0, -0.6, 0, -0.15, 0])  # A guess: friction, and a wrong load.
 
 
 class Point(NamedTuple):
@@ -31,7 +33,8 @@ class Franka(Driver):
     command_topic = "/fr3_arm_controller/joint_trajectory"
     command_type = "trajectory_msgs/msg/JointTrajectory"
     lag_s = 0.02
-    sag = np.array([0.0, 0.0012, 0.0, -0.001, 0.0, -0.001, 0.0])  # A guess: it has no integrator.
+    stiffness = _GAINS_NM_RAD  # It has no integral term.
+    sag = _UNMODELLED_NM / _GAINS_NM_RAD
     stops = {
         GUIDED: "switch to gravity compensation",
         INACTIVE: "deactivate the controller",

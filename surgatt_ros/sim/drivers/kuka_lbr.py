@@ -1,4 +1,4 @@
-"""A KUKA LBR under lbr_fri_ros2_stack."""
+"""A KUKA LBR under lbr_fri_ros2_stack 2.4."""
 
 import math
 
@@ -17,10 +17,10 @@ class Kuka(Driver):
     command_topic = "/lbr/forward_position_controller/commands"
     lag_s = 0.015
     stops = {
-        GUIDED: "switch to the admittance demo",
+        GUIDED: "switch to the admittance controller",
         INACTIVE: "deactivate the controller",
         "emergency_stop": "press the emergency stop, which ends the session",
-        "disconnect": "drop the connection, as a command beyond a limit does",
+        "disconnect": "pull the network cable",
     }
 
     @property
@@ -45,7 +45,7 @@ class Kuka(Driver):
         return {
             "/lbr/lbr_state": Report("lbr_fri_idl/msg/LBRState", state, is_latched=False),
             "/lbr/controller_manager/activity": self._activity(
-                "forward_position_controller", "lbr_joint_position_command_controller"
+                "forward_position_controller", "admittance_controller"
             ),
         }
 
@@ -55,8 +55,7 @@ class Kuka(Driver):
         is_over = self.state == "emergency_stop" and self.state_s > LAST_WORDS_S
         return is_over or self.state == "disconnect"
 
-    def _tripped(self, command: Array) -> str:
-        return "disconnect" if self._is_beyond_limits(command, _FILTER_S + self.lag_s) else ""
-
     def _smoothed(self, command: Array, elapsed_s: float) -> Array:
+        if self._is_beyond_limits(command, _FILTER_S + self.lag_s):
+            return self.joints  # The driver's neutral command.
         return command + (self.setpoint - command) * math.exp(-elapsed_s / _FILTER_S)
