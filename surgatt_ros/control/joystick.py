@@ -10,6 +10,7 @@ from surgatt_ros.control.messages import ORDERS, Order
 from surgatt_ros.settings import Settings, Vector3
 
 _SETTLED_S = 1.0  # Longer than a finger holds a trigger half-way.
+_RETURN_S = 0.3  # A device that comes back reads as released until its first report.
 _FULL = 0.95  # An axis beyond this stands at its end, as a released trigger does.
 
 
@@ -18,6 +19,14 @@ class JoySettings(Settings):
 
     enable_button: int = Field(0, ge=0, le=255)
     """The button that must be held for any motion."""
+    pedal_device: str = ""
+    """A foot pedal that is a keyboard, such as `/dev/input/by-id/usb-FootSwitch-event-kbd`."""
+    pedal_keys: list[str] | None = None
+    """That pedal's keys, such as `[KEY_B]`. They count as buttons 0, 1 and so on."""
+    pedal_topic: str = ""
+    """A foot pedal that sends a Joy only when it changes, such as the dVRK's."""
+    pedal_heartbeat_topic: str = ""
+    """A JointState that the node of `pedal_topic` repeats. Its silence releases that pedal."""
     pan_axis: int = Field(0, ge=-1, le=63)
     """Left turns the view left. -1, or an axis that the device lacks, is none."""
     tilt_axis: int = Field(1, ge=-1, le=63)
@@ -37,7 +46,7 @@ class JoySettings(Settings):
     dead_zone: float = Field(0.15, ge=0, le=0.9)
     """A smaller deflection counts as none, so that a worn stick does not override tracking."""
     joy_timeout_s: float = Field(0.2, gt=0, le=5)
-    """After this silence of `joy` the pedal is released."""
+    """After this silence of `joy`, or of a heartbeat, the pedal is released."""
     hold_button: int = Field(-1, ge=-1, le=255)
     """The button that calls `planner/hold`. -1 is none."""
     resume_button: int = Field(-1, ge=-1, le=255)
@@ -71,6 +80,17 @@ class JoySettings(Settings):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _has_one_pedal_whose_loss_shows(self) -> Self:
+        if self.pedal_device and self.pedal_topic:
+            raise ValueError("pedal_device and pedal_topic are both set: give one")
+        if self.pedal_topic and not self.pedal_heartbeat_topic:
+            raise ValueError(
+                "pedal_topic needs a pedal_heartbeat_topic, because a pedal that tells only its "
+                "changes would stay pressed if its driver died"
+            )
+        return self
+
 
 class Joystick:
     """A control counts only once it has been seen at rest.
@@ -81,7 +101,7 @@ class Joystick:
 
     def __init__(self, settings: JoySettings) -> None:
         self._settings = settings
-        self._heard_s = -math.inf
+        self._heard_s = self._lost_s = -math.inf
         self._button: bool | None = None
         self._was_up = False
         self._orders_up: set[Order] = set()
@@ -89,18 +109,26 @@ class Joystick:
         self._were_centred: set[int] = set()
         self._triggers: dict[int, float] = {}
         """The axes that stood at an end with the button up, and since when each has rested."""
+        self.refusal = ""
+        """Why the device may give only orders, if so."""
 
     def on_joy(self, axes: Sequence[float], buttons: Sequence[int], time_s: float) -> list[Order]:
         """Returns the orders whose buttons have just gone down."""
         if self.is_silent(time_s):
             self._was_up, self._were_centred, self._triggers = False, set(), {}
             self._orders_up = set()
+            self._lost_s = time_s if self._heard_s > -math.inf else -math.inf
         self._heard_s, index = time_s, self._settings.enable_button
-        self._button = bool(buttons[index]) if index < len(buttons) else None
+        is_usable = index < len(buttons) and not self.refusal
+        # The dVRK sends a 2 after a quick tap, and then no release.
+        self._button = buttons[index] == 1 if is_usable else None
         self._axes = list(axes)
         if not all(map(math.isfinite, axes)):
             self._button, self._axes = None, []
-        self._was_up = self._button is not None and (self._was_up or not self._button)
+        if self._button is None:
+            self._was_up, self._lost_s = False, time_s
+        elif not self._button and time_s - self._lost_s >= _RETURN_S:
+            self._was_up = True
         if self._button is False:
             self._note_rest(time_s)
         else:
@@ -129,7 +157,7 @@ class Joystick:
         """Why the last message does less than the user may expect."""
         settings = self._settings
         if self._button is None:
-            return (
+            return self.refusal or (
                 f"The device has no button {settings.enable_button}, or an axis is not finite: "
                 "check enable_button."
             )

@@ -41,7 +41,7 @@ COMMON = {
 }
 OPTIONAL = {
     "holder": ("", "A preset of config/holders, by name. params_file wins over it."),
-    "joy": ("false", "Take the pedal and jog from sensor_msgs/Joy messages on `joy`."),
+    "joy": ("false", "Start joy_adapter, for a gamepad on `joy` or a foot pedal."),
     "perception": ("true", "false if perception.launch.py runs on another computer."),
     "input": (None, "A video, frame folder or bag."),
     "loop": ("false", "Play the input again and again."),

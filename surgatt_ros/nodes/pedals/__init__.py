@@ -1,0 +1,1 @@
+"""Foot pedals that `joy_node` does not serve, and whether a lost link would be noticed."""
