@@ -4,6 +4,8 @@ from surgatt_ros.api.attention import Attention, AttentionTracker, read_frames
 from surgatt_ros.api.control import Controller, Motion
 from surgatt_ros.api.intent import IntentDecoder
 from surgatt_ros.control.messages import Answer
+from surgatt_ros.control.scene.scene import Scene, SceneInstrument
+from surgatt_ros.control.view import View
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.intent.decoding.online import Intention
 
@@ -15,6 +17,9 @@ __all__ = [
     "IntentDecoder",
     "Intention",
     "Motion",
+    "Scene",
+    "SceneInstrument",
     "SurgattError",
+    "View",
     "read_frames",
 ]

@@ -15,7 +15,7 @@ from surgatt_ros.attention.tracker import PerceptionOptions
 from surgatt_ros.data.frames.framing import Framing, cut_picture
 from surgatt_ros.data.frames.sources import DEFAULT_FPS, open_source
 from surgatt_ros.data.instruments import Instrument
-from surgatt_ros.data.observation import Background
+from surgatt_ros.data.observation import Background, Landmark
 from surgatt_ros.errors import InputError
 
 
@@ -44,6 +44,8 @@ class Attention:
     """Every instrument in view."""
     attended_id: int = 0
     """The id of the one that has the attention, or 0 if none has."""
+    landmarks: tuple[Landmark, ...] = field(default=(), repr=False)
+    """Points of the background, from which a `Controller` learns how far away the tissue is."""
 
 
 class AttentionTracker:
@@ -78,6 +80,7 @@ class AttentionTracker:
             background=seen.background,
             instruments=seen.instruments,
             attended_id=seen.attended_id,
+            landmarks=seen.landmarks,
         )
 
     def reset(self) -> None:

@@ -108,7 +108,7 @@ class Controller:
         return self._planner.obey("hold", self._now)
 
     def resume(self) -> Answer:
-        """Follow again. If the view was not held, drop the corrections that jogs have made."""
+        """End a hold or another order. If none stood, drop the corrections that jogs have made."""
         return self._planner.obey("resume", self._now)
 
     def store_view(self) -> Answer:
@@ -118,6 +118,22 @@ class Controller:
     def recall_view(self) -> Answer:
         """Go to the stored view, while the pedal is pressed, and hold it."""
         return self._planner.obey("recall_view", self._now)
+
+    def follow_left(self) -> Answer:
+        """Follow the left hand's instrument, until `resume`."""
+        return self._planner.obey("follow_left", self._now)
+
+    def follow_right(self) -> Answer:
+        """Follow the right hand's instrument, until `resume`."""
+        return self._planner.obey("follow_right", self._now)
+
+    def follow_both(self) -> Answer:
+        """Keep both hands in view, until `resume`."""
+        return self._planner.obey("follow_both", self._now)
+
+    def overview(self) -> Answer:
+        """Retract as far as the insertion's range allows, and stay there until `resume`."""
+        return self._planner.obey("overview", self._now)
 
 
 def _target(seen: Attention) -> Observation:
@@ -136,4 +152,5 @@ def _target(seen: Attention) -> Observation:
         seen.instruments,
         seen.attended_id,
         seen.background,
+        seen.landmarks,
     )

@@ -13,12 +13,15 @@ from numpy.typing import NDArray
 
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.instruments import Instrument
-from surgatt_ros.data.observation import Background
+from surgatt_ros.data.observation import Background, Landmark
 
 Places = NDArray[np.complex128]
 
 _SIZE = (160, 96)  # In pixels: half of the bundled model's input.
-_GRID = np.mgrid[0.1:0.9:10j, 0.12:0.88:6j].reshape(2, -1).T  # In fractions of the picture.
+_CELLS = np.array([10, 6])  # Across and down. Each has one point of the background.
+_MARGIN = np.array([0.055, 0.045])  # About them, in fractions of the picture.
+_CELL = (1 - 2 * _MARGIN) / _CELLS
+_GRID = _MARGIN + _CELL * (np.indices(tuple(_CELLS)).reshape(2, -1).T + 0.5)
 _IN_BOX = np.mgrid[-0.3:0.3:4j, -0.3:0.3:4j].reshape(2, -1).T  # In fractions of a box.
 _LUCAS_KANADE: dict[str, Any] = {"winSize": (11, 11), "maxLevel": 2, "minEigThreshold": 5e-4}
 _LIT = 25  # In grey levels: above the black around the scope's circle, whose rim never moves.
@@ -42,7 +45,7 @@ class Shift(NamedTuple):
 
 
 class Flow:
-    """Follows a grid of points on the background, and a few on each instrument."""
+    """Follows points of the background for as long as it can, and a few on each instrument."""
 
     def __init__(self) -> None:
         self._greys: tuple[Any, Any] = (None, None)
@@ -52,10 +55,17 @@ class Flow:
         """In fractions of the picture. None if the frame is too blank, or unlike the last."""
         self.is_still = False
         """Whether the background lies where it last moved to, so that a slow drift adds up."""
+        self._marks, self._next_id = np.zeros((0, 3)), 1
+        """The id, x and y of each point of the background."""
+
+    @property
+    def landmarks(self) -> tuple[Landmark, ...]:
+        """The points of the background that were followed into the last frame."""
+        return tuple(Landmark(int(n), x, y) for n, x, y in self._marks.tolist())
 
     def reset(self) -> None:
         """Forget the last frame, as for a new video."""
-        self._greys = (None, None)
+        self._greys, self._marks = (None, None), np.zeros((0, 3))
 
     def update(
         self, pixels: Pixels, aspect: float, instruments: Sequence[Instrument] = ()
@@ -70,11 +80,16 @@ class Flow:
             self._add(None)
             return []
 
-        grid = _GRID[_is_lit(last) & _is_clear_of(instruments, aspect)]
+        marks = self._one_in_each_cell()
+        marks = marks[_is_lit(marks[:, 1:], last) & _is_clear_of(marks[:, 1:], instruments, aspect)]
+        grid = marks[:, 1:]
         in_boxes = (_IN_BOX * one.box[2:] + one.box[:2] for one in instruments)
         starts, ends, is_alike = _follow(last_detail, self._detail, [grid, *in_boxes], aspect)
         on_grid = np.flatnonzero(is_alike[: len(grid)])
-        fit = _fit(starts[on_grid], ends[on_grid])
+        found = ends[on_grid]
+        self._marks = np.column_stack([marks[on_grid, 0], found.real, found.imag * aspect])
+        self._marks[:, 1:] += 0.5
+        fit = _fit(starts[on_grid], found)
         self._add(fit and (fit[1].real, fit[1].imag * aspect))
 
         # Where nothing fits, the camera is taken to stand still, and the points tell how surely.
@@ -96,6 +111,16 @@ class Flow:
         likeness = cv2.matchTemplate(now, before[6:-6, 16:-16], cv2.TM_CCOEFF_NORMED)
         return bool(likeness.max() < _SAME_SCENE)
 
+    def _one_in_each_cell(self) -> Any:
+        """The oldest point in each cell, or else a new one in its middle."""
+        cells = np.floor((self._marks[:, 1:] - _MARGIN) / _CELL).astype(int)
+        is_inside = ((cells >= 0) & (cells < _CELLS)).all(1)
+        filled, oldest = np.unique(cells[is_inside].dot((_CELLS[1], 1)), return_index=True)
+        new = np.delete(_GRID, filled, axis=0)
+        ids = (self._next_id + np.arange(len(new))) % 2**32
+        self._next_id += len(new)
+        return np.vstack([self._marks[is_inside][np.sort(oldest)], np.column_stack([ids, new])])
+
     def _add(self, step: tuple[float, float] | None) -> None:
         """Add the background's step to its sum. Without one, the next run starts."""
         x, y, run = self._sum
@@ -106,17 +131,17 @@ class Flow:
             self._rested = self._sum
 
 
-def _is_lit(grey: Any) -> Any:
-    """Which points of the grid are well inside the scope's circle."""
-    columns, rows = (_GRID * _SIZE).astype(int).T
+def _is_lit(places: Any, grey: Any) -> Any:
+    """Which of these fractions are well inside the scope's circle."""
+    columns, rows = (places * _SIZE).astype(int).T
     return cv2.erode(grey, _RIM)[rows, columns] > _LIT
 
 
-def _is_clear_of(instruments: Sequence[Instrument], aspect: float) -> Any:
-    """Which points of the grid are off every working end and its shaft."""
-    is_clear = np.ones(len(_GRID), bool)
+def _is_clear_of(places: Any, instruments: Sequence[Instrument], aspect: float) -> Any:
+    """Which of these fractions are off every working end and its shaft."""
+    is_clear = np.ones(len(places), bool)
     for one in instruments:
-        offsets, shaft = (_GRID - one.box[:2]) @ (1, 1j / aspect), complex(*one.shaft)
+        offsets, shaft = (places - one.box[:2]) @ (1, 1j / aspect), complex(*one.shaft)
         up_shaft = np.maximum((offsets * shaft.conjugate()).real, 0) * shaft
         radius = max(one.box.width, one.box.height / aspect, one.shaft_width) / 2
         is_clear &= np.abs(offsets - up_shaft) > radius

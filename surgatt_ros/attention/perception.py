@@ -72,6 +72,7 @@ class Perception:
             instruments=() if problem else tuple(track.instrument() for track in shown),
             attended_id=target.track.id if target.track else 0,
             background=self.flow.background,
+            landmarks=self.flow.landmarks,
         )
         (left, top, width, height), (columns, rows) = picture.window, picture.size
         return in_picture.within((-left / width, -top / height, columns / width, rows / height))

@@ -74,7 +74,8 @@ class Reason(IntEnum):
     )
     RECALL_BLOCKED = (
         19,
-        "An instrument may be in the way, so the recall has stopped short. The view is held.",
+        "An instrument or tissue may be in the way, so the recall has stopped short. "
+        "The view is held.",
     )
 
     JOINTS_SILENT = 20, "No joint states are arriving."
@@ -125,6 +126,9 @@ class Reason(IntEnum):
         "The target keeps its place in the picture while the scope turns, as a smear does. "
         "Wipe the lens.",
     )
+    NEAR_TISSUE = 61, "The scope is as near to the tissue as min_tissue_distance_m allows."
+    UNMAPPED = 62, "The scope goes slowly, since it has not yet seen how far away the tissue is."
+    NO_SUCH_HAND = 63, "The order names a hand that has not been seen lately. The view waits."
 
     STOP_PRESSED = 90, "The stop button was pressed."
 

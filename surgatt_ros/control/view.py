@@ -6,8 +6,7 @@ from typing import Protocol
 
 from surgatt_ros.control.robot import Array
 from surgatt_ros.control.scene.geometry import Place
-from surgatt_ros.control.scene.scene import Scene
-from surgatt_ros.control.scene.tracks import Track
+from surgatt_ros.control.scene.scene import Scene, SceneInstrument
 
 CALM_GAIN_HZ = 1.6
 """The rate at which a calm pan takes out the last of its error."""
@@ -35,7 +34,7 @@ class View:
     point_m: Array
     """In the base frame."""
     distance_m: float | None = None
-    """To see it from, if auto_zoom is on. None leaves the insertion as it is."""
+    """To see it from. The scope retracts for it, and inserts if auto_zoom is on. None: neither."""
     _: KW_ONLY
     least_distance_m: float = 0.0
     """From any nearer, something that matters is out of view. A pan retracts for it at once."""
@@ -43,7 +42,7 @@ class View:
     """Where in the picture the point belongs."""
     horizon_rad: float = 0.0
     """The roll of the picture, clockwise from level."""
-    instrument: Track | None = None
+    instrument: SceneInstrument | None = None
     """The one whose tip the point is. A pan then anticipates it, and keeps its jaws in view."""
     urgency: Urgency = Urgency.USUAL
     dead_zone: tuple[float, float] | None = None

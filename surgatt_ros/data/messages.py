@@ -6,19 +6,21 @@ from typing import Any
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.data.instruments import UNKNOWN, Instrument
-from surgatt_ros.data.observation import Background, Observation
+from surgatt_ros.data.observation import Background, Landmark, Observation
 
 
 def from_observation(message: Any) -> Observation:
-    """All that the message says. Raises ValueError if its types do not match its instruments."""
+    """All that the message says. Raises ValueError if its lists do not match in length."""
     seen = from_target(message.target, message)
     kinds = zip(seen.instruments, message.types or [UNKNOWN] * len(seen.instruments), strict=True)
     gone = Background(message.background_x, message.background_y, message.background_run)
+    marks = zip(message.landmark_ids, message.landmark_x, message.landmark_y, strict=True)
     return replace(
         seen,
         stamp_s=seconds(message.header.stamp),
         instruments=tuple(one._replace(type=kind) for one, kind in kinds),
         background=gone if gone.run else None,
+        landmarks=tuple(map(Landmark._make, marks)),
     )
 
 

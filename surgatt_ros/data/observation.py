@@ -26,6 +26,15 @@ class Background(NamedTuple):
     """From 1. The next run starts after a frame whose background could not be followed."""
 
 
+class Landmark(NamedTuple):
+    """A point of the background, in fractions of the image."""
+
+    id: int
+    """It lasts while the point is followed from frame to frame."""
+    x: float
+    y: float
+
+
 @dataclass(frozen=True)
 class Observation:
     """All that perception found in one frame. Positions are fractions of the image."""
@@ -47,6 +56,7 @@ class Observation:
     attended_id: int = 0
     background: Background | None = None
     """None if there is no picture, or it is too blank to tell."""
+    landmarks: tuple[Landmark, ...] = ()
 
     @property
     def is_well_formed(self) -> bool:
@@ -56,6 +66,7 @@ class Observation:
             values += [*one.box, *one.tip, *(abs(part) for part in one.shaft), one.shaft_width]
         in_range = all(-0.5 <= value <= 2 for value in values) and min(self.box[2:]) >= 0
         values += self.background or ()
+        values.append(sum(x + y for _, x, y in self.landmarks))
         return all(map(math.isfinite, values)) and (in_range or not self.valid)
 
     @property
@@ -82,6 +93,7 @@ class Observation:
             self,
             background=background
             and Background(background.x / width, background.y / height, background.run),
+            landmarks=tuple(Landmark(n, *moved(x, y)) for n, x, y in self.landmarks),
             centroid=moved(*self.centroid),
             box=cut(*self.box),
             radii=(self.radii[0] / width, self.radii[1] / height),

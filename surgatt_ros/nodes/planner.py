@@ -43,6 +43,7 @@ _NOTABLE_DELAY_S = 0.1  # Two steps of what the picture check can tell.
 _ORDINARY = (
     *(Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED, Reason.MANUAL),
     *(Reason.DWELLING, Reason.HELD, Reason.RECALLING, Reason.INSTRUMENT_LEAVING),
+    Reason.UNMAPPED,
 )
 
 
@@ -61,7 +62,7 @@ class PlannerNode(ControlNode):
     def __init__(self) -> None:
         super().__init__("planner")
         settings = self.read_settings(PlannerNodeSettings, is_changeable)
-        self._planner = Planner(settings, run=ThreadPoolExecutor(1).submit)
+        self.planner = Planner(settings, run=ThreadPoolExecutor(1).submit)
         self._source_stamp, self._aspect = Time(), 0.0
         self._state, self._cause = PlannerState.DISABLED, Cause()
         self._commands = self.create_publisher(HolderCommand, topics.COMMAND, RELIABLE)
@@ -74,7 +75,7 @@ class PlannerNode(ControlNode):
             Reason.PEDAL_SILENT: topics.PEDAL,
         }
         self.listen_to_joints(
-            settings.joint_states_topic, lambda *state: self._planner.on_joints(*state)
+            settings.joint_states_topic, lambda *state: self.planner.on_joints(*state)
         )
         pedal = self.poll(self.create_subscription(Bool, topics.PEDAL, self._on_pedal, PRESSES))
         self.create_subscription(Empty, topics.STOP, self._on_stop, RELIABLE)
@@ -105,18 +106,13 @@ class PlannerNode(ControlNode):
         if settings.mode != "manual":
             for one in (self._observations, targets):
                 self._only_one[one.topic_name] = Reason.SECOND_PERCEPTION
-        self._write = conversions.CommandWriter(self._planner.robot.base_frame)
+        self._write = conversions.CommandWriter(self.planner.robot.base_frame)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.start_cycling(1 / settings.rate_hz)
 
-    @property
-    def depth_m(self) -> float | None:
-        """Of the working tip, if it is known."""
-        return depth.metres if (depth := self._planner.depth) else None
-
     def health(self) -> Health:
         """The state, and what stands in the way of the next press."""
-        planner, cause = self._planner, self._cause
+        planner, cause = self.planner, self._cause
         figures = {"state": self._state.name, "reason_code": int(cause.reason)}
         figures["mode"] = planner.settings.mode
         if depth := planner.depth:
@@ -143,11 +139,11 @@ class PlannerNode(ControlNode):
 
     def on_bad_message(self, problem: str) -> None:
         """It is a fault."""
-        self._planner.supervisor.fail(Cause(Reason.NON_FINITE, problem))
+        self.planner.supervisor.fail(Cause(Reason.NON_FINITE, problem))
 
     def cycle(self, now: Now) -> None:
         """Plan, and publish the command and any status that is due."""
-        planner = self._planner
+        planner = self.planner
         if not planner.clock.has_advanced(now):
             return
         plan = planner.step(now)
@@ -163,15 +159,15 @@ class PlannerNode(ControlNode):
             self.publish_diagnostics()
 
     def _on_pedal(self, message: Bool) -> None:
-        self._planner.on_pedal(message.data, self.now())
+        self.planner.on_pedal(message.data, self.now())
 
     def _on_stop(self, _: Empty) -> None:
-        self._planner.supervisor.stop()
+        self.planner.supervisor.stop()
         self.wake()
 
     def _on_observation(self, message: msg.Observation) -> None:
         self._observe(from_observation(message), message.header.stamp)
-        if self._planner.engaged:
+        if self.planner.engaged:
             self.wake()
 
     def _on_target(self, data: bytes) -> None:
@@ -181,36 +177,36 @@ class PlannerNode(ControlNode):
             self._observe(from_target(message), message.header.stamp)
 
     def _observe(self, observation: Observation, stamp: Time) -> None:
-        self._planner.on_observation(observation, self.now())
+        self.planner.on_observation(observation, self.now())
         self._aspect, self._source_stamp = observation.aspect, stamp
 
     def _obey(self, order: Order, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
-        reply.success, reply.message = self._planner.obey(order, self.now())
+        reply.success, reply.message = self.planner.obey(order, self.now())
         return reply
 
     def _on_camera_info(self, message: CameraInfo) -> None:
-        self._planner.camera = conversions.from_camera_info(message)
+        self.planner.camera = conversions.from_camera_info(message)
 
     def _on_intention(self, message: PrimaryIntention) -> None:
-        self._planner.on_intention(message.label, self.now())
+        self.planner.on_intention(message.label, self.now())
 
     def _on_jog(self, message: TwistStamped) -> None:
         turn, stamp_s = message.twist.angular, seconds(message.header.stamp)
-        self._planner.on_jog(
+        self.planner.on_jog(
             np.array([turn.x, turn.y, turn.z]), message.twist.linear.z, stamp_s, self.now()
         )
 
     def _on_holder(self, message: HolderStatus) -> None:
         fault = holder_fault(message.state, message.reason)
-        self._planner.on_holder(fault, message.planner_id, message.activation, self.now())
+        self.planner.on_holder(fault, message.planner_id, message.activation, self.now())
 
     def _on_lags(self, message: Float64MultiArray) -> None:
-        self._planner.on_lags(np.array(message.data))
+        self.planner.on_lags(np.array(message.data))
 
     def _on_parameters(self, changes: list[Parameter]) -> SetParametersResult:
         values = self.own_parameters() | {change.name: change.value for change in changes}
         try:
-            self._planner = self._planner.with_settings(PlannerNodeSettings.parse(nest(values)))
+            self.planner = self.planner.with_settings(PlannerNodeSettings.parse(nest(values)))
         except SettingError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

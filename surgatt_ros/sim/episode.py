@@ -16,7 +16,7 @@ from surgatt_ros.data.frames.framing import cut_picture
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.evaluation.measures.tally import Tally
 from surgatt_ros.settings import nest
-from surgatt_ros.sim.world import Exposure, Parameters, Run, World
+from surgatt_ros.sim.world import Belief, Exposure, Parameters, Run, World
 
 
 class Episode:
@@ -43,8 +43,7 @@ class Episode:
         self._tally.add_plan(self.world.time_s, plan)
         self.run.states.append(self.world.state)
         if self.observation:
-            depth = self.loop.planner.depth
-            self.run.depths_m[self.world.cycles] = depth.metres if depth else None
+            self.run.beliefs[self.world.cycles] = Belief.of(self.loop.planner)
         return plan
 
     def summary(self) -> dict[str, Any]:

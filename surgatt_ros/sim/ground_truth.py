@@ -10,7 +10,7 @@ import numpy as np
 from surgatt_ros.control.robot import Array
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
-from surgatt_ros.data.observation import NO_INSTRUMENT, Observation
+from surgatt_ros.data.observation import NO_INSTRUMENT, Landmark, Observation
 from surgatt_ros.sim.scene import optics, truth
 from surgatt_ros.sim.scene.instruments import WORKING_END_M
 from surgatt_ros.sim.scene.world import FRAME_S, Scene, State
@@ -18,6 +18,9 @@ from surgatt_ros.sim.scene.world import FRAME_S, Scene, State
 _LATELY_S = 1.0  # An instrument counts as moving if within this time
 _MOVED_M = 0.001  # it has gone this far, which is more than an idle stroke.
 _RADII = optics.CIRCLE_RADIUS, optics.CIRCLE_RADIUS * optics.WIDTH / optics.HEIGHT
+_CELL = 0.09  # In image widths. Each has one landmark, as in perception.
+_LANDMARKS = 6000  # Points of the site that may serve as one.
+_STAYS = 1.15  # A landmark lasts while it is no more than this many times as far as its neighbours.
 
 
 class GroundTruth:
@@ -27,6 +30,9 @@ class GroundTruth:
         self._scene, self._new_ids = scene, count(1)
         self._ids: dict[int, int] = {}
         self._lately: deque[Array] = deque(maxlen=round(_LATELY_S / FRAME_S))
+        surface = scene.surface_m[:: len(scene.surface_m) // _LANDMARKS + 1]
+        self._points = surface @ scene.body.rotation.T + scene.body.translation
+        self._followed = np.zeros(0, int)
 
     def observe(self, state: State, time_s: float) -> Observation:
         """Its box is about the working instrument's end, and is valid while that is in view."""
@@ -65,6 +71,7 @@ class GroundTruth:
             reason=NO_INSTRUMENT,
             radii=_RADII,
             instruments=tuple(instruments),
+            landmarks=self._landmarks(state),
         )
         if not optics.is_in_view(places[working]):
             return nothing
@@ -80,3 +87,13 @@ class GroundTruth:
             reason="",
             attended_id=self._ids.get(working, 0),
         )
+
+    def _landmarks(self, state: State) -> tuple[Landmark, ...]:
+        """The nearest point in each cell of the picture, since no other hides that."""
+        points = (self._points - state.camera.translation) @ state.camera.rotation
+        ids = np.flatnonzero(optics.is_in_view(places := optics.project(points)))
+        depths_m = points[ids, 2] / np.where(np.isin(ids, self._followed), _STAYS, 1.0)
+        ids = ids[np.argsort(depths_m)]
+        cells = np.floor(places[ids] / _CELL).dot((1, 100))
+        self._followed = ids = ids[np.unique(cells, return_index=True)[1]]
+        return tuple(map(Landmark, ids.tolist(), *truth.fractions(places[ids]).T.tolist()))

@@ -96,7 +96,7 @@ class Simulation(World):
 
     def truth(self, run: Run, limits: PlannerSettings) -> Truth:
         """From the engine's own link poses."""
-        return truth_of(self.scene, run.states, limits, run.depths_m)
+        return truth_of(self.scene, run.states, limits, run.beliefs)
 
     def close(self) -> None:
         """Stop the engine."""

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, Self
 
 from surgatt_ros.control.loop import PERIOD_S
 from surgatt_ros.control.open_loop import checked_limits
+from surgatt_ros.control.planning.planner import Planner
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.robot import Array, Robot
+from surgatt_ros.control.scene.scene import SceneInstrument
 from surgatt_ros.control.virtual_arm import ArmKind, Joints, arm_parameters
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.observation import Observation
@@ -32,13 +34,27 @@ class Exposure(NamedTuple):
     """What a faultless perception would report, in a world that stands in for perception."""
 
 
+class Belief(NamedTuple):
+    """What the planner made of one frame."""
+
+    depth_m: float | None = None
+    """Of the working tip."""
+    instruments: tuple[SceneInstrument, ...] = ()
+
+    @classmethod
+    def of(cls, planner: Planner) -> "Belief":
+        """That of the last frame."""
+        depth = planner.depth
+        return cls(depth.metres if depth else None, planner.scene.instruments)
+
+
 class Run(NamedTuple):
     """What a closed loop leaves for the measures."""
 
     states: list[State]
     """The world's, in each cycle from time zero."""
-    depths_m: dict[int, float | None]
-    """The planner's estimate, in each cycle that brought it a frame."""
+    beliefs: dict[int, Belief]
+    """The planner's, in each cycle that brought it a frame."""
 
 
 class World(ABC):

@@ -25,7 +25,7 @@ class Midpoint:
 
 class Reckless:
     def view(self, scene):
-        return View(scene.work.tip_m, 0.001, gain_hz=10, speed=1)
+        return scene.work and View(scene.work.tip_m, 0.001, gain_hz=10, speed=1)
 
 
 @pytest.mark.parametrize(

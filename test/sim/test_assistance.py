@@ -17,6 +17,7 @@ from surgatt_ros.sim.scene import optics, truth
 from surgatt_ros.sim.scene.scenario import Command, Scenario
 from surgatt_ros.sim.scene.world import FRAME_S, Scene, State
 from surgatt_ros.sim.simulation import open_engine
+from surgatt_ros.sim.world import Belief
 
 
 @cache
@@ -35,7 +36,8 @@ def played(name, *times_s):
 
 
 def measured(scene, states, depths_m):
-    return true_figures(truth_of(scene, states, PlannerSettings(robot="ecm"), depths_m))
+    beliefs = {cycle: Belief(depth_m) for cycle, depth_m in depths_m.items()}
+    return true_figures(truth_of(scene, states, PlannerSettings(robot="ecm"), beliefs))
 
 
 def moved(state, right_rad=0.0, advance_m=0.0):

@@ -11,7 +11,7 @@ from surgatt_ros.control.follower.smoothing import AT_REST, JerkLimiter
 from surgatt_ros.control.follower.zoom import Zoom
 from surgatt_ros.control.robot import Array
 from surgatt_ros.control.scene.geometry import MIN_DEPTH_M, CameraPose, Place
-from surgatt_ros.control.scene.scene import Scene
+from surgatt_ros.control.scene.model import SceneModel
 from surgatt_ros.control.solver.task import Task
 from surgatt_ros.control.view import CALM_GAIN_HZ, View
 from surgatt_ros.settings import Vector3
@@ -19,6 +19,9 @@ from surgatt_ros.settings import Vector3
 _PIVOT_WEIGHT = 3.0  # In the solver, of a radian a second.
 _HORIZON_WEIGHT = 10.0  # At a limit, the pan gives way before the horizon does.
 _CREEP_M_S = 0.0009  # Clear of the speed that counts as rest, so that a move takes one start.
+_UNMAPPED = 0.45  # Of the speed limits. A first depth comes after 4 mm, and a stop takes 1 mm.
+_SHARES = np.array([[0], [0.25], [0.5], [1]])  # Of a pan's way, where its room is checked.
+_AHEAD_S = 0.4  # How far ahead of itself the scope must know that there is room.
 
 
 def pivot_task(velocity: Vector3, insertion_m: float, roll_row: Array, roll_rate: float) -> Task:
@@ -37,16 +40,18 @@ def pivot_task(velocity: Vector3, insertion_m: float, roll_row: Array, roll_rate
 class Follower:
     """Takes the scope to any policy's view, by a pan, a zoom and a roll."""
 
-    def __init__(self, settings: FollowerSettings, scene: Scene, trocar: Array) -> None:
+    def __init__(self, settings: FollowerSettings, scene: SceneModel, trocar: Array) -> None:
         self._scene, self._trocar = scene, trocar
         self._up = scene.up * settings.level_horizon
-        self.pan, self._zoom = Pan(settings), Zoom(settings, trocar)
+        self.pan, self.zoom = Pan(settings), Zoom(settings, scene, trocar)
         self._smoothing = JerkLimiter(settings.max_tip_jerk_m_s3)
         self._wanted: Vector3 = AT_REST
         self._news: View | None = None
         self._undecided_s, self._tempo = 0.0, 1.0
         self.horizon_rad = 0.0
         """The roll of the picture that the last view asked for."""
+        self.is_groping = False
+        """Whether it goes slowly, for want of knowing where the tissue is."""
 
     def aim(self, view: View | None) -> None:
         """Take a frame's view. None brings the scope smoothly to rest."""
@@ -55,8 +60,8 @@ class Follower:
             self._tempo, self.horizon_rad = view.gain_hz / CALM_GAIN_HZ, view.horizon_rad
         else:
             self.pan.stop()
-            self._zoom.stop()
-            self._wanted, self._undecided_s = AT_REST, 0.0
+            self.zoom.stop()
+            self._wanted, self._undecided_s, self.is_groping = AT_REST, 0.0, False
 
     def stop(self) -> None:
         """Something else brakes or moves the arm. Following starts afresh from there."""
@@ -66,7 +71,7 @@ class Follower:
     def task(self, speeds: tuple[float, float], elapsed_s: float) -> Task | None:
         """This cycle's task, or None at rest. `speeds` are the most rad/s of pivot and m/s in."""
         insertion_m = self._scene.tip.insertion(self._trocar)
-        self._zoom.note(insertion_m)
+        self.zoom.note(insertion_m)
         self._undecided_s += elapsed_s
         if self._news:
             self._wanted = self._decide(self._news, insertion_m, speeds)
@@ -84,21 +89,37 @@ class Follower:
         subject = Subject.of(view, camera)
         if not pan.is_on:
             pan.consider(view, subject, camera.field, frame_s)
-        most = speeds[1] * view.speed
-        advance = self._zoom.speed(view, subject, self._scene, pan.is_on, frame_s)
-        advance = max(-most, min(most, advance))
-        if not pan.is_on:
-            return 0.0, 0.0, advance
+        sideways = self._pan_velocity(view, subject, insertion_m, frame_s) if pan.is_on else 0j
+        scene, tip = self._scene, self._scene.tip
+        turn = tip.rotation[:, :2].dot((sideways.real, sideways.imag)) / max(
+            insertion_m, MIN_DEPTH_M
+        )
+        way = tip.shaft + turn / view.gain_hz * _SHARES[: len(_SHARES) if sideways else 1]
+        way /= np.linalg.norm(way, axis=1, keepdims=True)
+        advance = self.zoom.speed(view, subject, way, frame_s)
 
-        right, down = self._sweeps(view.point_m, camera, insertion_m)
+        deepest_m = insertion_m + max(advance, 0.0) * _AHEAD_S
+        is_known = not scene.is_mapping or scene.tissue.is_known(
+            way[min(len(way) - 1, 1)], deepest_m
+        )
+        self.is_groping = not is_known and (bool(sideways) or advance > 0)
+        share = min(view.speed, _UNMAPPED if self.is_groping else 1.0)
+        most = speeds[0] * insertion_m * share * self.zoom.pan_share
+        sideways *= min(1.0, most / (abs(sideways) + 1e-12))
+        advance = max(-speeds[1] * view.speed, min(speeds[1] * share, advance))
+        return sideways.real, sideways.imag, advance
+
+    def _pan_velocity(
+        self, view: View, subject: Subject, insertion_m: float, frame_s: float
+    ) -> complex:
+        """That of the tip, along its x and its y, which moves the view as the pan wants."""
+        right, down = self._sweeps(view.point_m, self._scene.camera, insertion_m)
         area = (right.conjugate() * down).imag or 1e-9
         heading = right * self._smoothing.velocity[0] + down * self._smoothing.velocity[1]
-        wanted = pan.velocity(view, subject, heading, _CREEP_M_S * math.sqrt(abs(area)), frame_s)
+        creep = _CREEP_M_S * math.sqrt(abs(area))
+        wanted = self.pan.velocity(view, subject, heading, creep, frame_s)
         # Cramer's rule, for x * right + y * down = wanted.
-        x, y = (wanted.conjugate() * down).imag / area, (right.conjugate() * wanted).imag / area
-        most = speeds[0] * insertion_m * view.speed * self._zoom.pan_share
-        share = min(1.0, most / (math.hypot(x, y) + 1e-12))
-        return x * share, y * share, advance
+        return complex((wanted.conjugate() * down).imag, (right.conjugate() * wanted).imag) / area
 
     def _sweeps(self, point: Array, camera: CameraPose, insertion_m: float) -> list[Place]:
         """How fast the view sweeps over a point, for 1 m/s of the tip along its x and its y.

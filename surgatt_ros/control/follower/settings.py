@@ -21,8 +21,8 @@ class FollowerSettings(SolverSettings):
     level_horizon: bool = True
     """Whether to roll the scope so that the horizon stays level."""
     auto_zoom: bool = False
-    """Whether the scope inserts and retracts by itself."""
+    """Whether the scope inserts by itself, to keep its distance. It may always retract."""
     min_tissue_distance_m: float = Field(0.03, ge=0.01, le=0.2)
-    """auto_zoom never inserts nearer than this to the work, as far as its depth is known."""
+    """No motion takes the scope nearer to tissue that it has seen, nor auto_zoom to the work."""
     max_zoom_in_m: float = Field(0.025, ge=0, le=0.2)
     """How much deeper than the surgeon last put the scope auto_zoom may insert it."""

@@ -1,11 +1,11 @@
-"""Insertion that gives a view its distance, and keeps off the work whatever the view asks."""
+"""Insertion that gives a view its distance, and keeps off the tissue whatever the view asks."""
 
 import math
 
 from surgatt_ros.control.follower.pan import Subject
 from surgatt_ros.control.follower.settings import FollowerSettings
 from surgatt_ros.control.robot import Array
-from surgatt_ros.control.scene.scene import Scene
+from surgatt_ros.control.scene.model import SceneModel
 from surgatt_ros.control.view import Urgency, View
 
 _GAIN_HZ = 1.2  # The rate at which the last of the error decays.
@@ -24,10 +24,10 @@ _MOVED_BY_HAND_M = 0.003  # More than a stop for safety coasts.
 
 
 class Zoom:
-    """It does nothing unless auto_zoom is on."""
+    """It may always retract, along its own shaft. It inserts only if auto_zoom is on."""
 
-    def __init__(self, settings: FollowerSettings, trocar: Array) -> None:
-        self._settings, self._trocar = settings, trocar
+    def __init__(self, settings: FollowerSettings, scene: SceneModel, trocar: Array) -> None:
+        self._settings, self._scene, self._trocar = settings, scene, trocar
         self._direction = 0  # 1 while it inserts, and -1 while it retracts.
         self._off_s = 0.0
         self._placed_m = self._last_m = -1.0
@@ -44,47 +44,53 @@ class Zoom:
             self._placed_m = insertion_m
         self._last_m = insertion_m
 
-    def speed(
-        self, view: View, subject: Subject, scene: Scene, is_panning: bool, frame_s: float
-    ) -> float:
-        """The wanted speed of insertion, in m/s."""
-        if not self._settings.auto_zoom or view.distance_m is None:
-            self.stop()
-            return 0.0
-        if view.urgency is Urgency.RELUCTANT and not self._direction:
-            return 0.0
-        depth_m, wanted_m = subject.depth_m, max(view.distance_m, view.least_distance_m)
+    def room_behind_m(self, insertion_m: float) -> float:
+        """How far it can retract from there."""
+        return max(insertion_m - self._settings.insertion_range_m[0] - _LIMIT_MARGIN_M, 0.0)
+
+    def speed(self, view: View, subject: Subject, way: Array, frame_s: float) -> float:
+        """The wanted speed of insertion, in m/s.
+
+        `way` has the shaft's direction and, during a pan, those that it is about to take.
+        """
+        is_panning, depth_m = len(way) > 1, subject.depth_m
+        wanted_m = max(view.distance_m or depth_m, view.least_distance_m)
         is_placed = not is_panning or abs(subject.place - view.place) < _NEAR_PLACE
-        may_insert = is_placed and abs(subject.drift) < _STEADY
+        may_insert = self._settings.auto_zoom and is_placed and abs(subject.drift) < _STEADY
         ahead_m = depth_m - wanted_m if may_insert else min(depth_m - wanted_m, 0.0)
-        ahead_m, is_crowded = self._allowed(ahead_m, scene)
+        ahead_m, is_crowded = self._allowed(ahead_m, way, view)
 
         ratio = abs(math.log(depth_m / wanted_m))
         self._off_s = self._off_s + frame_s if ratio > _START else 0.0
         is_narrow = view.least_distance_m > depth_m * math.exp(_WIDEN)
         is_due = self._off_s > _DWELL_S or (is_panning and (ratio > _ALONG or is_narrow))
+        is_due |= is_narrow and (view.urgency is Urgency.PRESSING or ratio > _START)
         if ahead_m * self._direction < _ARRIVED_M:
             self._direction = 0
         if not self._direction and abs(ahead_m) > _WORTH_M and (is_due or is_crowded):
             self._direction = 1 if ahead_m > 0 else -1
         return self._direction * max(abs(ahead_m) * _GAIN_HZ, _CREEP_M_S)
 
-    def _allowed(self, ahead_m: float, scene: Scene) -> tuple[float, bool]:
-        """As much of an advance as there is room for, and whether the work is too near already."""
-        settings, work, insertion_m = self._settings, scene.work, self._last_m
-        shallowest_m = settings.insertion_range_m[0] + _LIMIT_MARGIN_M
+    def _allowed(self, ahead_m: float, way: Array, view: View) -> tuple[float, bool]:
+        """As much of an advance as there is room for, and whether there is too little already."""
+        settings, scene, insertion_m = self._settings, self._scene, self._last_m
+        stand_off_m, behind_m = settings.min_tissue_distance_m, self.room_behind_m(insertion_m)
         deepest_m = settings.insertion_range_m[1] - _LIMIT_MARGIN_M
-        room_m = min(deepest_m, self._placed_m + settings.max_zoom_in_m) - insertion_m
-        retreat_m, self.pan_share = 0.0, 1.0
-        if work and work.depth.is_known:
-            gap_m = math.dist(work.tip_m.tolist(), self._trocar.tolist()) - insertion_m
-            stand_off_m, error = settings.min_tissue_distance_m, work.depth.error
+        free_m = scene.tissue.free_insertion_m(way, stand_off_m)
+        room_m = min(deepest_m, self._placed_m + settings.max_zoom_in_m, free_m - _WORTH_M)
+        room_m -= insertion_m
+        # A scope that the surgeon has put nearer stays there, until it has to move.
+        is_moving = len(way) > 1 or self._direction
+        retreat_m = insertion_m - free_m + _WORTH_M if is_moving and free_m < insertion_m else 0.0
+        self.pan_share, work = 1.0, scene.work
+        if settings.auto_zoom and view.distance_m and work and work.depth.is_known:
+            gap_m, error = math.dist(work.tip_m, self._trocar) - insertion_m, work.depth.error
             room_m = min(room_m, gap_m - stand_off_m / (1 - _SIGMAS * error))
             # A surgeon who jogs in close is not pushed back out.
             least_m = min(stand_off_m, 0.5 * (scene.correction.distance_m or math.inf))
             sure_m = gap_m * (1 - error)
-            if sure_m < least_m and insertion_m > shallowest_m + _LIMIT_MARGIN_M:
-                retreat_m = least_m - sure_m + _WORTH_M
+            if sure_m < least_m and behind_m > _LIMIT_MARGIN_M:
+                retreat_m = max(retreat_m, least_m - sure_m + _WORTH_M)
                 self.pan_share = max(0.0, sure_m / stand_off_m) ** 2
         ahead_m = min(ahead_m, -retreat_m or max(room_m, 0.0))
-        return max(ahead_m, min(shallowest_m - insertion_m, 0.0)), retreat_m > 0
+        return max(ahead_m, -behind_m), retreat_m > 0

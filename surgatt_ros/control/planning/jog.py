@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.control.scene.scene import Scene
+from surgatt_ros.control.scene.model import SceneModel
 from surgatt_ros.control.solver.task import Task
 
 _VIEW_WEIGHT = 10.0  # At a limit, the roll gives way before the view does.
@@ -29,7 +29,7 @@ class Jog:
     An angled scope that rolled about its shaft, or about its view, would swing off the work.
     """
 
-    def __init__(self, scene: Scene, trocar: Array, tissue_distance_m: float) -> None:
+    def __init__(self, scene: SceneModel, trocar: Array, tissue_distance_m: float) -> None:
         self._scene, self._trocar, self._tissue_distance_m = scene, trocar, tissue_distance_m
         self._kept: complex | None = None
         """The work's place when the roll began."""

@@ -1,8 +1,9 @@
-"""The surgeon's orders: hold, resume, store a view, and recall it."""
+"""The surgeon's orders: what to show, to hold it, and to store a view and recall it."""
 
-from surgatt_ros.control.follower.settings import FollowerSettings
-from surgatt_ros.control.messages import Answer
+from surgatt_ros.control.messages import Answer, Shot
 from surgatt_ros.control.planning.recall import Recall
+from surgatt_ros.control.policies.ordered import Ordered
+from surgatt_ros.control.policies.settings import PolicySettings
 from surgatt_ros.control.robot import Array, Tip
 from surgatt_ros.control.scene.trail import Trail
 from surgatt_ros.control.status import Reason
@@ -21,6 +22,13 @@ class Orders:
         self.held_for = Reason.HELD
         """Why the view is held."""
         self.recall: Recall | None = None
+        self.policy: Ordered | None = None
+        """It stands in for the planner's own, while an order says what to show."""
+
+    @property
+    def any_stands(self) -> bool:
+        """Whether `resume` has something to end."""
+        return self.is_held or bool(self.recall or self.policy)
 
     def on_scope(self, tip: Tip) -> None:
         """Take the scope's pose, whoever has moved it."""
@@ -33,9 +41,14 @@ class Orders:
         return Answer(True, "The view is held until resume.")
 
     def resume(self) -> Answer:
-        """End a hold or a recall."""
-        self.is_held, self.recall = False, None
+        """End whatever stands."""
+        self.is_held, self.recall, self.policy = False, None, None
         return Answer(True, "The scope follows again, while the pedal is pressed.")
+
+    def show(self, shot: Shot, settings: PolicySettings) -> Answer:
+        """Show this from now on. It ends a hold or a recall."""
+        self.is_held, self.recall, self.policy = False, None, Ordered(shot, settings)
+        return Answer(True, f"The order {shot} stands until resume. It needs the pedal.")
 
     def store_view(self, tip: Tip | None) -> Answer:
         """Remember this pose, and from now on the way back to it."""
@@ -44,7 +57,7 @@ class Orders:
         self._stored = tip, Trail(tip, self._trocar)
         return Answer(True, "The view is stored.")
 
-    def recall_view(self, settings: FollowerSettings, now_s: float) -> Answer:
+    def recall_view(self, settings: PolicySettings, now_s: float) -> Answer:
         """Start back to the stored view, as soon as the pedal allows."""
         if self._stored is None:
             return Answer(False, "No view is stored: use store_view first.")

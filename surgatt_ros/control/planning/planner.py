@@ -23,8 +23,9 @@ from surgatt_ros.control.safety.memory import Run
 from surgatt_ros.control.safety.supervisor import Supervisor
 from surgatt_ros.control.safety.watchdog import CycleClock, JointInput
 from surgatt_ros.control.scene.depth import Depth
+from surgatt_ros.control.scene.model import SceneModel
 from surgatt_ros.control.scene.picture_check import Steering
-from surgatt_ros.control.scene.scene import Scene
+from surgatt_ros.control.solver.limits.tissue import TissueLimit
 from surgatt_ros.control.solver.solver import Solver
 from surgatt_ros.control.solver.task import Task
 from surgatt_ros.control.status import FINE, Cause, Now, PlannerState, Reason
@@ -54,15 +55,24 @@ class Planner:
     """Call the `on_` methods as messages come, and `step` once a cycle, or sooner for a frame."""
 
     def __init__(
-        self, settings: PlannerSettings, run: Run | None = None, earlier: Solver | None = None
+        self, settings: PlannerSettings, run: Run | None = None, earlier: "Planner | None" = None
     ) -> None:
-        """With `run`, which makes each write, it remembers the port on disk."""
+        """With `run`, which makes each write, it remembers the port on disk.
+
+        It takes over what an `earlier` one has learned of the port, the lags and the tissue.
+        """
         self.settings, self.robot = settings, Robot(settings.robot)
         self.planner_id = uuid.uuid4().hex[:8]
         is_shadow = settings.mode == "shadow"
-        self.solver = Solver(self.robot, settings, run, is_shadow=is_shadow, earlier=earlier)
+        self.solver: Solver = Solver(
+            self.robot, settings, run, is_shadow, earlier.solver if earlier else None
+        )
         self.trocar = self.solver.trocar
-        self.scene = Scene(self.robot, self.trocar, settings, moves=not is_shadow)
+        self.scene: SceneModel = SceneModel(self.robot, self.trocar, settings, moves=not is_shadow)
+        if earlier:
+            self.scene.tissue = earlier.scene.tissue
+        gaps_m, clearance_m = self.scene.tissue.gaps_m, settings.min_tissue_distance_m
+        self.solver.limits.append(TissueLimit(self.robot, settings, gaps_m, clearance_m))
         self.policy: Policy = Assistant(settings) if settings.assistant else Centring(settings)
         self.follower = Follower(settings, self.scene, self.trocar)
         self.orders = Orders(self.trocar)
@@ -95,7 +105,7 @@ class Planner:
         """This planner's successor. Raises SettingError while it has the arm."""
         if self.engaged:
             raise SettingError("Parameters cannot change while the planner is enabled.")
-        planner = Planner(settings, earlier=self.solver)
+        planner = Planner(settings, earlier=self)
         planner.planner_id, planner.camera = self.planner_id, self.camera
         planner.supervisor.activation = self.supervisor.activation
         planner.supervisor.rivals = self.supervisor.rivals
@@ -133,11 +143,12 @@ class Planner:
         self._view = self.target_m = None
         # A sound picture with no instrument in it still leaves the policy what it remembers.
         is_empty = hold.reason is Reason.TARGET_INVALID and frame.reason == NO_INSTRUMENT
-        if scene.work and scene.poses and (is_empty or not hold):
-            scene.is_panning = self.follower.pan.is_on
-            if view := self.policy.view(scene):
+        if scene.poses and (is_empty or not hold):
+            follower, policy = self.follower, self.orders.policy or self.policy
+            behind_m = follower.zoom.room_behind_m(self.solver.insertion_m)
+            if view := policy.view(scene.describe(behind_m, follower.pan.is_on)):
                 self._view, self.target_m, hold = view, view.point_m, FINE
-            elif not hold:
+            elif scene.work and not hold:
                 self.target_m = scene.work.tip_m
         self.follower.aim(self._view)
         self.supervisor.on_target(hold, frame.frame_repeated, now)
@@ -169,9 +180,11 @@ class Planner:
             if self._state is PlannerState.FAULT:
                 return Answer(False, "There is a fault. Release the pedal, and press it again.")
             return orders.recall_view(self.settings, now.steady_s)
-        if not (orders.is_held or orders.recall):
+        if order != "resume":
+            return orders.show(order, self.settings)
+        if not orders.any_stands:
             self.scene.drop_correction()
-            return Answer(True, "The view was not held, so the corrections are dropped.")
+            return Answer(True, "No order stood, so the corrections are dropped.")
         return orders.resume()
 
     def on_holder(self, fault: Cause, planner_id: str, activation: int, now: Now) -> None:
@@ -201,6 +214,8 @@ class Planner:
         task = self._task(state, now, elapsed_s)
         if state is PlannerState.TRACKING and not task:
             cause = Cause(self._why_at_rest())
+        elif state is PlannerState.TRACKING and self.follower.is_groping:
+            cause = Cause(Reason.UNMAPPED)
         step = solver.step(task)
         command = Command(
             stamp_s=now.stamp_s,
@@ -225,6 +240,7 @@ class Planner:
             return
         self._watched_s, tip = now.stamp_s, self.solver.measured_tip
         self.orders.on_scope(tip)
+        scene.tissue.sweep(tip.shaft, tip.insertion(self.trocar), now.stamp_s)
         if scene.is_checked:
             steering: Steering = "recall" if self.orders.recall else "tracking"
             is_by_hand = self._stick or not self.supervisor.armed
@@ -275,7 +291,7 @@ class Planner:
             return None
         pivot, axial = self.solver.max_speeds()
         if recall := self.orders.recall:
-            if (task := recall.task(scene.tip, scene.tracks, (pivot, axial), elapsed_s)) is None:
+            if (task := recall.task(scene, (pivot, axial), elapsed_s)) is None:
                 self.orders.hold(Reason.RECALL_BLOCKED if recall.is_blocked else Reason.HELD)
             return task
         if scene.is_checked:
@@ -286,7 +302,7 @@ class Planner:
         if self.scene.picture.is_doubted:
             return Reason.CHECKING_PICTURE
         if self._view is None and not self.scene.is_correcting:
-            return Reason.INSTRUMENT_LEAVING
+            return Reason.NO_SUCH_HAND if self.orders.policy else Reason.INSTRUMENT_LEAVING
         return Reason.DWELLING if self.follower.pan.is_dwelling else Reason.CENTRED
 
     def _forget_time(self) -> None:

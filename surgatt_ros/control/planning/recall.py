@@ -10,7 +10,7 @@ from surgatt_ros.control.follower.settings import FollowerSettings
 from surgatt_ros.control.follower.smoothing import AT_REST, JerkLimiter
 from surgatt_ros.control.robot import Array, Tip
 from surgatt_ros.control.scene.geometry import unit
-from surgatt_ros.control.scene.tracks import Tracks
+from surgatt_ros.control.scene.model import SceneModel
 from surgatt_ros.control.scene.trail import Trail
 from surgatt_ros.control.solver.task import Task
 from surgatt_ros.control.view import CALM_GAIN_HZ
@@ -29,7 +29,7 @@ class Recall:
     """It retracts, turns back the way that the scope came, and goes in along the stored shaft.
 
     It turns no deeper than the scope was anywhere on that way, and stays short of any instrument
-    that has come into it since.
+    or tissue that has come into it since.
     """
 
     def __init__(
@@ -37,18 +37,18 @@ class Recall:
     ) -> None:
         self._view, self._trail, self._trocar = view, trail, trocar
         self._least_m = settings.insertion_range_m[0] + _NEARLY_M
+        self._clearance_m = settings.min_tissue_distance_m
         self._smoothing = JerkLimiter(settings.max_tip_jerk_m_s3)
         self._corners: list[Array] = []
         """The shaft's directions that are still to be passed. The next one is the last."""
         self.asked_s = asked_s
         self.has_begun = False
         self.is_blocked = False
-        """An instrument keeps it from the stored view."""
+        """Something keeps it from the stored view."""
 
-    def task(
-        self, tip: Tip, tracks: Tracks, speeds: tuple[float, float], elapsed_s: float
-    ) -> Task | None:
+    def task(self, scene: SceneModel, speeds: tuple[float, float], elapsed_s: float) -> Task | None:
         """None at the end. `speeds` are the most that it may pivot and advance by."""
+        tip = scene.tip
         if not self.has_begun:
             self.has_begun, self._corners = True, self._trail.corners(_STRAIGHT_M)
         insertion, stored_m = tip.insertion(self._trocar), self._view.insertion(self._trocar)
@@ -58,7 +58,10 @@ class Recall:
             corners.pop()
         is_turning = len(corners) > 1 or abs(aside) > _NEARLY_M
         shafts = trail.shafts if is_turning else trail.shafts[:1]
-        free_m = _free_insertion_m(shafts, tracks.nearest_points(_AHEAD_M) - self._trocar)
+        free_m = _free_insertion_m(shafts, scene.tracks.nearest_points(_AHEAD_M) - self._trocar)
+        free_m = min(
+            free_m, scene.tissue.free_insertion_m(shafts[::4], self._clearance_m + _STRAIGHT_M)
+        )
         goal_m = min(stored_m, free_m, *[insertion, *trail.insertions_m] * is_turning)
         ahead = max(goal_m, min(self._least_m, stored_m)) - insertion
         self.is_blocked = free_m < stored_m - _NEARLY_M

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from surgatt_ros.control.policies.settings import PolicySettings
 from surgatt_ros.control.safety.supervisor import SupervisorSettings
-from surgatt_ros.control.scene.scene import SceneSettings
+from surgatt_ros.control.scene.model import SceneSettings
 
 
 class PlannerSettings(PolicySettings, SceneSettings, SupervisorSettings):

@@ -1,84 +1,94 @@
-"""The assistant: it frames the work as a practised human would, and lets a withdrawal go."""
+"""The assistant: it frames the task as a practised human would."""
 
-from surgatt_ros.control.policies.framing import Framing
-from surgatt_ros.control.policies.settings import PolicySettings
-from surgatt_ros.control.scene.geometry import Place, stretch
-from surgatt_ros.control.scene.scene import Scene
-from surgatt_ros.control.scene.tracks import Track
+from dataclasses import replace
+
+from surgatt_ros.control.policies.comings import Comings
+from surgatt_ros.control.policies.framing import ROOMY, Composition, reach, with_equal, with_helper
+from surgatt_ros.control.policies.partners import Partner, Partners
+from surgatt_ros.control.policies.settings import IntentProfile, PolicySettings
+from surgatt_ros.control.policies.stitch import Stitch
+from surgatt_ros.control.robot import Array
+from surgatt_ros.control.scene.geometry import stretch
+from surgatt_ros.control.scene.scene import Leaving, Scene, SceneInstrument
 from surgatt_ros.control.view import CALM_SPEED, Urgency, View
 
 _CHOSEN_TOLERANCE = 0.015  # In image widths, about a place that the surgeon has chosen.
-_NEW_S = 1.0  # An instrument that was first seen so lately is still coming in.
+_LOOK_S = 2.0  # For which it looks towards an instrument that has gone over the picture's edge.
+_STILL_AND_CLOSE = IntentProfile(zoom=1.5, speed=0.6, still=True)
+_BY_VERB = {"clip": _STILL_AND_CLOSE, "cut": _STILL_AND_CLOSE, "pack": IntentProfile(zoom=0.65)}
+"""How it frames an intention that `profiles` does not name."""
 
 
 class Assistant:
-    """Keeps the working tip where the surgeon wants it, and a second instrument in view."""
+    """Keeps the work where the surgeon wants it, and the other hand in view."""
 
     def __init__(self, settings: PolicySettings) -> None:
         self._settings = settings
-        self._framing = Framing(settings.second_instrument_m)
-        self._work: Track | None = None
-        self._left: Track | None = None  # The last work, if it went out of the picture.
-        self._arriving: Track | None = None
-        self._is_doubtful = False
+        self._partners = Partners(settings.second_instrument_m)
+        self._comings, self._stitch = Comings(), Stitch()
+        self._home, self._roomy = 0j, ROOMY
 
     def view(self, scene: Scene) -> View | None:
-        """The shot of the working instrument, unless that is on its way out or in."""
-        if (work := scene.work) is None:
+        """The stitch during a pull, or both hands, or the work unless it is on its way out."""
+        site_m = self._stitch.site_m(scene)
+        if (work := scene.work) is None or scene.is_correcting:
             return None
-        if not scene.frame.valid or scene.exchange.is_awaited:
-            return self._look_after(scene.exchange.tool or work, scene)
-        shot = self._framing.compose(scene, work, self._work)
-        place, depth_m = scene.camera.project(work.tip_m)
-        self._note_arrival(work, place - shot.place)
-        if self._is_away(work, scene) or scene.is_correcting:
+        partner = self._partners.choose(scene, work)
+        if site_m is not None:
+            return self._view_of(site_m, scene, Urgency.RELUCTANT)
+        is_shared = partner and partner.is_equal and work.leaving < Leaving.SURELY
+        if partner and is_shared and not scene.correction.place:
+            if (work.in_view or partner.instrument.in_view) and (
+                both := with_equal(scene, work, partner.instrument)
+            ):
+                return self._shot(work, scene, both)
+            partner = None
+        if not work.in_view:
+            return self._look_after(work, scene)
+        shot = self._compose(scene, work, partner)
+        error = scene.camera.project(work.tip_m)[0] - shot.place
+        if self._comings.is_passing(work, scene, stretch(error, self._settings.dead_zone) < 1):
             return None
-        chosen, profile = scene.correction, self._settings.profile(scene.intention)
+        if self._comings.is_doubtful:
+            shot = shot._replace(urgency=Urgency.RELUCTANT)
+        return self._shot(work, scene, shot)
+
+    def _compose(self, scene: Scene, work: SceneInstrument, partner: Partner | None) -> Composition:
+        if (home := scene.correction.place) != self._home:
+            self._home, self._roomy = home, ROOMY
+            if home and partner:  # The surgeon is content with the partner where it is.
+                edge = scene.camera.field.edge(reach(scene.camera, partner.instrument))
+                self._roomy = max(ROOMY, edge)
+        if partner is None:
+            return Composition(home)
+        return with_helper(scene, work, partner.instrument, self._roomy)
+
+    def _shot(self, work: SceneInstrument, scene: Scene, shot: Composition) -> View:
+        chosen, profile = scene.correction, self._profile(scene)
         distance_m = chosen.distance_m or self._settings.working_distance_m / profile.zoom
-        return View(
-            work.tip_m,
-            distance_m if work.depth.is_known else None,
-            least_distance_m=depth_m * shot.widening,
+        is_still = profile.still and shot.urgency < Urgency.PRESSING
+        return replace(
+            self._view_of(work.tip_m, scene, Urgency.RELUCTANT if is_still else shot.urgency),
+            distance_m=distance_m if self._settings.auto_zoom and work.has_depth else None,
+            least_distance_m=scene.camera.project(work.tip_m)[1] * shot.widening,
             place=shot.place,
-            horizon_rad=chosen.horizon_rad,
             instrument=work,
-            urgency=Urgency.RELUCTANT if self._is_doubtful else shot.urgency,
             tolerance=_CHOSEN_TOLERANCE if chosen.place else None,
-            speed=CALM_SPEED * profile.speed,
         )
 
-    def _look_after(self, lost: Track, scene: Scene) -> View | None:
+    def _look_after(self, lost: SceneInstrument, scene: Scene) -> View | None:
         """Towards an instrument that was just seen to work its way out of the picture.
 
         The scope goes no further than to where it was last seen, so it never searches.
         """
-        is_fresh = lost.id and lost in scene.instruments and lost is not self._arriving
-        if not (is_fresh and lost.was_at_edge) or lost.withdrawal.is_likely or self._is_doubtful:
+        is_fresh = lost.went_over_edge and scene.time_s - lost.seen_s <= _LOOK_S
+        if not is_fresh or lost.leaving >= Leaving.LIKELY or self._comings.is_doubtful:
             return None
-        if lost.withdrawal.is_sure or scene.is_correcting:
-            return None
-        speed = CALM_SPEED * self._settings.profile(scene.intention).speed
-        horizon_rad = scene.correction.horizon_rad
-        return View(lost.tip_m, horizon_rad=horizon_rad, urgency=Urgency.PRESSING, speed=speed)
+        return self._view_of(lost.tip_m, scene, Urgency.PRESSING)
 
-    def _note_arrival(self, work: Track, error: Place) -> None:
-        """After a withdrawal, what comes in at the edge is not met half-way."""
-        last, self._work = self._work, work
-        if last and last is not work:
-            if last.withdrawal.is_sure or last.withdrawal.is_possible or last is self._arriving:
-                self._left = last
-            is_new = work.seen_s - work.born_s < _NEW_S
-            if self._left and is_new and work.born_s > self._left.born_s:
-                self._arriving = work
-        has_arrived = work.withdrawal.has_paused or stretch(error, self._settings.dead_zone) < 1
-        if work is self._arriving and has_arrived:
-            self._arriving = None
+    def _view_of(self, point_m: Array, scene: Scene, urgency: Urgency) -> View:
+        speed, horizon_rad = CALM_SPEED * self._profile(scene).speed, scene.correction.horizon_rad
+        return View(point_m, horizon_rad=horizon_rad, urgency=urgency, speed=speed)
 
-    def _is_away(self, work: Track, scene: Scene) -> bool:
-        """A pan that began in doubt is given up as readily as it would have been put off."""
-        is_uncommitted = self._is_doubtful or not scene.is_panning
-        self._is_doubtful = work.withdrawal.is_possible and is_uncommitted
-        if work.withdrawal.is_sure or work is self._arriving:
-            return True
-        self._left = None
-        return work.withdrawal.is_likely and (self._is_doubtful or not scene.is_panning)
+    def _profile(self, scene: Scene) -> IntentProfile:
+        return self._settings.profile(scene.intention, _BY_VERB)

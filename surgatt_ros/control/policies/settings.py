@@ -16,6 +16,8 @@ class IntentProfile(Settings):
     """Divides working_distance_m, or multiplies plain centring's zoom_box_size."""
     speed: float = Field(1.0, ge=0.1, le=1)
     """Multiplies the speed of tracking."""
+    still: bool = False
+    """Whether the assistant waits until the work is about to leave the picture."""
 
 
 class CentringSettings(Settings):
@@ -49,7 +51,7 @@ class PolicySettings(CentringSettings, FollowerSettings):
     working_distance_m: float = Field(0.06, ge=0.02, le=0.2)
     """From the scope to the work, as the assistant's auto_zoom keeps it."""
     profiles: dict[str, IntentProfile] = {}
-    """`profiles.<intention>.zoom` (0.5 to 2) and `.speed` (0.1 to 1): intent's only effect."""
+    """`profiles.<intention or verb>.zoom` (0.5 to 2), `.speed` (0.1 to 1) and `.still`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -59,9 +61,12 @@ class PolicySettings(CentringSettings, FollowerSettings):
             return {"assistant": False, **values}
         return values
 
-    def profile(self, intention: str) -> IntentProfile:
-        """That of an intention, or one that changes nothing."""
-        return self.profiles.get(intention, _NO_CHANGE)
+    def profile(
+        self, intention: str, defaults: Mapping[str, IntentProfile] | None = None
+    ) -> IntentProfile:
+        """That of an intention, or of its verb, or one that changes nothing."""
+        profiles = {**(defaults or {}), **self.profiles}
+        return profiles.get(intention) or profiles.get(intention.partition("_")[0], _NO_CHANGE)
 
 
 _NO_CHANGE = IntentProfile()

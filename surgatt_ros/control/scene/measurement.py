@@ -22,6 +22,8 @@ class Measurement(NamedTuple):
     """At the frame's exposure."""
     ray: Array
     """To the tip, in the base frame, to a depth of 1."""
+    tangent: complex
+    """The tip's x/z and y/z in the optical frame."""
     place: Place
     """Of the tip."""
     body: Place
@@ -55,6 +57,7 @@ def measure(instrument: Instrument, lens: Camera, aspect: float, camera: CameraP
         instrument,
         camera,
         ray=camera.rotation.dot((tip.real, tip.imag, 1.0)),
+        tangent=tip,
         place=(tip - field.centre) * field.focal,
         body=(end - tip) * field.focal,
         span=(corner - tip) * field.focal,

@@ -1,167 +1,104 @@
-"""The scene: what the planner knows, in the robot's frame."""
+"""What a policy is told of the scene. Points are in metres of the robot's base frame."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field
 
-from surgatt_ros.control.camera import Camera, CameraSettings
-from surgatt_ros.control.robot import Array, Robot, Tip
-from surgatt_ros.control.scene.correction import Correction, EndedJog
-from surgatt_ros.control.scene.exchange import Exchange
-from surgatt_ros.control.scene.geometry import CameraPose, FieldOfView
-from surgatt_ros.control.scene.picture_check import PictureCheck
-from surgatt_ros.control.scene.poses import Poses
-from surgatt_ros.control.scene.tracks import Track, Tracks
-from surgatt_ros.control.status import FINE, Cause, Reason
-from surgatt_ros.data.observation import Observation
-from surgatt_ros.settings import Direction
-
-_NO_FRAME = Observation(0.0, False, 0.0, (0.5, 0.5), (0.5, 0.5, 0.0, 0.0))
+from surgatt_ros.control.robot import Array
+from surgatt_ros.control.scene.correction import Correction
+from surgatt_ros.control.scene.geometry import CameraPose, Place
+from surgatt_ros.data.frames.images import Pixels
 
 
-class SceneSettings(CameraSettings):
-    """Facts of the set-up that the picture does not tell."""
+class Leaving(IntEnum):
+    """Whether an instrument is being drawn out through its port."""
 
-    retired = ("check_background",)
-
-    tissue_distance_m: float = Field(0.06, ge=0.01, le=0.3)
-    """The work's depth, until that is measured. An error changes only the speed."""
-    shaft_diameter_m: float = Field(0.005, ge=0.002, le=0.015)
-    """Of the thinnest instrument in use. A thicker one seems nearer, which is the safe side."""
-    up: Direction = (0.0, 0.0, 1.0)
-    """The direction in the base frame that should be up in the image."""
-    min_confidence: float = Field(0.25, ge=0, le=1)
-    """A less confident target holds the arm, valid or not."""
-    recorded_images: bool = False
-    """For a recording, which cannot answer the arm: it counts as filmed from the first pose."""
+    NO = 0
+    POSSIBLY = 1
+    """It runs up its own shaft, and is not known to keep to the tissue."""
+    LIKELY = 2
+    """It rises as it goes."""
+    SURELY = 3
 
 
+@dataclass(frozen=True, eq=False)
+class SceneInstrument:
+    """An instrument that is in view, or has lately left it."""
+
+    id: int
+    """That of its port, so it lasts out of view and through an exchange."""
+    hand: str
+    """`left` or `right`, by where its port lies. Empty while that is not known."""
+    tip_m: Array
+    in_view: bool
+    working: bool
+    """It has the attention, or had it last."""
+    type: str
+    """Such as `hook`, or `unknown`."""
+    passive: bool
+    """It is a grasper or a bag."""
+    port_m: Array | None
+    """Where it enters the body. The direction to it is surer than its distance."""
+    error_m: float
+    """The standard deviation of `tip_m`. It grows out of view."""
+    has_depth: bool
+    """Whether its distance was measured. If not, it is a guess."""
+    velocity_m_s: Array
+    """When it was last seen."""
+    drift_m_s: Array
+    """That velocity, without the strokes of the work."""
+    body: Place
+    """From the tip to the middle of the working end, in the picture."""
+    since_s: float
+    """When it came into view."""
+    seen_s: float
+    """When it was last seen."""
+    went_over_edge: bool
+    """It was last seen so far out that, if it is gone, it has left the picture."""
+    leaving: Leaving
+    in_step: bool
+    """It travels along with the working instrument."""
+
+
+class Attended(NamedTuple):
+    """Perception's target, at the distance that the tissue is taken to have."""
+
+    box_m: Array
+    centroid_m: Array
+    """That of the heatmap."""
+    size: float
+    """The square root of the box's area, in image widths."""
+
+
+@dataclass(frozen=True, eq=False)
 class Scene:
-    """The scope's poses, the instruments, and whether the picture answers the scope's motion."""
+    """All that is known after one frame. It never changes, so a policy may keep it."""
 
-    def __init__(self, robot: Robot, trocar: Array, settings: SceneSettings, moves: bool) -> None:
-        """`moves` is false if the planner's commands are withheld from the arm."""
-        self._settings, self._trocar = settings, trocar
-        self.optical: Array = settings.mount.rotation.copy()
-        """The camera's axes in the tip's frame."""
-        self._offset = np.array(settings.camera_offset_m)
-        self.is_checked = moves and not settings.recorded_images
-        """Whether the picture can answer the arm, and so must."""
-        self._lens = Camera((1.0, 1.0))
-        self._field = FieldOfView(self._lens, _NO_FRAME)
-        self._first: Tip | None = None
-        self._jog: EndedJog | None = None
-        self.up: Array = np.array(settings.up) / np.linalg.norm(settings.up)
-        self.poses = Poses(robot)
-        self.picture = PictureCheck(self.optical, settings.tissue_distance_m)
-        self.tracks = Tracks(trocar, settings.shaft_diameter_m, settings.tissue_distance_m)
-        self.exchange = Exchange()
-        self.correction = Correction()
-        self.frame = _NO_FRAME
-        """The last one, stamped with its exposure. It is valid only if its target may steer."""
-        self.tip = robot.tip(robot.home)
-        """Where the commands so far take the scope."""
-        self.is_panning = False
-        """Whether the scope is on its way to the last view."""
-        self.intention = ""
-        """The primary intention's label, or empty if none is known."""
+    time_s: float
+    """When that frame was exposed."""
+    instruments: tuple[SceneInstrument, ...]
+    camera: CameraPose
+    """Where the commands so far take it."""
+    target: Attended | None = None
+    """None if the frame shows nothing at work, or only what stays while a tool is changed."""
+    intention: str = ""
+    """The primary intention's label, or empty if none is known."""
+    tissue_m: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    """(N, 3): points of the tissue that has been seen."""
+    room_behind_m: float = 0.0
+    """How far the scope can still retract."""
+    correction: Correction = field(default_factory=Correction)
+    """How the surgeon last left the view, by a jog."""
+    is_correcting: bool = False
+    """Whether the frames have yet to show where a jog has left the view."""
+    is_panning: bool = False
+    """Whether the scope is on its way to the last view."""
+    picture: Pixels | None = None
+    """The frame itself, in BGR, for a policy that asks for it."""
 
     @property
-    def time_s(self) -> float:
-        """When the last frame was exposed."""
-        return self.frame.stamp_s
-
-    @property
-    def instruments(self) -> list[Track]:
-        """Those in view, and those that have lately left it."""
-        return self.tracks.all
-
-    @property
-    def work(self) -> Track | None:
-        """The instrument that had the attention last."""
-        return self.tracks.work
-
-    @property
-    def camera(self) -> CameraPose:
-        """Where the commands so far take the camera."""
-        return self.camera_at(self.tip)
-
-    @property
-    def is_correcting(self) -> bool:
-        """Whether the frames have yet to show where a jog has left the view."""
-        return self._jog is not None
-
-    def camera_at(self, tip: Tip) -> CameraPose:
-        """The camera on a scope that lies so."""
-        position = tip.position + tip.rotation.dot(self._offset)
-        return CameraPose(position, tip.rotation.dot(self.optical), self._field)
-
-    def locate(self, place: tuple[float, float], age_s: float = 0.0) -> Array:
-        """The point that showed at this place of the image, so long before the last frame.
-
-        It lies at the depth at which a point moves in the picture as far as it has been seen to.
-        """
-        camera = self.camera_at(self._filmed_from(self.time_s - age_s))
-        ray = camera.rotation.dot((*self._lens.ray(*place).tolist(), 1.0))
-        depth_m = self._settings.tissue_distance_m / self.tracks.nearness
-        return np.asarray(camera.position + ray * depth_m)
-
-    def observe(self, frame: Observation, lens: Camera) -> Cause:
-        """Take a frame, stamped with its exposure. Returns why it must not steer, if so."""
-        hold = self._why_not_to_steer(frame, lens)
-        if not self.poses:
-            return hold
-        self._lens, self._field = lens, FieldOfView(lens, frame)
-        tip = self._filmed_from(frame.stamp_s)
-        camera, insertion_m = self.camera_at(tip), max(tip.insertion(self._trocar), 1e-3)
-        lever = 1 + self._settings.tissue_distance_m / insertion_m
-        self.tracks.nearness = 1 + (self.picture.gain - 1) * lever
-        self.frame = replace(frame, valid=False) if hold else frame
-        self.tracks.update(self.frame, lens, camera)
-        if self.work and not hold:
-            self.exchange.update(self.work)
-            self._take_correction(self.work)
-        return hold
-
-    def on_jog(self, time_s: float, rolls: bool, zooms: bool) -> None:
-        """The surgeon is correcting the view."""
-        last = self._jog or EndedJog(time_s, has_rolled=False, has_zoomed=False)
-        self._jog = EndedJog(time_s, last.has_rolled or rolls, last.has_zoomed or zooms)
-
-    def drop_correction(self) -> None:
-        """Forget what jogs have shown."""
-        self.correction, self._jog = Correction(), None
-
-    def forget_time(self) -> None:
-        """The clock has jumped."""
-        self.poses.clear()
-        self.picture.forget_time()
-
-    def _why_not_to_steer(self, frame: Observation, lens: Camera) -> Cause:
-        if self.is_checked:
-            self.picture.on_background(frame, lens)
-        if not frame.valid:
-            return Cause(Reason.TARGET_INVALID, f"Perception says {frame.reason or 'nothing'}.")
-        if frame.confidence < self._settings.min_confidence:
-            return Cause(Reason.TARGET_UNCONFIDENT)
-        return self.picture.on_target(frame, lens) if self.is_checked else FINE
-
-    def _exposed_from(self, stamp_s: float) -> Tip:
-        """The tip when the frame with this stamp was truly exposed, as far as that is known."""
-        return self.poses.at(stamp_s - max(self.picture.delay_s, 0.0))
-
-    def _filmed_from(self, stamp_s: float) -> Tip:
-        if not self._settings.recorded_images:
-            return self._exposed_from(stamp_s)
-        self._first = self._first or self._exposed_from(stamp_s)
-        return self._first
-
-    def _take_correction(self, work: Track) -> None:
-        if self._jog and self._jog.is_shown(self.time_s):
-            camera = self.camera_at(self._exposed_from(self.time_s))
-            work_m = None if work.withdrawal.is_sure or self.exchange.is_awaited else work.tip_m
-            self.correction = self._jog.result(
-                self.correction, camera, self.up, work_m, self.time_s
-            )
-            self._jog = None
+    def work(self) -> SceneInstrument | None:
+        """The instrument that is `working`."""
+        return next((one for one in self.instruments if one.working), None)

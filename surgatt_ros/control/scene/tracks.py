@@ -1,6 +1,7 @@
 """The instruments as points in the base frame, where they stay put as the scope moves.
 
-Perception matches instruments from one picture to the next. These tracks last beyond the picture.
+Perception matches instruments from one picture to the next. These tracks last beyond the picture,
+and their ports beyond an exchange.
 """
 
 import math
@@ -12,6 +13,8 @@ from surgatt_ros.control.robot import Array
 from surgatt_ros.control.scene.depth import Depth, DepthFilter
 from surgatt_ros.control.scene.geometry import CameraPose, unit
 from surgatt_ros.control.scene.measurement import Measurement, measure
+from surgatt_ros.control.scene.ports import Port, Ports, fits, hands
+from surgatt_ros.control.scene.scene import Leaving, SceneInstrument
 from surgatt_ros.control.scene.withdrawal import Withdrawal
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
@@ -19,7 +22,9 @@ from surgatt_ros.data.observation import Observation
 
 _MAX_INSTRUMENTS = 4  # In one frame: the attended one, and the most confident of the rest.
 _MIN_CONFIDENCE = 0.4  # Of those others.
-_MEMORY_S = 2.0  # For which an instrument is kept out of view.
+_MEMORY_S = 10.0  # For which an instrument is kept that has gone over the picture's edge,
+_HIDDEN_S = 2.0  # and any other: one that is hidden, withdrawn, or not where it should show.
+_WANDER_M_S = 0.005  # How fast the place of one that is out of view grows uncertain.
 _GAP_S = 0.5  # After so long out of view, its speed is not known.
 _MISSED_S = 0.2  # A few frames, in which perception may miss what is in view.
 _FILTER_S = 0.22  # The time constant of a tip's position and velocity.
@@ -37,7 +42,9 @@ _SHAFT_SLOPE = 0.5  # A shaft comes from a port beside the scope's, and so nears
 class Track:
     """One instrument. Its tip is followed by an alpha-beta filter, and its depth by its own."""
 
-    def __init__(self, seen: Measurement, depths: DepthFilter, time_s: float) -> None:
+    def __init__(self, seen: Measurement, port: Port, depths: DepthFilter, time_s: float) -> None:
+        self.port = port
+        port.update(seen, _MIN_FRAME_S)
         self._depths, self._span, self._has_jumped = depths, seen.span, False
         self._last = self._trusted(seen, 0.0)
         self.born_s = self.seen_s = time_s
@@ -51,6 +58,8 @@ class Track:
         """From the tip to the middle of the working end, in the picture."""
         self.withdrawal = Withdrawal()
         self.in_view = True
+        self.missing_s = 0.0
+        """For how long it has been out of view, without having gone over the edge."""
         self.is_in_step = False
         """It travels along with the working instrument."""
 
@@ -69,6 +78,36 @@ class Track:
         """Whether it was last seen so far out that, if it is gone, it has left the picture."""
         seen = self._last
         return max(map(seen.camera.field.edge, (seen.place, seen.place + seen.body))) > _EDGE
+
+    def miss(self, camera: CameraPose, elapsed_s: float) -> None:
+        """Take a frame that does not show it."""
+        is_beyond = self.was_at_edge and camera.field.edge(camera.project(self.tip_m)[0]) > _EDGE
+        if not is_beyond or self.withdrawal.verdict is Leaving.SURELY:
+            self.missing_s += elapsed_s
+
+    def describe(self, hand: str, is_working: bool, time_s: float) -> SceneInstrument:
+        """What a policy is told of it."""
+        seen, (depth_m, error) = self._last.instrument, self.depth
+        return SceneInstrument(
+            id=self.port.id,
+            hand=hand,
+            tip_m=self.tip_m,
+            in_view=self.in_view,
+            working=is_working,
+            type=seen.type,
+            passive=seen.passive,
+            port_m=self.port.place_m,
+            error_m=math.hypot(depth_m * min(error, 1.0), _WANDER_M_S * (time_s - self.seen_s)),
+            has_depth=self.depth.is_known,
+            velocity_m_s=self.velocity_m_s,
+            drift_m_s=self.drift_m_s,
+            body=self.body,
+            since_s=self.born_s,
+            seen_s=self.seen_s,
+            went_over_edge=bool(seen.id) and self.was_at_edge,
+            leaving=self.withdrawal.verdict,
+            in_step=self.is_in_step,
+        )
 
     def nearest_points(self, unknown_m: float) -> Array:
         """Places that the instrument may take up, from as near to the camera as it may be."""
@@ -89,7 +128,8 @@ class Track:
         if is_jump and not self._has_jumped:  # One wild frame is passed over.
             self._has_jumped = True
             return
-        self.seen_s, self._has_jumped = time_s, False
+        self.seen_s, self.missing_s, self._has_jumped = time_s, 0.0, False
+        self.port.update(seen, elapsed_s)
         if is_jump:
             self._depths.lose_place(2 * _JUMP * depth_m / camera.field.focal)
         speed_m_s = max(math.hypot(*self.drift_m_s.tolist()) - _TREMOR_M_S, 0.0)
@@ -116,7 +156,7 @@ class Track:
             own, other = self.drift_m_s, work.drift_m_s
             fastest = max(own.dot(own), other.dot(other))
             self.is_in_step = bool(own.dot(other) > max(_TRAVEL_M_S**2, fastest / 3))
-        elif self.is_in_step:
+        elif self.is_in_step and work.seen_s - self.seen_s < _HIDDEN_S:
             self.tip_m = self.tip_m + work.velocity_m_s * elapsed_s
 
     def _trusted(self, seen: Measurement, elapsed_s: float) -> Measurement:
@@ -134,6 +174,7 @@ class Tracks:
 
     def __init__(self, trocar: Array, shaft_diameter_m: float, tissue_distance_m: float) -> None:
         self._trocar, self._diameter_m, self._guess_m = trocar, shaft_diameter_m, tissue_distance_m
+        self._ports = Ports()
         self.all: list[Track] = []
         self.work: Track | None = None
         """The one that had the attention last."""
@@ -144,44 +185,61 @@ class Tracks:
 
     def nearest_points(self, unknown_m: float) -> Array:
         """(N, 3) places that instruments may take up. One of unknown depth may be this near."""
-        return np.vstack([np.zeros((0, 3)), *(one.nearest_points(unknown_m) for one in self.all)])
+        points = (one.nearest_points(unknown_m) for one in self._seen_within(_HIDDEN_S))
+        return np.vstack([np.zeros((0, 3)), *points])
+
+    def describe(self, work: Track | None, camera: CameraPose) -> tuple[SceneInstrument, ...]:
+        """What a policy is told of them. One that leads to no port is none, unless it works."""
+        real = [track for track in self.all if track.port.is_real or track is work]
+        named = hands([track.port for track in real], self._trocar, camera.rotation[:, 0])
+        pairs = zip(real, named, strict=True)
+        return tuple(track.describe(hand, track is work, self._time_s) for track, hand in pairs)
 
     def update(self, frame: Observation, lens: Camera, camera: CameraPose) -> None:
         """Take a frame. If its target is not valid, no instrument has the attention."""
         time_s, work = frame.stamp_s, self.work
-        self.all = [track for track in self.all if 0 <= time_s - track.seen_s <= _MEMORY_S]
         is_named = any(one.id == frame.attended_id for one in frame.instruments)
         if work and work.id and not is_named and 0 <= time_s - work.seen_s < _MISSED_S:
             return  # The target's box is not its tip, and would look like a move.
-        found = self._take(
-            [measure(one, lens, frame.aspect, camera) for one in _chosen(frame)], time_s
-        )
-        if frame.valid:
+        elapsed_s, self._time_s = time_s - self._time_s, time_s
+        self.all = [track for track in self._seen_within(_MEMORY_S) if track.missing_s <= _HIDDEN_S]
+        found = self._take([measure(one, lens, frame.aspect, camera) for one in _chosen(frame)])
+        has_rival = any(track.port.is_real for track in self._seen_within(_HIDDEN_S))
+        if frame.valid and (found[0].port.is_real or not has_rival):
             self.work = work = found[0]
             if work.depth.is_known:
                 self._reach_m = math.dist(work.tip_m.tolist(), self._trocar.tolist())
         for track in self.all:
             track.in_view = time_s - track.seen_s < _MISSED_S
+            if track not in found:
+                track.miss(camera, elapsed_s)
             if work and frame.valid and track is not work:
-                track.accompany(work, time_s - self._time_s)
-        self._time_s = time_s
+                track.accompany(work, elapsed_s)
 
-    def _take(self, measurements: list[Measurement], time_s: float) -> list[Track]:
+    def _seen_within(self, span_s: float) -> list[Track]:
+        return [track for track in self.all if 0 <= self._time_s - track.seen_s <= span_s]
+
+    def _take(self, measurements: list[Measurement]) -> list[Track]:
         """The track of each, which may be a new one."""
         present = {seen.instrument.id for seen in measurements}
-        free, found = list(self.all), []
+        free, matches = self._seen_within(_HIDDEN_S), []
         for seen in measurements:
             if track := _match(seen, free, present):
                 free.remove(track)
-                track.update(seen, time_s, self.nearness)
-            else:
-                assumed = seen.camera.position + seen.ray * self._guess_m
-                reach_m = self._reach_m or math.dist(assumed.tolist(), self._trocar.tolist())
-                track = Track(seen, DepthFilter(self._trocar, self._diameter_m, reach_m), time_s)
-                self.all.append(track)
-            found.append(track)
-        del self.all[: -4 * _MAX_INSTRUMENTS]
-        return found
+                track.update(seen, self._time_s, self.nearness)
+            matches.append(track)
+        pairs = zip(matches, measurements, strict=True)
+        return [track or self._start(seen) for track, seen in pairs]
+
+    def _start(self, seen: Measurement) -> Track:
+        """A new track. It takes the place of any that went out of view from the same port."""
+        port = self._ports.of(seen, [track.port for track in self._seen_within(_MISSED_S)])
+        assumed = seen.camera.position + seen.ray * self._guess_m
+        reach_m = self._reach_m or math.dist(assumed.tolist(), self._trocar.tolist())
+        new = Track(seen, port, DepthFilter(self._trocar, self._diameter_m, reach_m), self._time_s)
+        others = [track for track in self.all if track.port is not port]
+        self.all = [*others[1 - 4 * _MAX_INSTRUMENTS :], new]
+        return new
 
 
 def _chosen(frame: Observation) -> list[Instrument]:
@@ -202,12 +260,21 @@ def _chosen(frame: Observation) -> list[Instrument]:
 
 
 def _match(seen: Measurement, tracks: list[Track], present: set[int]) -> Track | None:
-    """By its id. A new id continues a track that has lost its own nearby, as after a dropout."""
-    if same := [track for track in tracks if track.id == seen.instrument.id]:
-        return same[-1]
+    """By its id, unless its shaft shows that two have crossed, and swapped their ids.
+
+    A new id continues a track that has lost its own nearby, as after a dropout.
+    """
+    same = next((track for track in reversed(tracks) if track.id == seen.instrument.id), None)
+    if same and not _leads_elsewhere(seen, same):
+        return same
     gaps = {
         track: abs(seen.camera.project(track.tip_m)[0] - seen.place)
         for track in tracks
-        if track.id not in present
+        if (fits(track.port, seen) if same else track.id not in present)
+        and not _leads_elsewhere(seen, track)
     }
-    return min((t for t in gaps if gaps[t] < _JUMP), key=gaps.__getitem__, default=None)
+    return min((t for t in gaps if gaps[t] < _JUMP), key=gaps.__getitem__, default=same)
+
+
+def _leads_elsewhere(seen: Measurement, track: Track) -> bool:
+    return abs(track.port.miss_rad(seen)) > math.pi / 2

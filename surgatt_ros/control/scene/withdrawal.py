@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from surgatt_ros.control.scene.depth import Reading
 from surgatt_ros.control.scene.geometry import Place, ramp, unit
+from surgatt_ros.control.scene.scene import Leaving
 
 _STEP = 0.02  # In image widths up the shaft: the trail has a mark for each.
 _BEGUN = 0.06  # A shorter run is a stroke of the work.
@@ -47,7 +48,7 @@ class Withdrawal:
     """The evidence that one instrument is being drawn out."""
 
     def __init__(self) -> None:
-        self.is_sure = False
+        self._is_sure = False
         self._shaft = 0j
         self._way = 0j
         """The tip's travel up the shaft, and across it as the imaginary part."""
@@ -57,20 +58,13 @@ class Withdrawal:
         self._last: Reading | None = None
 
     @property
-    def is_possible(self) -> bool:
-        """It is on its way up the shaft, and is not known to keep to the tissue."""
+    def verdict(self) -> Leaving:
+        """What the evidence comes to."""
+        if self._is_sure or self._odds > _LIKELY:
+            return Leaving.SURELY if self._is_sure else Leaving.LIKELY
         least = -_SURE if self._unmeasured_s < _SHAFT_S else -1  # No more will be learnt.
-        return self._run > _BEGUN and self._odds > least and not self.has_paused
-
-    @property
-    def is_likely(self) -> bool:
-        """It rises as it goes, but not yet beyond doubt."""
-        return self._odds > _LIKELY
-
-    @property
-    def has_paused(self) -> bool:
-        """It has not moved along its shaft lately."""
-        return self._paused_s >= _PAUSE_S
+        is_running = self._run > _BEGUN and self._paused_s < _PAUSE_S
+        return Leaving.POSSIBLY if is_running and self._odds > least else Leaving.NO
 
     def update(self, step: Place, shaft: Place, reading: Reading | None, elapsed_s: float) -> None:
         """`step` is the tip's own motion, without the scope's."""
@@ -92,11 +86,11 @@ class Withdrawal:
         self._run = (here - min(self._trail)) * _STEP
         haste = ramp(self._speed, *_QUICK) * _QUICK_ODDS
         self._odds = self._weigh() + haste if self._run > _BEGUN else 0.0
-        self.is_sure = self._run > _BEGUN and self._odds > (-1 if self.is_sure else _SURE)
+        self._is_sure = self._run > _BEGUN and self._odds > (-1 if self._is_sure else _SURE)
 
     def _prune(self, here: int) -> None:
         """Keep the straight run that has led here, from where the work last was."""
-        longest = math.inf if self.is_sure or self.is_likely else _LONGEST
+        longest = math.inf if self.verdict >= Leaving.LIKELY else _LONGEST
         if self._paused_s > (_REST_S if self._odds > 0 else _PAUSE_S):
             longest = _STEP
         kept = {}

@@ -233,17 +233,17 @@ class Solver:
         if not (solution := self._program.solve(asked, state, self.limits)):
             return None, singular or Cause(Reason.INFEASIBLE)
         velocity, binding = solution
-        achieved, is_at_limit = None, False
+        achieved, reached = None, FINE
         for limit, row, room in binding:
             if isinstance(limit, SetpointLimit) and row < limit.SPEED_ROWS:
                 achieved = task.rows.dot(jacobian.dot(velocity))
-            elif isinstance(limit, PositionLimit):
-                is_at_limit |= room < _AT_LIMIT * limit.full_speed(row)
+            elif isinstance(limit, PositionLimit) and room < _AT_LIMIT * limit.full_speed(row):
+                reached = Cause(limit.reason)
         self._governor.on_solution(task.rates, achieved)
         if not (path := self._safe_path(velocity, state)):
             return None, singular or Cause(Reason.INFEASIBLE)
-        if is_at_limit:
-            return path, Cause(Reason.AT_LIMIT)
+        if reached:
+            return path, reached
         is_doubted = trust and greatest_share(velocity.tolist(), state.max_speed) > _SLOW
         is_slowed = is_doubted or state.pace < _SLOW
         return path, singular or (Cause(Reason.SLOWED) if is_slowed else FINE)

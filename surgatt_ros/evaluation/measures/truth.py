@@ -88,6 +88,10 @@ class TrueScene(NamedTuple):
     clearances_m: Array
     depths_m: Sequence[tuple[float | None, float]]
     """The planner's estimate and the true depth, for each frame that it got."""
+    hands: Sequence[tuple[str, str]]
+    """The hand that the planner named and the true one, for each tip in view in those frames."""
+    site_places: Array
+    """Of the point at which the work began."""
     left_places: Array
     """Of the point that a withdrawal left, from then on. Empty if there was none."""
     jog_ends_s: Sequence[float]
@@ -170,6 +174,17 @@ def surroundings(work: TrueWork, scene: TrueScene) -> Figures:
     }
 
 
+def hands_named(work: TrueWork, scene: TrueScene) -> Figures:
+    """How often a tip in view had its hand named rightly. One that was missed counts as wrong."""
+    return {"hand_named_fraction": _mean(np.array([named == true for named, true in scene.hands]))}
+
+
+def first_site(work: TrueWork, scene: TrueScene) -> Figures:
+    """How often the point at which the work began was in the middle half of each side."""
+    is_central = (np.abs(scene.site_places) <= (0.25, 0.25 / work.field.aspect)).all(1)
+    return {"first_site_centred_fraction": is_central.mean()}
+
+
 def depth_error(work: TrueWork, scene: TrueScene) -> Figures:
     """How often the planner had a depth, and its error as a fraction of the true one."""
     errors = [abs(estimate_m / true_m - 1) for estimate_m, true_m in scene.depths_m if estimate_m]
@@ -214,7 +229,10 @@ def true_figures(truth: Truth) -> Figures:
     arm, work, scene = truth
     figures = framing(work) | settling(work) | arm_motion(arm) | limit_violations(arm)
     if scene:
-        for measure in (surroundings, depth_error, withdrawal_shift, offset_error, recall_error):
+        for measure in (
+            *(surroundings, hands_named, first_site, depth_error),
+            *(withdrawal_shift, offset_error, recall_error),
+        ):
             figures |= measure(work, scene)
     return {key: round(float(v), 4) if isinstance(v, float) else v for key, v in figures.items()}
 

@@ -36,6 +36,9 @@ class ObservationPublisher:
                 background_x=float(gone.x),
                 background_y=float(gone.y),
                 background_run=int(gone.run),
+                landmark_ids=[one.id for one in seen.landmarks],
+                landmark_x=[one.x for one in seen.landmarks],
+                landmark_y=[one.y for one in seen.landmarks],
             )
         )
         self._instruments.publish(

@@ -33,7 +33,7 @@ from surgatt_ros.nodes.perception import PerceptionNode
 from surgatt_ros.nodes.planner import PlannerNode
 from surgatt_ros.nodes.recorder import Recorder
 from surgatt_ros.nodes.virtual.simulator import SimulatorNode
-from surgatt_ros.sim.world import Run, World
+from surgatt_ros.sim.world import Belief, Run, World
 
 _VISION = {"perception": PerceptionNode, "intent": IntentNode}
 _DISCOVERY_TIMEOUT_S = 60.0  # It takes under a second on an idle computer.
@@ -99,7 +99,7 @@ def run_lockstep(graph: Graph, world: World, bag: Path) -> Run:
             for turn in turns if exposure else control:
                 turn()
             if exposure:
-                run.depths_m[world.cycles] = planner.depth_m
+                run.beliefs[world.cycles] = Belief.of(planner.planner)
             progress.update()
     if recorder.problem:
         raise SurgattError(recorder.problem)

@@ -29,6 +29,17 @@ class Part:
         """For a renderer that adds light before it applies the display's gamma."""
         return (*(value**2.2 for value in self.colour[:3]), self.colour[3])
 
+    def surface(self, step_m: float) -> Array:
+        """(N, 3): its points, and more along each edge that is longer than `step_m`."""
+        grid, found = self.points, [self.points.reshape(-1, 3)]
+        for starts, ends in ((grid[:-1], grid[1:]), (grid[:, :-1], grid[:, 1:])):
+            pieces = np.ceil(np.linalg.norm(ends - starts, axis=-1) / step_m)
+            for index in range(1, int(pieces.max())):
+                is_long = pieces > index
+                shares = index / pieces[is_long][:, None]
+                found.append(starts[is_long] + (ends[is_long] - starts[is_long]) * shares)
+        return np.vstack(found)
+
     def write(self, folder: Path) -> None:
         """As `<name>.obj`, and `<name>.png` if it has a texture."""
         rows, columns, _ = self.points.shape

@@ -94,6 +94,16 @@ class Relief(Settings):
     distance_mm: float = Field(ge=25, le=200)
 
 
+class Organ(Settings):
+    """A dome that stands out from the tissue, with steep sides."""
+
+    right_mm: float = Field(0.0, ge=-160, le=160)
+    down_mm: float = Field(0.0, ge=-120, le=120)
+    radius_mm: float = Field(ge=10, le=100)
+    distance_mm: float = Field(ge=0, le=200)
+    """Of its top. At 0, it is as deep as the tip of the scope as first inserted."""
+
+
 def _from_the_left(places: Sequence[Relief]) -> Sequence[Relief]:
     if any(after.right_mm <= before.right_mm for before, after in pairwise(places)):
         raise ValueError("each right_mm must be greater than the one before")
@@ -121,6 +131,8 @@ class Scenario(Settings):
     """A patient, or a dry box trainer."""
     relief: Annotated[list[Relief], AfterValidator(_from_the_left)] = []
     """At each `right_mm`, the tissue's `distance_mm` from the scope as first inserted; else 62."""
+    organs: list[Organ] = Field([], max_length=20)
+    """Domes on that, each with a `right_mm`, `down_mm`, `radius_mm` and its top's `distance_mm`."""
     hook: Route | None = None
     """The waypoints of the instrument that comes from the right."""
     right_grasper: Route | None = None
@@ -146,7 +158,7 @@ class Scenario(Settings):
     jogs: Annotated[list[Jog], AfterValidator(_in_order)] = []
     """The surgeon's corrections."""
     commands: Annotated[list[Command], AfterValidator(_in_order)] = []
-    """Each has a `time_s`, and an `order`: `hold`, `resume`, `store_view` or `recall_view`."""
+    """Each has a `time_s`, and an `order` that is named as the planner's service is."""
     step_s: float | None = Field(None, ge=0)
     """When the step that `settling_time_s` is counted from begins."""
     latency_s: float = Field(0.1, ge=0, le=0.4)
@@ -171,8 +183,8 @@ class Scenario(Settings):
                 raise ValueError(f"each of {name} must end after it starts")
         if any(after.time_s < before.end_s for before, after in pairwise(self.jogs)):
             raise ValueError("each of jogs must end before the next starts")
-        if self.relief and self.setting != "tissue":
-            raise ValueError("relief shapes tissue, and a trainer has none")
+        if (self.relief or self.organs) and self.setting != "tissue":
+            raise ValueError("relief and organs shape tissue, and a trainer has none")
         return self
 
     @classmethod

@@ -15,7 +15,7 @@ from surgatt_ros.control.robot import Array
 from surgatt_ros.control.virtual_arm import REFERENCE_INSERTION_M
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.sim.scene.meshes import Part
-from surgatt_ros.sim.scene.scenario import Relief
+from surgatt_ros.sim.scene.scenario import Organ, Relief
 
 RADIUS_MM = 152.0
 _EXTENT_MM = (320, 240)
@@ -42,10 +42,14 @@ class Tissue:
     """One seed's anatomy, as a textured mesh."""
 
     def __init__(
-        self, rng: Generator, frame: Pixels | None = None, relief: Sequence[Relief] = ()
+        self,
+        rng: Generator,
+        frame: Pixels | None = None,
+        relief: Sequence[Relief] = (),
+        organs: Sequence[Organ] = (),
     ) -> None:
         """A `frame` of real surgery replaces the generated colours, and keeps the shape."""
-        self._rng, self._relief = rng, relief
+        self._rng, self._relief, self._organs = rng, relief, organs
         right, down = _places(_COARSE)
         right, down = (axis + 5 * self._noise(40) + 0.8 * self._noise(7) for axis in (right, down))
         x, y = rng.uniform(-25, 25), rng.uniform(-32, -18)
@@ -65,7 +69,7 @@ class Tissue:
         )
         right, down = _places(_GRID)
         height = cv2.resize(self._height_mm, _GRID, interpolation=cv2.INTER_AREA)
-        points = direction(right, down) * (self._radius_mm(right) - height)[..., None] / 1000
+        points = direction(right, down) * (self._radius_mm(right, down) - height)[..., None] / 1000
         texture = self._paint() if frame is None else _tile(frame)
         self.parts = [Part("tissue", points, gloss=1.0, texture=texture)]
         # An instrument glides over the bumps, and does not follow each.
@@ -77,10 +81,20 @@ class Tissue:
         """A place above the wall, in metres of the body's frame."""
         at = (np.array([right_mm, down_mm]) / _EXTENT_MM + 0.5) * _COARSE
         height = float(cv2.getRectSubPix(self._reach_mm, (1, 1), at.tolist())[0, 0])
-        return direction(right_mm, down_mm) * (self._radius_mm(right_mm) - height - above_mm) / 1000
+        radius_mm = self._radius_mm(right_mm, down_mm) - height - above_mm
+        return cast(Array, direction(right_mm, down_mm) * radius_mm / 1000)
 
-    def _radius_mm(self, right_mm: Any) -> Any:
-        """From the trocar to the wall, without its bumps."""
+    def _radius_mm(self, right_mm: Any, down_mm: Any) -> Any:
+        """From the trocar to the tissue, without its bumps."""
+        radius_mm = wall_mm = self._wall_mm(right_mm)
+        for organ in self._organs:
+            aside = np.hypot(right_mm - organ.right_mm, down_mm - organ.down_mm) / organ.radius_mm
+            height_mm = wall_mm - 1000 * REFERENCE_INSERTION_M - organ.distance_mm
+            dome = np.sqrt(1 - np.minimum(aside, 1) ** 2)
+            radius_mm = np.minimum(radius_mm, wall_mm - height_mm * dome)
+        return radius_mm
+
+    def _wall_mm(self, right_mm: Any) -> Any:
         if not self._relief:
             return RADIUS_MM
         steps = range(len(self._relief))

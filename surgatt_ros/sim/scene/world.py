@@ -33,6 +33,7 @@ DAMPING = 5000.0  # In N m s/rad: enough to make the links' inertia negligible.
 STIFFNESS = DAMPING * (1 - math.exp(-STEP_S / JOINT_LAG_S)) / STEP_S
 """With the damping, this makes each joint a stiff position servo that lags by JOINT_LAG_S."""
 _ABOVE_TISSUE_MM = 5.0  # Of a working point, so that the jaws clear the tissue.
+_SURFACE_STEP_M = 0.003  # From 20 mm away, the nearest point then errs by under 0.2 mm.
 _OUTSIDE_FIELD_OF_VIEW_RAD = 0.9  # It holds the arm and the cavity.
 
 
@@ -118,7 +119,12 @@ class Scene:
         """Where the instruments work. Painting it takes a second, which a calibration is spared."""
         if self.scenario.setting == "trainer":
             return Trainer(self._anatomy)
-        return Tissue(self._anatomy, self._frame, self.scenario.relief)
+        return Tissue(self._anatomy, self._frame, self.scenario.relief, self.scenario.organs)
+
+    @cached_property
+    def surface_m(self) -> Array:
+        """(N, 3) points all over the site, in the body's frame."""
+        return np.vstack([part.surface(_SURFACE_STEP_M) for part in self.site.parts])
 
     def tool_setpoints(self, time_s: float) -> Array:
         """The instruments' joints, in the order of `tool_joints`."""

@@ -9,6 +9,7 @@ import numpy as np
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.settings import MotionLimits
 from surgatt_ros.control.solver.state import Posture, State
+from surgatt_ros.control.status import Reason
 
 _ANGLES = np.arange(8) * np.pi / 8
 POLYGON = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) / np.cos(np.pi / 16)
@@ -40,6 +41,9 @@ class Limit:
 
 class PositionLimit(Limit):
     """A boundary that the arm slows before. One that was placed beyond it may stay, or return."""
+
+    reason = Reason.AT_LIMIT
+    """What the status says once it is reached."""
 
     @abstractmethod
     def allows(self, state: State, stop: Posture) -> bool:
