@@ -50,9 +50,8 @@ def test_the_three_descriptions_agree():
 def test_every_import_is_declared_to_pip_or_rosdep():
     # Pinocchio lies outside site-packages, and Gazebo has an environment of its own.
     providers = {**packages_distributions(), "pinocchio": ["pin"], "yaml": ["pyyaml"]}
-    declared = FROM_PIP.keys() | {
-        Requirement(r).name for r in PROJECT["optional-dependencies"]["label"]
-    }
+    extras = (PROJECT["optional-dependencies"][extra] for extra in ("label", "gym"))
+    declared = FROM_PIP.keys() | {Requirement(r).name for extra in extras for r in extra}
     undeclared = {
         module
         for module in imported_modules() - FROM_ROSDEP - {"gz"}

@@ -2,10 +2,11 @@
 
 from surgatt_ros.api.attention import Attention, AttentionTracker, read_frames
 from surgatt_ros.api.control import Controller, Motion
+from surgatt_ros.api.episode import Episode
 from surgatt_ros.api.intent import IntentDecoder
 from surgatt_ros.control.messages import Answer
 from surgatt_ros.control.scene.scene import Scene, SceneInstrument
-from surgatt_ros.control.view import View
+from surgatt_ros.control.view import Urgency, View
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.intent.decoding.online import Intention
 
@@ -14,12 +15,14 @@ __all__ = [
     "Attention",
     "AttentionTracker",
     "Controller",
+    "Episode",
     "IntentDecoder",
     "Intention",
     "Motion",
     "Scene",
     "SceneInstrument",
     "SurgattError",
+    "Urgency",
     "View",
     "read_frames",
 ]

@@ -73,12 +73,14 @@ class Controller:
         *,
         jog: ArrayLike | None = None,
         intention: Intention | str | None = None,
+        picture: NDArray[np.uint8] | None = None,
     ) -> Motion:
         """Call at `rate_hz` with the measured joints and the pedal, which must start released.
 
         Give each `attention` once, when it is new. Its `time_s` is on the same clock as this one.
         An `intention` chooses one of `profiles` for 3 s. A `jog` counts for this cycle: the rad/s
-        about the optical frame's x, y and z, then the m/s of insertion.
+        about the optical frame's x, y and z, then the m/s of insertion. The `picture` is the
+        attention's, for a `policy` that needs it. The step waits for that policy's answer.
         """
         positions = np.asarray(joints, float)
         if positions.shape != self.home.shape:
@@ -90,7 +92,7 @@ class Controller:
         self._now = Now(stamp_s, stamp_s)
         seen = _target(attention) if attention else None
         label = intention if isinstance(intention, str | None) else intention.label
-        inputs = Inputs(self._now, positions, enable, seen, rates, label)
+        inputs = Inputs(self._now, positions, enable, seen, rates, label, picture=picture)
         plan, setpoint = self._loop.control(inputs)
         depth = self._planner.depth
         return Motion(

@@ -129,7 +129,7 @@ def _jobs(arguments: Namespace) -> list["Job"]:
     from surgatt_ros.evaluation.runs.bag import Job
     from surgatt_ros.evaluation.runs.rerun import Setup
 
-    for flag in ("labels", "segments", "start", "duration", "model"):
+    for flag in ("labels", "segments", "start", "duration", "model", "policy"):
         if arguments.recorded_only and getattr(arguments, flag):
             raise SettingError(
                 f"--{flag} is for the offline run, which --recorded-only leaves out."

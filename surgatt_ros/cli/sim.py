@@ -101,6 +101,7 @@ def run(arguments: Namespace) -> None:
     inputs = (arguments.input, arguments.texture, *arguments.params)
     output = options.output_folder(arguments, results, *inputs, displaces=RESULTS)
     steered_by = "the true tip" if arguments.ground_truth else "the model"
+    steered_by = limits.policy.rpartition(":")[2] or steered_by
     with output.writing(keep_unfinished=True) as folder:
         place = output.in_place(BAG_FILES) / "bag"
         # An engine loads its textures from temporary files, and this one is a patient's frame.
@@ -109,6 +110,7 @@ def run(arguments: Namespace) -> None:
         bag, truth = BagReader(place), world.truth(played, limits)
         perception = "ground_truth" if arguments.ground_truth else "model"
         summary = {**chosen, "loop": "closed", "perception": perception}
+        summary |= {"policy": limits.policy} if limits.policy else {}
         summary |= recording.summarise(bag, truth) | {"interrupted": not world.is_over}
         write_json(folder / "summary.json", summary)
         if summary["interrupted"]:

@@ -12,6 +12,7 @@ from surgatt_ros.control.robot import Array
 from surgatt_ros.control.safety.holder import Holder, HolderSettings, Setpoint
 from surgatt_ros.control.status import Now, PlannerState, holder_fault
 from surgatt_ros.control.virtual_arm import VirtualArm
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.settings import nest
 
@@ -36,6 +37,8 @@ class Inputs:
     """The rad/s about the optical frame's x, y and z, then the m/s of insertion."""
     intention: str | None = None
     orders: Sequence[Order] = ()
+    picture: Pixels | None = None
+    """That of the `observation`, for a policy that needs it."""
 
 
 class World(Protocol):
@@ -81,7 +84,7 @@ class Loop:
         if inputs.intention is not None:
             planner.on_intention(inputs.intention, now)
         if inputs.observation:
-            planner.on_observation(inputs.observation, now)
+            self.observe(inputs.observation, inputs.picture, now)
         for part in (holder, planner):
             part.on_joints(planner.robot.joint_names, inputs.joints.tolist(), now.stamp_s, now)
             part.on_pedal(inputs.pedal, now)
@@ -90,6 +93,17 @@ class Loop:
         plan = planner.step(now)
         holder.on_command(plan.command, now)
         return plan, holder.step(now)
+
+    def observe(self, observation: Observation, picture: Pixels | None, now: Now) -> None:
+        """Give the planner a frame."""
+        if self.planner.own_policy:
+            self.planner.own_policy.picture_source = lambda: picture
+        self.planner.on_observation(observation, now)
+
+    def close(self) -> None:
+        """End the process of a user's policy."""
+        if self.planner.own_policy:
+            self.planner.own_policy.close()
 
 
 class VirtualPedal:

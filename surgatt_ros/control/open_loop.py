@@ -9,6 +9,7 @@ from surgatt_ros.control.planning.planner import Plan
 from surgatt_ros.control.settings import CheckedLimits
 from surgatt_ros.control.status import Now, PlannerState
 from surgatt_ros.control.virtual_arm import FIELD_OF_VIEW_DEG, ArmKind, VirtualArm, arm_parameters
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.observation import Observation
 
 PAN_RAD_S = 0.05
@@ -63,11 +64,11 @@ class OpenLoopArm:
         self.arm = VirtualArm(self._loop.planner.robot.home)
         self._cycles, self._skipped_s = 0, 0.0
 
-    def on_observation(self, target: Observation) -> None:
+    def on_observation(self, target: Observation, picture: Pixels | None = None) -> None:
         """Take the frame that the last `run_until` led up to."""
         now = self._now()
         self._pedal.target_s = now.steady_s
-        self._loop.planner.on_observation(replace(target, stamp_s=now.stamp_s), now)
+        self._loop.observe(replace(target, stamp_s=now.stamp_s), picture, now)
 
     def on_intention(self, label: str) -> None:
         """Take that frame's intention."""

@@ -130,6 +130,15 @@ class Reason(IntEnum):
     UNMAPPED = 62, "The scope goes slowly, since it has not yet seen how far away the tissue is."
     NO_SUCH_HAND = 63, "The order names a hand that has not been seen lately. The view waits."
 
+    POLICY_STAYS = 70, "The policy keeps the view as it is."
+    POLICY_FAILED = 71, "The policy has failed."
+    POLICY_NONSENSE = 72, "The policy's answer is not a view that the scope can take."
+    POLICY_LATE = 73, "The policy does not answer in time."
+    POLICY_TOO_NEAR = (
+        74,
+        "The policy asks for a view too near the tissue. The scope keeps off.",
+    )
+
     STOP_PRESSED = 90, "The stop button was pressed."
 
 

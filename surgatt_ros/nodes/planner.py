@@ -22,7 +22,7 @@ from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.settings import ArmSettings
 from surgatt_ros.control.status import Cause, Now, PlannerState, Reason, holder_fault
 from surgatt_ros.data import topics
-from surgatt_ros.data.frames.encodings import seconds
+from surgatt_ros.data.frames.encodings import nanoseconds, seconds
 from surgatt_ros.data.messages import from_observation, from_target
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.errors import SettingError
@@ -36,6 +36,7 @@ from surgatt_ros.msg import (
 from surgatt_ros.nodes.common import conversions
 from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, PRESSES, RELIABLE, WARN, Health, run
 from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
+from surgatt_ros.nodes.common.policy_camera import PolicyCamera
 from surgatt_ros.settings import nest
 
 _PRIORITY = 40  # Under the holder's, which must be able to stop the arm.
@@ -43,7 +44,7 @@ _NOTABLE_DELAY_S = 0.1  # Two steps of what the picture check can tell.
 _ORDINARY = (
     *(Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED, Reason.MANUAL),
     *(Reason.DWELLING, Reason.HELD, Reason.RECALLING, Reason.INSTRUMENT_LEAVING),
-    Reason.UNMAPPED,
+    *(Reason.UNMAPPED, Reason.POLICY_STAYS),
 )
 
 
@@ -52,17 +53,23 @@ class PlannerNodeSettings(PlannerSettings, JointSettings):
 
 
 def is_changeable(name: str) -> bool:
-    """What the holder must agree on stays as it was at the start, and so does a study's mode."""
-    return name not in (*ArmSettings.model_fields, *JointSettings.model_fields, "mode")
+    """What the holder must agree on stays as it was at the start, and so does a study's mode.
+
+    So does the policy, or anyone on the network could have the planner run a file.
+    """
+    return name not in (*ArmSettings.model_fields, *JointSettings.model_fields, "mode", "policy")
 
 
 class PlannerNode(ControlNode):
     """Translates between messages and a `Planner`."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_stepped: bool = False) -> None:
+        """If time `is_stepped`, it waits for a user's policy, and the caller gives the pictures."""
         super().__init__("planner")
         settings = self.read_settings(PlannerNodeSettings, is_changeable)
-        self.planner = Planner(settings, run=ThreadPoolExecutor(1).submit)
+        self.planner = Planner(settings, ThreadPoolExecutor(1).submit, is_stepped=is_stepped)
+        own = self.planner.own_policy
+        self._camera = PolicyCamera(self) if own and own.needs_picture and not is_stepped else None
         self._source_stamp, self._aspect = Time(), 0.0
         self._state, self._cause = PlannerState.DISABLED, Cause()
         self._commands = self.create_publisher(HolderCommand, topics.COMMAND, RELIABLE)
@@ -126,6 +133,8 @@ class PlannerNode(ControlNode):
                 causes = [planner.supervisor.pedal.check(self.now()) or cause]
             if planner.settings.mode != "manual" and not planner.settings.camera(planner.camera, 1):
                 causes.append(Cause(Reason.NO_CAMERA_MODEL))
+            if planner.own_policy and (problem := planner.own_policy.problem):
+                causes.append(problem)
         level = OK if all(cause.reason in _ORDINARY for cause in causes) else WARN
         sentences = [self.explain(cause, self._inputs) for cause in causes]
         if self._aspect > 0 and (misfit := planner.settings.misfit(planner.camera, self._aspect)):
@@ -136,6 +145,11 @@ class PlannerNode(ControlNode):
             )
             level, sentences = WARN, [*sentences, late]
         return level, " ".join(sentences).strip(), figures
+
+    def close(self) -> None:
+        """End the process of a user's policy."""
+        if self.planner.own_policy:
+            self.planner.own_policy.close()
 
     def on_bad_message(self, problem: str) -> None:
         """It is a fault."""
@@ -177,6 +191,8 @@ class PlannerNode(ControlNode):
             self._observe(from_target(message), message.header.stamp)
 
     def _observe(self, observation: Observation, stamp: Time) -> None:
+        if self._camera and (own := self.planner.own_policy):
+            own.picture_source = partial(self._camera.picture, nanoseconds(stamp))
         self.planner.on_observation(observation, self.now())
         self._aspect, self._source_stamp = observation.aspect, stamp
 

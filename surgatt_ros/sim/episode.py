@@ -1,5 +1,7 @@
 """A world under the in-process loop, without ROS."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +12,15 @@ from surgatt_ros.attention.tracker import PerceptionOptions
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.loop import FIRST_STAMP_S, Inputs, Loop, VirtualPedal
 from surgatt_ros.control.planning.planner import Plan
-from surgatt_ros.control.status import Now, PlannerState
+from surgatt_ros.control.status import FINE, Now, PlannerState
 from surgatt_ros.control.virtual_arm import FIELD_OF_VIEW_DEG
 from surgatt_ros.data.frames.framing import cut_picture
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.evaluation.measures.tally import Tally
 from surgatt_ros.settings import nest
-from surgatt_ros.sim.world import Belief, Exposure, Parameters, Run, World
+from surgatt_ros.sim.simulation import SimulatorSettings
+from surgatt_ros.sim.world import Belief, Exposure, Parameters, Run, World, loop_parameters
 
 
 class Episode:
@@ -32,19 +36,32 @@ class Episode:
         self._options = PerceptionOptions.parse(given, "perception: Parameter")
         if not world.gives_truth:
             self._perception = Perception(self._options)
+        self.picture: Pixels | None = None
+        """That of the `observation`."""
+        self.cause = FINE
+        """That of the last cycle's plan."""
         self.run = Run([world.state], {})
         self.observation: Observation | None = None
         """The one that reached the planner in the last cycle, if any did."""
+        self.intention: str | None = None
+        """The planner is told it in each cycle."""
         self._pedal, self._played_s, self._tally = VirtualPedal(), -1.0, Tally()
 
     def step(self) -> Plan:
         """One control cycle."""
         plan = self.loop.step(self)
+        self.cause = plan.cause
         self._tally.add_plan(self.world.time_s, plan)
         self.run.states.append(self.world.state)
         if self.observation:
             self.run.beliefs[self.world.cycles] = Belief.of(self.loop.planner)
         return plan
+
+    @property
+    def needs_pictures(self) -> bool:
+        """Whether perception or a user's policy looks at them, so that they must be rendered."""
+        own = self.loop.planner.own_policy
+        return not self.world.gives_truth or bool(own and own.needs_picture)
 
     def summary(self) -> dict[str, Any]:
         """The measures so far, with the keys of `summary.json`."""
@@ -65,9 +82,26 @@ class Episode:
         jog = scenario.jog_at(played_s)
         rates = np.array(jog.rates) if jog else np.zeros(4)
         now = Now(FIRST_STAMP_S + time_s, FIRST_STAMP_S + time_s)
-        return Inputs(now, world.read_joints(), pedal, self.observation, rates, orders=orders)
+        joints, seen = world.read_joints(), self.observation
+        return Inputs(now, joints, pedal, seen, rates, self.intention, orders, self.picture)
 
     def _perceive(self, exposure: Exposure) -> Observation:
         time_s, image, seen = exposure
-        seen = seen or self._perception.update(cut_picture(image, self._options), time_s)
+        if image.size:  # The truth may steer in a world that is not rendered.
+            picture = cut_picture(image, self._options)
+            self.picture, seen = picture.pixels, seen or self._perception.update(picture, time_s)
+        assert seen
         return replace(seen, stamp_s=FIRST_STAMP_S + time_s)
+
+
+@contextmanager
+def rendered_episode(
+    settings: SimulatorSettings, tuning: Parameters, pictures: bool = False
+) -> Iterator[Episode]:
+    """That of `surgatt sim`. It renders only for `pictures`, or if something in it looks."""
+    angle_deg = tuning.get("planner", {}).get("scope_angle_deg", 0.0)
+    settings = SimulatorSettings.parse(settings.model_dump() | {"scope_angle_deg": angle_deg})
+    parameters = loop_parameters(settings.robot, tuning, settings.arm)
+    with settings.world() as world, closing((episode := Episode(world, parameters)).loop):
+        world.renders = pictures or episode.needs_pictures
+        yield episode

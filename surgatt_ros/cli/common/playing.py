@@ -34,6 +34,8 @@ def add_node_options(parser: ArgumentParser) -> None:
     options.add_engine(parser)
     parser.add_argument("--intent-model", type=Path, help="an intent model folder")
     parser.add_argument("--grammar", type=Path, help="a grammar file")
+    what = "your own policy, as a class in a Python file"
+    parser.add_argument("--policy", metavar="FILE:CLASS", help=what)
     parser.add_argument("--robot", default="lbr_med7", help="the virtual arm" + options.DEFAULT)
     add_params(parser, "perception, intent and the planner")
 
@@ -77,11 +79,17 @@ def tuning(arguments: Namespace, *more_nodes: str) -> dict[str, dict[str, Any]]:
     """Each node's parameters: the files', and over them the options that were given."""
     view = ["console"] if getattr(arguments, "view", False) else []
     grammar = {"grammar": str(arguments.grammar.absolute())} if arguments.grammar else {}
+    planner = {}
+    if arguments.policy is not None:
+        from surgatt_ros.control.policies.own import find_policy
+
+        planner["policy"] = find_policy(arguments.policy)
     return tune(
         arguments,
         perception=options.engine_settings(arguments, arguments.model),
         intent=options.engine_settings(arguments, arguments.intent_model, "intent") | grammar,
-        **{node: {} for node in ("planner", *more_nodes, *view)},
+        planner=planner,
+        **{node: {} for node in (*more_nodes, *view)},
     )
 
 

@@ -18,6 +18,7 @@ from surgatt_ros.control.planning.orders import Orders
 from surgatt_ros.control.planning.settings import PlannerSettings
 from surgatt_ros.control.policies.assistant import Assistant
 from surgatt_ros.control.policies.centring import Centring
+from surgatt_ros.control.policies.own import OwnPolicy
 from surgatt_ros.control.robot import Array, Robot
 from surgatt_ros.control.safety.memory import Run
 from surgatt_ros.control.safety.supervisor import Supervisor
@@ -55,11 +56,16 @@ class Planner:
     """Call the `on_` methods as messages come, and `step` once a cycle, or sooner for a frame."""
 
     def __init__(
-        self, settings: PlannerSettings, run: Run | None = None, earlier: "Planner | None" = None
+        self,
+        settings: PlannerSettings,
+        run: Run | None = None,
+        earlier: "Planner | None" = None,
+        is_stepped: bool = True,
     ) -> None:
         """With `run`, which makes each write, it remembers the port on disk.
 
-        It takes over what an `earlier` one has learned of the port, the lags and the tissue.
+        It takes over what an `earlier` one has learned of the port, the lags and the tissue,
+        and its user's policy. Only while time `is_stepped` does it wait for that policy.
         """
         self.settings, self.robot = settings, Robot(settings.robot)
         self.planner_id = uuid.uuid4().hex[:8]
@@ -73,7 +79,11 @@ class Planner:
             self.scene.tissue = earlier.scene.tissue
         gaps_m, clearance_m = self.scene.tissue.gaps_m, settings.min_tissue_distance_m
         self.solver.limits.append(TissueLimit(self.robot, settings, gaps_m, clearance_m))
-        self.policy: Policy = Assistant(settings) if settings.assistant else Centring(settings)
+        self.own_policy: OwnPolicy | None = earlier.own_policy if earlier else None
+        if settings.policy and not earlier:
+            self.own_policy = OwnPolicy(settings.policy, settings.target_timeout_s, is_stepped)
+        ours = Assistant if settings.assistant else Centring
+        self.policy: Policy = self.own_policy or ours(settings)
         self.follower = Follower(settings, self.scene, self.trocar)
         self.orders = Orders(self.trocar)
         self._jog = Jog(self.scene, self.trocar, settings.tissue_distance_m)
@@ -150,6 +160,7 @@ class Planner:
                 self._view, self.target_m, hold = view, view.point_m, FINE
             elif scene.work and not hold:
                 self.target_m = scene.work.tip_m
+        self._heed_own_policy()
         self.follower.aim(self._view)
         self.supervisor.on_target(hold, frame.frame_repeated, now)
 
@@ -250,6 +261,7 @@ class Planner:
         supervisor, solver = self.supervisor, self.solver
         if fault := self.scene.picture.fault:
             supervisor.fail(fault)
+        self._heed_own_policy()
         state, cause = supervisor.step(now, solver.moved_s, self._stick is not None)
         if not supervisor.armed:
             return state, cause
@@ -261,6 +273,12 @@ class Planner:
             supervisor.fail(problem)
             return PlannerState.FAULT, problem
         return state, cause
+
+    def _heed_own_policy(self) -> None:
+        """Its failure is a fault, unless the surgeon has taken the view out of its hands."""
+        is_steering = self.settings.mode != "manual" and not self.orders.any_stands
+        if self.own_policy and is_steering and (problem := self.own_policy.problem):
+            self.supervisor.fail(problem)
 
     def _follow_orders(
         self, state: PlannerState, cause: Cause, now: Now
@@ -301,9 +319,23 @@ class Planner:
     def _why_at_rest(self) -> Reason:
         if self.scene.picture.is_doubted:
             return Reason.CHECKING_PICTURE
+        if not (self.orders.policy or isinstance(self.policy, Assistant | Centring)):
+            if self._view is None:
+                return Reason.POLICY_STAYS
+            if self._is_too_near(self._view):
+                return Reason.POLICY_TOO_NEAR
         if self._view is None and not self.scene.is_correcting:
             return Reason.NO_SUCH_HAND if self.orders.policy else Reason.INSTRUMENT_LEAVING
         return Reason.DWELLING if self.follower.pan.is_dwelling else Reason.CENTRED
+
+    def _is_too_near(self, view: View) -> bool:
+        """Whether the view's distance would put the scope within the stand-off."""
+        if view.distance_m is None:
+            return False
+        scene, stand_off_m = self.scene, self.settings.min_tissue_distance_m
+        ahead_m = scene.camera.project(view.point_m)[1] - view.distance_m
+        free_m = scene.tissue.free_insertion_m(scene.tip.shaft[None], stand_off_m)
+        return view.distance_m < stand_off_m or ahead_m > max(free_m - self.solver.insertion_m, 0)
 
     def _forget_time(self) -> None:
         self.supervisor.forget_time()

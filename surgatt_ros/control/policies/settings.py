@@ -1,12 +1,21 @@
 """The policies' parameters."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from surgatt_ros.control.follower.settings import FollowerSettings
 from surgatt_ros.settings import Settings
+
+
+def split_policy(policy: str) -> tuple[Path, str]:
+    """The file and the class of `FILE:CLASS`. Raises ValueError."""
+    file, _, name = (part.strip() for part in policy.rpartition(":"))
+    if not (file and name.isidentifier()):
+        raise ValueError("give FILE:CLASS, such as midpoint.py:Midpoint")
+    return Path(file), name
 
 
 class IntentProfile(Settings):
@@ -44,6 +53,8 @@ class CentringSettings(Settings):
 class PolicySettings(CentringSettings, FollowerSettings):
     """Which policy steers, and how."""
 
+    policy: str = ""
+    """Your own, as FILE:CLASS. It is code that the planner runs, so it is fixed at the start."""
     assistant: bool = True
     """False means plain centring. So does tuning that, by any of the five parameters above."""
     second_instrument_m: float = Field(0.05, ge=0, le=0.15)
@@ -52,6 +63,13 @@ class PolicySettings(CentringSettings, FollowerSettings):
     """From the scope to the work, as the assistant's auto_zoom keeps it."""
     profiles: dict[str, IntentProfile] = {}
     """`profiles.<intention or verb>.zoom` (0.5 to 2), `.speed` (0.1 to 1) and `.still`."""
+
+    @field_validator("policy")
+    @classmethod
+    def _names_a_class(cls, policy: str) -> str:
+        if policy:
+            split_policy(policy)
+        return policy
 
     @model_validator(mode="before")
     @classmethod

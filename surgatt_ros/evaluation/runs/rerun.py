@@ -81,7 +81,7 @@ class OfflineRun:
                 picture = cut_picture(frame.image, self.perception)
                 target = self._perception.update(picture, time_s)
                 write_tracks(frame.number, time_s, frame.stamp_ns, target)
-                arm.on_observation(target)
+                arm.on_observation(target, picture.pixels)
                 tally.add_target(time_s, target, partial(still_of, frame.image, target))
                 scores.on_frame(frame, target, label)
         return {

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -20,6 +21,8 @@ from tqdm import tqdm
 
 from surgatt_ros.control.loop import PERIOD_S
 from surgatt_ros.data.files.parameters import ParameterFile
+from surgatt_ros.data.frames.framing import Framing, cut_picture
+from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.evaluation.runs.recording import OUTSIDE_TOPIC
 from surgatt_ros.nodes.common.base import BaseNode
@@ -33,7 +36,7 @@ from surgatt_ros.nodes.perception import PerceptionNode
 from surgatt_ros.nodes.planner import PlannerNode
 from surgatt_ros.nodes.recorder import Recorder
 from surgatt_ros.nodes.virtual.simulator import SimulatorNode
-from surgatt_ros.sim.world import Belief, Run, World
+from surgatt_ros.sim.world import Belief, Exposure, Run, World
 
 _VISION = {"perception": PerceptionNode, "intent": IntentNode}
 _DISCOVERY_TIMEOUT_S = 60.0  # It takes under a second on an idle computer.
@@ -72,7 +75,8 @@ def run_lockstep(graph: Graph, world: World, bag: Path) -> Run:
         view = {name: values for name, values in graph.nodes.items() if name == "console"}
         stack.enter_context(private_processes(Graph(view)))
         stack.enter_context(_ros(graph))
-        control = [_Turn(planner := PlannerNode(), stack), _Turn(HolderNode(), stack)]
+        planner = PlannerNode(is_stepped=True)
+        control = [_Turn(planner, stack), _Turn(HolderNode(), stack)]
         control.append(_Turn(simulator := SimulatorNode(world), stack))
         seeing = [_Turn(make(), stack) for name, make in _VISION.items() if name in graph.nodes]
         recorder = Recorder(simulator, {OUTSIDE_TOPIC: CompressedImage}, now_ns=simulator.now_ns)
@@ -91,6 +95,8 @@ def run_lockstep(graph: Graph, world: World, bag: Path) -> Run:
             run.states.append(world.state)
             if exposure:
                 recorder.write_frame(exposure.image, simulator.header(exposure.time_s))
+                if own := planner.planner.own_policy:
+                    own.picture_source = partial(_picture, exposure, graph)
             if (outside := world.outside_view()) is not None:
                 view_message = CompressedImage(header=simulator.header(world.time_s, "outside"))
                 view_message.format = "jpeg"
@@ -104,6 +110,13 @@ def run_lockstep(graph: Graph, world: World, bag: Path) -> Run:
     if recorder.problem:
         raise SurgattError(recorder.problem)
     return run
+
+
+def _picture(exposure: Exposure, graph: Graph) -> Pixels:
+    """As perception cuts it."""
+    given = graph.nodes.get("perception", {})
+    framing = Framing.parse({name: given[name] for name in Framing.model_fields if name in given})
+    return cut_picture(exposure.image, framing).pixels
 
 
 def _discover(turns: list[_Turn], is_done: Callable[[], bool]) -> None:
