@@ -3,12 +3,13 @@
 from surgatt_ros.api.attention import Attention, AttentionTracker, read_frames
 from surgatt_ros.api.control import Controller, Motion
 from surgatt_ros.api.episode import Episode
-from surgatt_ros.api.intent import IntentDecoder
+from surgatt_ros.api.intent import IntentDecoder, IntentTracker
 from surgatt_ros.control.messages import Answer
 from surgatt_ros.control.scene.scene import Scene, SceneInstrument
 from surgatt_ros.control.view import Urgency, View
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.intent.decoding.online import Intention
+from surgatt_ros.intent.instruments import Workflow
 
 __all__ = [
     "Answer",
@@ -17,6 +18,7 @@ __all__ = [
     "Controller",
     "Episode",
     "IntentDecoder",
+    "IntentTracker",
     "Intention",
     "Motion",
     "Scene",
@@ -24,5 +26,6 @@ __all__ = [
     "SurgattError",
     "Urgency",
     "View",
+    "Workflow",
     "read_frames",
 ]

@@ -1,4 +1,4 @@
-"""Decoding a classifier's probabilities through a grammar."""
+"""Intentions: from the instruments in view, or from a classifier's probabilities."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -7,11 +7,30 @@ from pathlib import Path
 import numpy as np
 
 from surgatt_ros.api.arguments import finite_time
+from surgatt_ros.api.attention import Attention
 from surgatt_ros.data.labels.intentions import Scores, score_reader
 from surgatt_ros.errors import InputError
 from surgatt_ros.intent.decoding import parsing
 from surgatt_ros.intent.decoding.online import Decoder, Intention, online_decoder
 from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
+from surgatt_ros.intent.instruments import InstrumentReader, Workflow
+from surgatt_ros.intent.settings import IntentOptions
+
+
+class IntentTracker:
+    """Names the step and the phase of a cholecystectomy from what an `AttentionTracker` finds."""
+
+    def __init__(self) -> None:
+        self._reader = InstrumentReader(IntentOptions())
+
+    def update(self, attention: Attention) -> Workflow:
+        """Take the next frame. The answer is renewed once a second. Time that goes back resets."""
+        self._reader.update(attention.instruments, finite_time(attention.time_s))
+        return self._reader.latest
+
+    def reset(self) -> None:
+        """Start a new procedure."""
+        self._reader.reset()
 
 
 class IntentDecoder:

@@ -8,7 +8,7 @@ OBSERVATION, INSTRUMENTS = "attention/observation", "attention/instruments"
 BACKGROUND_STILL = "attention/background_still"
 INTENT, PROBABILITIES = "intent/primary", "intent/probabilities"
 EXTERNAL_PROBABILITIES, RESET_SERVICE = "intent/external_probabilities", "intent/reset"
-TRIPLETS = "intent/triplets"
+TRIPLETS, WORKFLOW = "intent/triplets", "intent/workflow"
 PEDAL, JOG, STATUS = "planner/enable", "planner/jog", "planner/status"
 STOP, SCENE = "planner/stop", "planner/scene"
 ORDER_SERVICES = {
@@ -41,7 +41,9 @@ class Topic(NamedTuple):
 
 
 GRAPH = {
-    RAW_IMAGE: Topic("sensor_msgs/Image", "camera", "perception, intent"),
+    RAW_IMAGE: Topic(
+        "sensor_msgs/Image", "camera", "perception, intent", "Intent reads it only with a `model`"
+    ),
     IMAGE: Topic(
         "sensor_msgs/CompressedImage",
         "camera",
@@ -51,7 +53,7 @@ GRAPH = {
     CAMERA_INFO: Topic("sensor_msgs/CameraInfo", "camera", "planner"),
     JOINTS: Topic("sensor_msgs/JointState", "arm", "planner, holder"),
     OBSERVATION: Topic(
-        "surgatt_ros/Observation", "perception", "planner", "One for each processed frame"
+        "surgatt_ros/Observation", "perception", "planner, intent", "One for each processed frame"
     ),
     TARGET: Topic(
         "surgatt_ros/FovTarget",
@@ -76,6 +78,7 @@ GRAPH = {
         "Labels are `instrument,verb,target`",
     ),
     INTENT: Topic("surgatt_ros/PrimaryIntention", "intent", "planner"),
+    WORKFLOW: Topic("surgatt_ros/Workflow", "intent", "", "The phase, just before each intention"),
     JOY: Topic("sensor_msgs/Joy", "gamepad", "joy_adapter"),
     PEDAL: Topic(
         "std_msgs/Bool", "joy_adapter", "planner, holder", "Or your own pedal. It must repeat."

@@ -12,15 +12,24 @@ from matplotlib.patches import Patch
 
 from surgatt_ros.drawing.plots import plain
 
-_BANDS = ("planner", "pedal", "target", "intention", "labelled intention")
+_BANDS = (
+    "planner",
+    "pedal",
+    "target",
+    "phase",
+    "intention",
+    "unexpected step",
+    "labelled intention",
+)
 _HOLDS_S = 2.0  # After a longer silence, a band or a line breaks.
 _MAX_LEGEND = 24  # Labels: four rows of six.
 _COLOURS: dict[str, Any] = {
     **dict.fromkeys(("TRACKING", "valid", "down"), "#3a9d5d"),
-    **dict.fromkeys(("DISABLED", "up"), "#c4c4c4"),
+    **dict.fromkeys(("DISABLED", "up", "idle"), "#c4c4c4"),
+    "unknown": "#e8e8e8",
     **dict.fromkeys(("HOLD", "no_instrument"), "#f0b429"),
     "JOG": "#3b7dd8",
-    "FAULT": "#d62728",
+    **dict.fromkeys(("FAULT", "unexpected"), "#d62728"),
 }
 _SPARE = [
     colormaps["tab20"](index) for index in (0, 8, 10, 12, 18, 16, 1, 9, 11, 13, 19, 17, 14, 3)

@@ -43,6 +43,7 @@ OUTPUTS = {
     topics.INSTRUMENTS: msg.Instruments,
     topics.HEATMAP: Image,
     topics.INTENT: msg.PrimaryIntention,
+    topics.WORKFLOW: msg.Workflow,
     topics.PROBABILITIES: msg.IntentProbabilities,
     topics.COMMAND: msg.HolderCommand,
     topics.SHADOW_COMMAND: msg.HolderCommand,

@@ -33,7 +33,7 @@ def test_own_table_serves_as_labels(surgatt, video, tmp_path):
     surgatt("track", video, "--out", tmp_path / "track", "--no-overlay")
     labels = ("--labels", tmp_path / "track/attention.csv", "--no-heatmaps")
     surgatt("eval", "bag", video, *labels, "--out", tmp_path / "eval")
-    for name in ("attention.csv", "instruments.csv"):
+    for name in ("attention.csv", "instruments.csv", "intent.csv"):
         assert (tmp_path / "track" / name).read_text() == (tmp_path / "eval" / name).read_text()
     offline = json.loads((tmp_path / "eval/results.json").read_text())["offline"]
     assert (offline["labels"]["matched"], offline["attention"]["error_px"] < 1) == (50, True)

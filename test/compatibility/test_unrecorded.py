@@ -49,7 +49,13 @@ def test_track_replaces_an_old_replay(surgatt, refused, clip, tmp_path):
     write_text(out / "logs/day1.log", "mine")
     assert "already holds results" in refused("track", clip, "--out", out)
     surgatt("track", clip, "--out", out, "--overwrite")
-    assert files(out) == {"attention.csv", "instruments.csv", "overlay.mp4", "logs/day1.log"}
+    assert files(out) == {
+        "attention.csv",
+        "instruments.csv",
+        "intent.csv",
+        "overlay.mp4",
+        "logs/day1.log",
+    }
 
 
 def test_a_label_that_was_corrected_before_the_upgrade_stays(refused, clip, tmp_path):

@@ -18,7 +18,14 @@ from masking import masking_node
 from probing import probing
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Bool
-from surgatt_ros.msg import FovTarget, HolderStatus, Instruments, PlannerStatus, PrimaryIntention
+from surgatt_ros.msg import (
+    FovTarget,
+    HolderStatus,
+    Instruments,
+    PlannerStatus,
+    PrimaryIntention,
+    Workflow,
+)
 
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
@@ -61,6 +68,7 @@ class Room:
             topics.JOINTS: JointState,
             topics.PEDAL: Bool,
             topics.INTENT: PrimaryIntention,
+            topics.WORKFLOW: Workflow,
             topics.DIAGNOSTICS: DiagnosticArray,
         }
         self.sent = {name: probe.node.create_publisher(k, name, 1) for name, k in kinds.items()}
@@ -75,10 +83,11 @@ class Room:
             topics.JOINTS: JointState(header=header, name=ECM.joint_names, position=ECM.home),
             topics.PEDAL: Bool(data=self.is_pressed),
             topics.INTENT: PrimaryIntention(label="dissect_fat", confidence=0.5),
+            topics.WORKFLOW: Workflow(phase="<i>last</i>", phase_confidence=0.9),
             topics.DIAGNOSTICS: DiagnosticArray(status=[report]),
         }
         if self.is_silent:
-            del messages[topics.INTENT], messages[topics.DIAGNOSTICS]
+            del messages[topics.INTENT], messages[topics.WORKFLOW], messages[topics.DIAGNOSTICS]
         elif self.is_filming:
             image = np.full((360, 640, 3), TISSUE, np.uint8)
             messages[topics.INSTRUMENTS] = Instruments(
@@ -145,6 +154,9 @@ def test_page_shows_the_overlay_and_the_state_and_marks_what_is_stale(page, room
     expect(page.locator("#reason")).to_have_text(Reason.PEDAL_RELEASED.sentence)
     expect(page.locator("#remedy")).to_have_text("Hold it down to let the scope move.")
     expect(page.locator("#intention")).to_have_text("dissect fat 50%")
+    expect(page.locator("#phase")).to_have_text("<i>last</i> 90%")
+    expect(page.locator("#steps span").last).to_have_attribute("title", "dissect fat")
+    expect(page.locator("#legend")).to_have_text("dissect fat")
     expect(page.locator("#trocar")).to_have_text("0.00 mm")
     expect(page.locator("#nodes .warning")).to_have_text(["intent<b>Hot</b>"])  # As text.
     expect(page.locator("#nodes .absent")).to_have_text(["perceptionNot heard from"])

@@ -3,10 +3,11 @@
 from types import SimpleNamespace
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from surgatt_ros.msg import HolderStatus, PlannerStatus, PrimaryIntention
+from surgatt_ros.msg import HolderStatus, PlannerStatus, PrimaryIntention, Workflow
 
 from surgatt_ros.control.status import PlannerState, Reason
 from surgatt_ros.data import topics
+from surgatt_ros.nodes.common.conversions import to_header
 from surgatt_ros.nodes.common.viewer import WAITING_FRAMES
 from surgatt_ros.nodes.console.panel import Panel
 from surgatt_ros.nodes.console.pictures import Pairing
@@ -41,6 +42,24 @@ def test_figures_and_a_late_or_repeated_picture():
     assert (
         panel.read(TRACKING, None, None, {}, 10.4)["warning"] == "The camera repeats one picture."
     )
+
+
+def test_timeline_has_spans_with_gaps_and_a_flag_whichever_message_comes_first():
+    panel = Panel("/")
+    for now_s, label in ((0, "dissect"), (2, "dissect"), (4, "pack"), (50, "pack"), (52, "pack")):
+        header = to_header(now_s)
+        intent = PrimaryIntention(header=header, label=label, confidence=0.5, next_label="clip")
+        workflow = Workflow(header=header, phase="a_b", phase_confidence=1.0, unexpected=now_s > 3)
+        calls = [(panel.on_intention, intent), (panel.on_workflow, workflow)]
+        for take, message in calls[:: 1 if now_s < 50 else -1]:
+            take(message, now_s)
+    said = panel.read(None, None, intent, {}, 52)
+    assert (said["intention"], said["phase"]) == ("pack 50%, unexpected", "a b 100%")
+    assert said["timeline"] == {
+        "phases": [("a b", False, 52, 48), ("a b", False, 2, 0)],
+        "steps": [("dissect", False, 52, 48), ("pack", True, 48, 48), ("pack", True, 2, 0)],
+    }
+    assert panel.read(None, None, None, {}, 651)["timeline"]["steps"] == [("pack", True, 600, 599)]
 
 
 def test_health_is_that_of_its_own_namespace_and_ages():

@@ -1,13 +1,16 @@
-"""The intent node by default, with a lab's triplets, and with a classifier of its own."""
+"""The intent node on the instruments, with a lab's triplets, and with a classifier of its own."""
 
+import os
 from pathlib import Path
 
+import psutil
 import pytest
 from probing import probing
 from rendering import render
 from seeding import seeded_model
 from sensor_msgs.msg import Image
-from surgatt_ros.msg import IntentProbabilities, PrimaryIntention
+from std_srvs.srv import Trigger
+from surgatt_ros.msg import Instrument, IntentProbabilities, Observation, PrimaryIntention, Workflow
 
 from surgatt_ros.nodes.common.conversions import to_header
 from surgatt_ros.nodes.common.images import to_image_message
@@ -22,14 +25,29 @@ def probe(tmp_path):
         yield probe
 
 
-def test_default_node_takes_no_image_and_says_unknown_until_triplets_show_more(probe):
+def test_default_node_answers_from_the_instruments_until_triplets_come(probe):
     probe.processes.start("intent", {})
+    probe.listen("intent/workflow", Workflow)
     camera = probe.node.create_publisher(Image, "image", 1)
-    alone = probe.next("intent/primary")
-    assert alone.label == alone.raw_label == "unknown"
+    perception = probe.node.create_publisher(Observation, "attention/observation", 1)
+    stamps = iter(range(1, 10**6))
+
+    def show(kind):
+        return lambda: perception.publish(
+            Observation(header=to_header(next(stamps)), instruments=[Instrument()], types=[kind])
+        )
+
+    assert probe.next("intent/primary", meanwhile=show("grasper")).label == "unknown"
+    found = probe.next("intent/primary", lambda m: m.confidence, show("hook"))
+    assert (found.label, found.verb, found.target) == ("dissect", "dissect", "")
+    early = probe.next("intent/workflow", lambda m: m.unexpected, show("specimenbag"))
+    assert (early.phase, early.next_phase) == ("calot_triangle_dissection", "clipping_cutting")
     assert camera.get_subscription_count() == 0
+    assert probe.call(Trigger, "intent/reset", Trigger.Request()).success
+    probe.next("intent/workflow", lambda m: m.phase == "unknown", show("clipper"))
+
     publisher = probe.node.create_publisher(IntentProbabilities, "intent/triplets", 1)
-    labels, stamps = ["hook,dissect,omentum", "grasper,retract,liver"], iter(range(1, 10**6))
+    labels = ["hook,dissect,omentum", "grasper,retract,liver"]
 
     def send(*scores):
         return lambda: publisher.publish(
@@ -59,3 +77,7 @@ def test_stored_model_runs_in_the_node(probe, tmp_path, architecture):
     camera = probe.node.create_publisher(Image, "image", 1)
     message = to_image_message(render(), to_header(1.0, "scope"))
     probe.next("intent/primary", lambda m: m.label == "cut_duct", lambda: camera.publish(message))
+    intent = psutil.Process(probe.processes.running["intent"].pid)
+    idle = [t.id for t in intent.threads() if os.sched_getscheduler(t.id) == os.SCHED_IDLE]
+    assert idle
+    assert intent.pid not in idle  # The thread that publishes.

@@ -1,17 +1,16 @@
 """What is released and must not drift."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from probing import probing
+from seeding import seeded_model
 
 from surgatt_ros import msg
 from surgatt_ros.control.status import HolderState, PlannerState
 from surgatt_ros.data.bags.reader import typestore
-from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.topics import GRAPH
 
 ROOT = Path(__file__).parents[2]
@@ -46,9 +45,7 @@ def test_reference_page_is_current():
 def test_topic_table_is_what_the_running_nodes_do(tmp_path):
     ecm = {"robot": "ecm"}
     nodes = {"perception": {}, "joy_adapter": {}}
-    model = shutil.copytree(bundled_model("intent"), tmp_path / "model")  # Made to answer.
-    manifest = model / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"answers": false', '"answers": true'))
+    model = seeded_model(ROOT / "test/compatibility/models/v2_light", tmp_path / "model")
     nodes |= {"intent": {"image_transport": "compressed", "model": str(model)}}
     nodes |= {"planner": ecm | {"mode": "shadow"}, "holder": ecm}
     table = {

@@ -1,11 +1,9 @@
 """Each node by itself, as a process."""
 
 import itertools
-import os
 
 import cv2
 import numpy as np
-import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from probing import probing
@@ -67,10 +65,6 @@ def test_perception_and_intent_answer_an_image_and_survive_a_corrupt_one(probe):
     assert (target.image_width, target.content_radius_x) == pytest.approx((320, 0.42), abs=0.01)
     assert (heatmap.encoding, max(heatmap.data)) == ("mono8", 255)
     assert (intention.label, intention.verb, intention.confidence) == ("unknown", "unknown", 0)
-    intent = psutil.Process(probe.processes.running["intent"].pid)
-    idle = [t.id for t in intent.threads() if os.sched_getscheduler(t.id) == os.SCHED_IDLE]
-    assert idle
-    assert intent.pid not in idle  # The thread that publishes.
 
 
 def test_intent_takes_external_probabilities_by_name_and_resets(probe, tmp_path):

@@ -16,6 +16,8 @@ from surgatt_ros.evaluation.intent.metrics import (
     calibration_error,
     edit_score,
     label_metrics,
+    next_accuracy,
+    next_labels,
     segments_of,
 )
 from surgatt_ros.intent.decoding.fitting import fit_decoder
@@ -30,15 +32,16 @@ _MAX_FITS = 10
 
 
 class Answer(NamedTuple):
-    """A method's label for each row, and its confidences if it has any."""
+    """A method's label for each row, and its confidences and next steps if it has any."""
 
     labels: list[str]
     confidences: list[float] | None = None
+    next_labels: list[str] | None = None
 
     def at(self, rows: Indices) -> "Answer":
         """Only these rows."""
-        sure = self.confidences
-        return Answer([self.labels[row] for row in rows], sure and [sure[row] for row in rows])
+        parts: list[Any] = [part and [part[row] for row in rows] for part in self]
+        return Answer(*parts)
 
 
 Method = Callable[[Probabilities], Answer | None]
@@ -116,6 +119,9 @@ def summarise(results: Sequence[Decoded]) -> dict[str, Any]:
         if sure := [value for r in results for value in r.methods[name].confidences or ()]:
             is_right = [a == b for a, b in zip(truth, pooled, strict=True)]
             methods[name]["calibration_error"] = calibration_error(sure, is_right)
+        if foreseen := [label for r in results for label in r.methods[name].next_labels or ()]:
+            coming = [label for result in results for label in next_labels(result.truth)]
+            methods[name]["next_accuracy"] = next_accuracy(coming, foreseen)
     return {
         "surgeries": len(results),
         "frames": len(truth),
@@ -143,7 +149,8 @@ def decode(output: Output, methods: dict[str, Method]) -> Decoded:
 def online(grammar: Grammar, table: Probabilities) -> Answer:
     """The default decoder, from past rows alone."""
     found = list(map(OnlineDecoder(grammar).update, table.rows, table.seconds.tolist()))
-    return Answer([now.label for now in found], [now.confidence for now in found])
+    labels, confidences = [now.label for now in found], [now.confidence for now in found]
+    return Answer(labels, confidences, [now.next_label for now in found])
 
 
 def offline(grammar: Grammar, table: Probabilities) -> Answer:

@@ -47,3 +47,16 @@ def calibration_error(confidences: Sequence[float], is_right: Sequence[bool]) ->
     values = np.asarray(confidences)
     bins = np.minimum(values * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
     return round(100 * float(np.abs(np.bincount(bins, values - is_right)).sum()) / len(values), 2)
+
+
+def next_labels(labels: Sequence[str]) -> list[str]:
+    """For each row, the label of the segment after its own. It is empty in the last segment."""
+    runs = [list(run) for _, run in groupby(labels)]
+    following = [*(run[0] for run in runs[1:]), ""]
+    return [label for run, label in zip(runs, following, strict=False) for _ in run]
+
+
+def next_accuracy(coming: Sequence[str], foreseen: Sequence[str]) -> float:
+    """In per cent, of the rows after which another segment comes."""
+    right = [true == said for true, said in zip(coming, foreseen, strict=True) if true]
+    return round(100 * sum(right) / max(len(right), 1), 2)

@@ -29,6 +29,7 @@ from surgatt_ros.data.topics import (
     OBSERVATION,
     STATUS,
     TARGET,
+    WORKFLOW,
 )
 from surgatt_ros.data.tracks import track_writer
 from surgatt_ros.drawing.overlay import draw_overlay
@@ -88,7 +89,7 @@ def overlays(bag: BagReader, full_pan_rad_s: float, footer: str = OPEN_LOOP) -> 
     """Each frame's stamp, and the frame with its results and the first command from it."""
     run = RunBag(bag)
     masks = recorded_masks(bag, run.camera)
-    frames = _by_frame(run, TARGET, INSTRUMENTS, HEATMAP, INTENT, COMMAND, STATUS)
+    frames = _by_frame(run, TARGET, INSTRUMENTS, HEATMAP, INTENT, WORKFLOW, COMMAND, STATUS)
     for stamp_ns, found in tqdm(frames, "Drawing", run.count(IMAGE), unit="frame", disable=None):
         image = masked(decode_image(found[IMAGE]), masks)
         yield stamp_ns, draw_results(image, found, full_pan_rad_s, footer)
@@ -120,7 +121,7 @@ def _by_frame(run: RunBag, *wanted: str) -> Iterator[tuple[int, dict[str, Any]]]
     left = run.count(IMAGE)
     for topic, recorded_ns, message in run.messages((IMAGE, *wanted)):
         stamp_ns = nanoseconds(message.source_stamp if topic == COMMAND else message.header.stamp)
-        if topic in (INTENT, STATUS):
+        if topic in (INTENT, WORKFLOW, STATUS):
             latest[topic] = message
         elif topic == IMAGE:
             left -= 1
@@ -134,6 +135,11 @@ def _by_frame(run: RunBag, *wanted: str) -> Iterator[tuple[int, dict[str, Any]]]
         if not (left or waiting):
             break
     yield from ((stamp_ns, results[stamp_ns]) for stamp_ns in waiting)
+
+
+def caption(title: str, label: str, confidence: float) -> list[str]:
+    """An overlay's line for an intention or a phase. One that is unknown has none."""
+    return [f"{title}: {label.replace('_', ' ')} {confidence:.0%}"] if confidence else []
 
 
 def draw_results(
@@ -151,9 +157,10 @@ def draw_results(
     target, heatmap = results.get(TARGET), results.get(HEATMAP)
     seen = from_target(target, results.get(INSTRUMENTS)) if target else None
     heat = decode_image(heatmap)[..., 0] if heatmap else None
-    top, bottom, pan = [], [], (0.0, 0.0)
-    if intent and intent.confidence:
-        top.append(f"Intention: {intent.label.replace('_', ' ')} {intent.confidence:.0%}")
+    top = caption("Intention", intent.label, intent.confidence) if intent else []
+    if workflow := results.get(WORKFLOW):
+        top += caption("Phase", workflow.phase, workflow.phase_confidence)
+    bottom, pan = [], (0.0, 0.0)
     if status:
         bottom.append(f"{PlannerState(status.state).name}  {status.reason}".strip())
         if command:

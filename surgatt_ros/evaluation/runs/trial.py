@@ -26,7 +26,10 @@ from surgatt_ros.evaluation.runs.moments import RecordedPicture, find_frames
 
 _CLOCK_SET_NS = 3600 * 10**9  # A longer step between two messages is no time that passed.
 _OVERTAKEN_NS = 10**9  # A shorter step back is a message that was recorded late.
-_READ = (topics.INTENT, topics.STATUS, topics.PEDAL, topics.DIAGNOSTICS, topics.PARAMETERS)
+_READ = (
+    *(topics.INTENT, topics.WORKFLOW, topics.STATUS),
+    *(topics.PEDAL, topics.DIAGNOSTICS, topics.PARAMETERS),
+)
 _TYPES = {
     topics.TARGET: "surgatt_ros/msg/FovTarget",
     topics.STATUS: "surgatt_ros/msg/PlannerStatus",
@@ -127,6 +130,8 @@ class Trial:
                 self._on_target(message, recorded_ns)
             case topics.INTENT:
                 tally.add_label("intention", time_s, message.label)
+            case topics.WORKFLOW:
+                mark_workflow(tally, time_s, message.phase, message.unexpected)
             case topics.STATUS:
                 state = _name(PlannerState, message.state)
                 tally.add_status("planner", time_s, state, _name(Reason, message.reason_code))
@@ -178,6 +183,13 @@ class Trial:
         node["parameters"] = parameters
         if "model_sha256" in note:  # The node's own word, in its diagnostics, counts for more.
             node.setdefault("model_sha256", note["model_sha256"])
+
+
+def mark_workflow(tally: Tally, time_s: float, phase: str, is_unexpected: bool) -> None:
+    """Add the phase to the report's timeline, and a step that the grammar did not expect."""
+    tally.timeline.mark("phase", time_s, phase)
+    if is_unexpected:
+        tally.timeline.mark("unexpected step", time_s, "unexpected")
 
 
 def _name(kind: type[IntEnum], code: int) -> str:

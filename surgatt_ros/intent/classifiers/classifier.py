@@ -23,21 +23,14 @@ _FORGET_AFTER_S = 5.0  # RiT was trained on the frames of this long before.
 _MAX_PAST_VALUES = 10**7  # A limit on what a manifest may have allocated.
 
 
-def answers(settings: EngineSettings) -> bool:
-    """False for a model that did no better than guessing on surgeries that it had not seen."""
-    return bool(_folder(settings).manifest.get("answers", True))
-
-
-def _folder(settings: EngineSettings) -> ModelFolder:
-    return ModelFolder.open(find_model("intent", settings.model), "intent")
-
-
 class Classifier:
     """A loaded intent model."""
 
     def __init__(self, settings: EngineSettings, labels: Sequence[str] | None = None) -> None:
         """`labels` are a grammar's, which must be the model's in some order."""
-        self.folder, self.answers = _folder(settings), answers(settings)
+        self.folder = ModelFolder.open(find_model("intent", settings.model), "intent")
+        self.answers = bool(self.folder.manifest.get("answers", True))
+        """False if it did no better than guessing on surgeries that it had not seen."""
         with self.folder.interpreting():
             manifest = self.folder.manifest
             classes = [str(label) for label in manifest["classes"]]

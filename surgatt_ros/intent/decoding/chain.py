@@ -97,14 +97,20 @@ class Chain:
         return scaled.take(self._label, axis=-1)
 
 
+def successors(grammar: Grammar, labels: list[str]) -> Vector:
+    """(labels, labels): the chance that one follows another, by the corpus's counts alone."""
+    counts, count = grammar.decoder.follows, len(labels)
+    follows = np.array([[counts.get(a, {}).get(b, 0) for b in labels] for a in labels])
+    follows = (follows + _UNSEEN_COUNT) * (1 - np.eye(count) * (count > 1))
+    return follows / follows.sum(1, keepdims=True)
+
+
 def _states(grammar: Grammar, labels: list[str]) -> tuple[Indices, Vector, sparse.csr_array]:
     """Each state's label, the chance of starting there, and the chances of the next state."""
     settings, automaton, count = grammar.decoder, inline(grammar, labels), len(labels)
     leave = settings.leave_grammar
     first = np.array([settings.first.get(label, 0) for label in labels]) + _UNSEEN_COUNT
-    follows = np.array([[settings.follows.get(a, {}).get(b, 0) for b in labels] for a in labels])
-    follows = (follows + _UNSEEN_COUNT) * (1 - np.eye(count) * (count > 1))
-    follows /= follows.sum(1, keepdims=True)
+    follows = successors(grammar, labels)
     detour = np.where(automaton.is_last, 1.0, leave)[:, None] * follows[automaton.label]
     # A label rejoins the grammar at each of its states as often as sentences pass there.
     visits = automaton.visits() * (automaton.label == np.arange(count)[:, None])

@@ -21,7 +21,7 @@ _NOISY = 0.35  # The share of samples with a new answer, from which it is wholly
 _MEMORY = 3  # Segments, over which a classifier's habits are judged.
 _FLOOR = 0.01  # No frame rules an intention out, so hard and soft output weigh alike.
 _FLAT_RATIO = 1.2  # Of the highest score to the lowest, under which a frame says nothing.
-_SILENCE = 3  # Segments with no answer, after which the intention is unknown.
+SILENCE = 3  # Segments with no answer, after which the intention is unknown.
 _ELSEWHERE = 0.5  # The same for segments of a stage that the grammar does not cover.
 
 
@@ -74,7 +74,7 @@ class Evidence:
         # A frame counts at most in full, or twice once an error model has tempered it.
         self._most_weight = 2.0 if settings.errors else 1.0
         self._segment_s = grammar.segment_s
-        self._silence_s = settings.silence_s or _SILENCE * grammar.segment_s
+        self._silence_s = settings.silence_s or SILENCE * grammar.segment_s
         shares = np.array([settings.share.get(label, 0.0) for label in grammar.labels]) + _FLOOR
         self._shares = self._mean = shares / shares.sum()
         self._steadiness = Steadiness(grammar)

@@ -72,7 +72,7 @@ def fit_decoder(grammar: Grammar, outputs: Sequence[Output]) -> Grammar:
         errors=_fit_errors(outputs, labels) if choices[choice] else None,
         evidence_per_s=noisy,
         steady_evidence_per_s=steady,
-        confidence=_curve(posterior[:, best].max(1), answers[best] == truth),
+        confidence=confidence_curve(posterior[:, best].max(1), answers[best] == truth),
     )
 
 
@@ -131,7 +131,7 @@ def _posteriors(chain: Chain, grammar: Grammar, output: Output) -> Vector:
     return np.array([belief @ chain.by_label for belief in chain.filter(steps)])[output.scored]
 
 
-def _curve(chances: Vector, is_right: NDArray[np.bool_]) -> list[tuple[float, float]]:
+def confidence_curve(chances: Vector, is_right: NDArray[np.bool_]) -> list[tuple[float, float]]:
     """How often the label was right in each fifth of the rows, by its probability, made to rise."""
     parts = np.array_split(chances.argsort(), min(_CURVE_POINTS, len(chances)))
     rates = isotonic_regression([(is_right[part].sum() + 1) / (len(part) + 2) for part in parts])

@@ -12,11 +12,12 @@ from surgatt_ros.intent.grammar.automaton import Vector, inline
 from surgatt_ros.intent.grammar.pcfg import Grammar
 
 UNKNOWN = "unknown"
+_UNEXPECTED = 0.05  # An intention that had less chance of coming next is flagged.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Intention:
-    """One frame's result, with the meanings of PrimaryIntention."""
+    """One frame's result, with the meanings of PrimaryIntention and Workflow."""
 
     label: str
     confidence: float
@@ -24,6 +25,7 @@ class Intention:
     grammatical: bool
     next_label: str
     next_confidence: float
+    unexpected: bool = False
 
 
 def unknown(labels: list[str], probabilities: Vector) -> Intention:
@@ -36,6 +38,38 @@ def unknown(labels: list[str], probabilities: Vector) -> Intention:
         next_label="",
         next_confidence=0.0,
     )
+
+
+class Answers:
+    """Words one answer after another, and remembers what the last one expected."""
+
+    def __init__(self, labels: list[str]) -> None:
+        self._labels, self._expected, self._is_unexpected = labels, np.ones(len(labels)), False
+        self._chosen: int | None = None
+        self._label: int | None = None
+
+    def choose(self, posterior: Vector, margin: float) -> int:
+        """The label that it chose last, unless another leads that by more than `margin`."""
+        if self._chosen is None or posterior.max() > posterior[self._chosen] + margin:
+            self._chosen = int(posterior.argmax())
+        return self._chosen
+
+    def give(
+        self, label: int, confidence: float, raw: Vector, grammatical: bool, following: Vector
+    ) -> Intention:
+        """`raw` is the frame's own scores, and `following` each label's chance of coming next."""
+        if label != self._label:
+            self._is_unexpected = bool(self._expected[label] < _UNEXPECTED)
+        self._label, self._expected = label, following
+        return Intention(
+            label=self._labels[label],
+            confidence=confidence,
+            raw_label=self._labels[raw.argmax()],
+            grammatical=grammatical,
+            next_label=self._labels[following.argmax()] if following.any() else "",
+            next_confidence=float(following.max()),
+            unexpected=self._is_unexpected,
+        )
 
 
 class Decoder(ABC):
@@ -62,18 +96,6 @@ class Decoder(ABC):
     @abstractmethod
     def _decode(self, scores: Scores, time_s: float) -> Intention: ...
 
-    def _answer(
-        self, scores: Scores, label: int, confidence: float, grammatical: bool, following: Vector
-    ) -> Intention:
-        return Intention(
-            label=self.labels[label],
-            confidence=confidence,
-            raw_label=self.labels[scores.probabilities.argmax()],
-            grammatical=grammatical,
-            next_label=self.labels[following.argmax()] if following.any() else "",
-            next_confidence=float(following.max()),
-        )
-
 
 class OnlineDecoder(Decoder):
     """The default: frames count for what the classifier is worth, and the grammar can be left."""
@@ -85,20 +107,19 @@ class OnlineDecoder(Decoder):
     def reset(self) -> None:
         """Start a new procedure."""
         self._belief, self._evidence = self._chain.start, Evidence(self._grammar)
-        self._label: int | None = None
+        self._answers = Answers(self.labels)
 
     def _decode(self, scores: Scores, time_s: float) -> Intention:
         chain, settings = self._chain, self._grammar.decoder
         self._belief = chain.update(self._belief, self._evidence.weigh(scores, time_s))
         self.posterior = posterior = self._belief @ chain.by_label
-        if self._label is None or posterior.max() > posterior[self._label] + settings.switch_margin:
-            self._label = int(posterior.argmax())
-        confidence = float(settings.confidence_at(posterior[self._label]))
+        label = self._answers.choose(posterior, settings.switch_margin)
+        confidence = float(settings.confidence_at(posterior[label]))
         if confidence < settings.unknown_below or not self._evidence.is_informed:
             return unknown(self.labels, scores.probabilities)
-        given = self._belief * chain.by_label[:, self._label] / posterior[self._label]
-        grammatical = bool(given @ chain.on_grammar > 0.5)
-        return self._answer(scores, self._label, confidence, grammatical, given @ chain.next_label)
+        given = self._belief * chain.by_label[:, label] / posterior[label]
+        grammatical, following = bool(given @ chain.on_grammar > 0.5), given @ chain.next_label
+        return self._answers.give(label, confidence, scores.probabilities, grammatical, following)
 
 
 class ExactOnlineDecoder(Decoder):
@@ -116,7 +137,7 @@ class ExactOnlineDecoder(Decoder):
 
     def reset(self) -> None:
         """Start a new procedure."""
-        self._prior = self._automaton.first
+        self._prior, self._answers = self._automaton.first, Answers(self.labels)
 
     def _decode(self, scores: Scores, time_s: float) -> Intention:
         belief = self._prior * scores.probabilities[self._automaton.label]
@@ -126,8 +147,8 @@ class ExactOnlineDecoder(Decoder):
         self._prior = belief + self._into @ belief
         self.posterior = belief @ self._by_label
         label, confidence = int(self.posterior.argmax()), float(self.posterior.max())
-        given = belief * self._by_label[:, label] / confidence
-        return self._answer(scores, label, confidence, grammatical, given @ self._next_label)
+        following = belief * self._by_label[:, label] / confidence @ self._next_label
+        return self._answers.give(label, confidence, scores.probabilities, grammatical, following)
 
 
 def online_decoder(grammar: Grammar, exact: bool) -> Decoder:

@@ -24,7 +24,7 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import nanoseconds, seconds
 from surgatt_ros.data.frames.streams import Shot
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.msg import HolderStatus
+from surgatt_ros.msg import HolderStatus, Workflow
 from surgatt_ros.nodes.common.base import RELIABLE, Health, run
 from surgatt_ros.nodes.common.hosting import Beat
 from surgatt_ros.nodes.common.images import keep_freed_memory
@@ -65,6 +65,7 @@ class ConsoleNode(ViewerNode):
         self._closed_s: float
         if earlier:
             self._watch.continue_from(earlier._watch)
+            self._panel.bands = earlier._panel.bands
             self._server, earlier._server.console = earlier._server, self
             if self._server.stop_pressed_s > earlier._closed_s - _STOP_OWED_S:
                 self._server.stop_pressed_s = time.monotonic()  # However long joining has taken.
@@ -94,6 +95,7 @@ class ConsoleNode(ViewerNode):
             self._pairing.has_heatmaps = heatmaps > 0
             yield from self.captions() + self.pictures()
             yield Input(topics.HOLDER_STATUS, HolderStatus, depth=1)
+            yield Input(topics.WORKFLOW, Workflow, depth=1)
             yield Input(topics.DIAGNOSTICS, DiagnosticArray, depth=_REPORTS)
 
     def on_shot(self, shot: Shot, frame_id: str) -> None:
@@ -108,6 +110,10 @@ class ConsoleNode(ViewerNode):
         elif role == topics.COMMAND:
             stamp_s, source_s = seconds(message.header.stamp), seconds(message.source_stamp)
             self._panel.on_command(stamp_s, source_s, now_s)
+        elif role == topics.WORKFLOW:
+            self._panel.on_workflow(message, now_s)
+        elif role == topics.INTENT:
+            self._panel.on_intention(message, now_s)
         elif role == topics.DIAGNOSTICS:
             for report in message.status:
                 self._panel.on_report(report, now_s)

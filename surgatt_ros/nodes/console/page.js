@@ -4,6 +4,9 @@
 const STALE_MS = 300; // As STALE_S in panel.py.
 const SILENT_MS = 1000;
 const RETRY_MS = 500;
+const SHOWN_S = 600; // As in history.py.
+const MIN_NAMED_S = 45; // A shorter span has no room for its name.
+const COLOURS = ["#6fb3f2", "#f2a65a", "#7fd48c", "#d79bf0", "#f2e266", "#6fdcd4", "#f29bb5", "#c9b08f"];
 const STOPPED = ["FAULT", "DISABLED"]; // In these, nothing moves until the pedal is pressed anew.
 const CUT_OFF = {
   state: "NOT CONNECTED",
@@ -12,6 +15,7 @@ const CUT_OFF = {
   nodes: [],
 };
 const element = (id) => document.getElementById(id);
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const canvas = element("picture");
 const context = canvas.getContext("bitmaprenderer");
 
@@ -19,6 +23,8 @@ let socket = null;
 let shownAt = null;
 let warning = "";
 let nodesShown = "";
+let timelineShown = "";
+const colours = new Map([["unknown", "#59616b"], ["idle", "#8d96a0"]]);
 let staleTimer, silenceTimer;
 
 function setText(id, text = "") {
@@ -26,7 +32,7 @@ function setText(id, text = "") {
 }
 
 function showPanel(panel) {
-  for (const id of ["state", "reason", "remedy", "mode", "intention", "trocar", "latency", "place"]) {
+  for (const id of ["state", "reason", "remedy", "mode", "intention", "next", "phase", "trocar", "latency", "place"]) {
     setText(id, panel[id]);
   }
   element("status").dataset.state = panel.state;
@@ -35,13 +41,37 @@ function showPanel(panel) {
     nodesShown = JSON.stringify(panel.nodes);
     element("nodes").replaceChildren(...panel.nodes.map(nodeRow));
   }
+  if (panel.timeline && JSON.stringify(panel.timeline) !== timelineShown) {
+    timelineShown = JSON.stringify(panel.timeline);
+    showTimeline(panel.timeline);
+  }
   if (STOPPED.includes(panel.state)) setText("unsent");
   warning = panel.warning ?? "";
   markStale();
 }
 
+function showTimeline(bands) {
+  for (const [id, spans] of Object.entries(bands)) element(id).replaceChildren(...spans.map(span));
+  element("legend").replaceChildren(...[...new Set(bands.steps.map(([label]) => label))].sort().map(patch));
+}
+
+function patch(label) {
+  if (!colours.has(label)) colours.set(label, COLOURS[colours.size % COLOURS.length]);
+  const made = make("span", { textContent: label, title: label });
+  made.style.background = colours.get(label);
+  return made;
+}
+
+function span([label, isUnexpected, beganS, endedS]) {
+  const made = patch(label);
+  if (beganS - endedS < MIN_NAMED_S) made.textContent = "";
+  made.classList.toggle("unexpected", isUnexpected);
+  made.style.right = `${(100 * endedS) / SHOWN_S}%`;
+  made.style.width = `${(100 * (beganS - endedS)) / SHOWN_S}%`;
+  return made;
+}
+
 function nodeRow({ name, level, text }) {
-  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
   const row = make("li", { className: level });
   row.append(make("b", { textContent: name }), make("span", { textContent: text }));
   return row;

@@ -10,6 +10,7 @@ from surgatt_ros.control.status import HolderState, PlannerState, Reason
 from surgatt_ros.data.files.parameters import NODES
 from surgatt_ros.nodes.common.base import OK, WARN
 from surgatt_ros.nodes.common.parameters import STANDARD_NODES
+from surgatt_ros.nodes.console.history import History
 from surgatt_ros.nodes.console.remedies import remedy
 
 STALE_S = 0.3
@@ -28,6 +29,22 @@ class Panel:
         self._latencies: deque[tuple[float, float]] = deque(maxlen=60)
         self._source_s = 0.0
         self._changed_s = self._target_s = -math.inf
+        self._workflow: Any = None
+        self._intention: Any = None
+        self.bands = {"phases": History(), "steps": History()}
+        """The timeline's."""
+
+    def on_workflow(self, workflow: Any, now_s: float) -> None:
+        """Take a Workflow."""
+        self._workflow = workflow
+        self.bands["phases"].add(_spoken(workflow.phase), now_s)
+        if self._intention and self._is_unexpected(self._intention):  # It has overtaken this.
+            self.on_intention(self._intention, now_s)
+
+    def on_intention(self, intent: Any, now_s: float) -> None:
+        """Take a PrimaryIntention."""
+        self._intention = intent
+        self.bands["steps"].add(_spoken(intent.label), now_s, self._is_unexpected(intent))
 
     def on_report(self, report: Any, now_s: float) -> None:
         """Take a DiagnosticStatus."""
@@ -63,7 +80,8 @@ class Panel:
         return {
             **_state(planner, holder),
             "mode": parameters.get("mode", "") if planner else "",
-            "intention": _intention(intent),
+            **self._intent(intent),
+            "timeline": {name: band.read(now_s) for name, band in self.bands.items()},
             "trocar": f"{planner.rcm_error_m * 1e3:.2f} mm" if is_measured else "",
             "latency": "" if latency_s is None else f"{latency_s * 1e3:.0f} ms",
             "warning": warning,
@@ -72,6 +90,20 @@ class Panel:
                 for node in NODES
                 if node in STANDARD_NODES or node in self._reports
             ],
+        }
+
+    def _is_unexpected(self, intent: Any) -> bool:
+        workflow = self._workflow
+        return bool(workflow and workflow.unexpected and workflow.header == intent.header)
+
+    def _intent(self, intent: Any) -> dict[str, str]:
+        if not intent:
+            return {}
+        remark, workflow = ", unexpected" * self._is_unexpected(intent), self._workflow
+        return {
+            "intention": _sure(intent.label, intent.confidence) + remark,
+            "next": intent.next_label and _sure(intent.next_label, intent.next_confidence),
+            "phase": _sure(workflow.phase, workflow.phase_confidence) if workflow else "",
         }
 
     def _health(self, node: str, now_s: float) -> dict[str, str]:
@@ -108,7 +140,9 @@ def _state(planner: Any, holder: Any) -> dict[str, str]:
     }
 
 
-def _intention(intent: Any) -> str:
-    if not (intent and intent.confidence):
-        return "unknown" if intent else ""
-    return f"{intent.label.replace('_', ' ')} {intent.confidence:.0%}"
+def _spoken(label: str) -> str:
+    return label.replace("_", " ")
+
+
+def _sure(label: str, confidence: float) -> str:
+    return f"{_spoken(label)} {confidence:.0%}" if confidence else "unknown"
