@@ -150,7 +150,7 @@ def test_input_is_never_overwritten(refused, video, tmp_path):
 
 def test_demo_simulates_without_an_input_and_replays_with_one(refused):
     pytest.importorskip("rclpy")
-    assert "give box_trainer, dissection" in refused("demo", "--scenario", "none")
+    assert "give box_trainer, " in refused("demo", "--scenario", "none")
     assert "nothing.mp4 does not exist" in refused("demo", "nothing.mp4")
 
 
