@@ -168,7 +168,8 @@ class InstrumentReader:
         if self._is_foreign or self._pause_s > SILENCE * self._procedure.grammar.segment_s:
             self._log_odds = 0.0
         elif self._log_odds < _SURE:
-            self._log_odds = max(0.0, self._log_odds + seconds @ np.log(self._procedure.odds))
+            gain = float(seconds @ np.log(self._procedure.odds))
+            self._log_odds = max(0.0, self._log_odds + gain)
         return self._log_odds >= _SURE
 
     def _follow(self, seconds: Vector) -> Workflow:
