@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-import pinocchio as pin
 from scipy.spatial import KDTree
 
 from surgatt_ros.control.loop import PERIOD_S
@@ -14,7 +13,7 @@ from surgatt_ros.sim.scene import optics, truth
 from surgatt_ros.sim.scene.world import Scene, State
 from surgatt_ros.sim.world import Belief
 
-_SAME_TIP = 0.15  # In image widths, from a true tip to the planner's.
+_SAME_END = 0.15  # In image widths, from a true working end to the planner's.
 
 
 def truth_of(
@@ -50,11 +49,7 @@ def truth_of(
         working_places=optics.project(working_tips),
         clearances_m=surface.query(lenses)[0],
         depths_m=[(belief.depth_m, working_tips[cycle, 2]) for cycle, belief in beliefs.items()],
-        hands=[
-            pair
-            for cycle, belief in beliefs.items()
-            for pair in _hands(belief, cameras[cycle], very_tips[cycle])
-        ],
+        hands=[pair for at, belief in beliefs.items() for pair in _hands(belief, states[at])],
         site_places=_places([camera.actInv(ends[0]) for camera in cameras]),
         left_places=_places([state.camera.actInv(after[0].tips[0]) for state in after]),
         jog_ends_s=[jog.end_s for jog in scenario.jogs],
@@ -63,18 +58,19 @@ def truth_of(
     return Truth(arm, work, rest)
 
 
-def _hands(belief: Belief, camera: pin.SE3, tips: Array) -> Iterator[tuple[str, str]]:
-    """For each tip in view, the hand that the planner names there, and the true one."""
-    places = _places([camera.actInv(one.tip_m) for one in belief.instruments])
-    for hand, place in zip(("right", "left"), optics.project(tips), strict=True):
-        gaps = np.linalg.norm(places - place, axis=1)
-        near = [
-            one.hand
-            for one, gap in zip(belief.instruments, gaps, strict=True)
-            if gap == gaps.min() < _SAME_TIP
-        ]
+def _hands(belief: Belief, state: State) -> Iterator[tuple[str, str]]:
+    """For each working end in view, the hand of the planner's nearest, and the true hand.
+
+    Two tips may lie on each other, so the middles of the ends are compared.
+    """
+    known = belief.instruments
+    places = _places([state.camera.actInv(one.tip_m) for one in known]) @ (1, 1j)
+    places += [one.body for one in known]
+    true_places = _places([state.camera.actInv(end) for end in state.tips])
+    for hand, place in zip(("right", "left"), true_places, strict=True):
         if optics.is_in_view(place):
-            yield near[0] if near else "", hand
+            gaps = np.abs(places - complex(*place))
+            yield known[gaps.argmin()].hand if (gaps < _SAME_END).any() else "", hand
 
 
 def _places(points: Sequence[Array]) -> Array:

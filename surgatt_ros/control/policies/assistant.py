@@ -29,13 +29,10 @@ class Assistant:
         self._home, self._roomy = 0j, ROOMY
 
     def view(self, scene: Scene) -> View | None:
-        """The stitch during a pull, or both hands, or the work unless it is on its way out."""
-        site_m = self._stitch.site_m(scene)
-        if (work := scene.work) is None or scene.is_correcting:
+        """Both hands, or else the work. The view stays while a thread is pulled."""
+        if self._stitch.is_pulled(scene) or scene.is_correcting or (work := scene.work) is None:
             return None
         partner = self._partners.choose(scene, work)
-        if site_m is not None:
-            return self._view_of(site_m, scene, Urgency.RELUCTANT)
         is_shared = partner and partner.is_equal and work.leaving < Leaving.SURELY
         if partner and is_shared and not scene.correction.place:
             if (work.in_view or partner.instrument.in_view) and (

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from surgatt_ros.control.scene.geometry import CameraPose, FieldOfView, Place
+from surgatt_ros.control.scene.geometry import CameraPose, FieldOfView, Place, unit
 from surgatt_ros.control.scene.scene import Scene, SceneInstrument
 from surgatt_ros.control.view import Urgency
 
@@ -14,6 +14,10 @@ _MAX_SHIFT = 0.42  # Of the way to a helper. The work stays nearer the centre th
 _MAX_ASIDE = 0.45  # Where 1 is the edge. The work needs room to move in.
 _MAX_WIDENING = 1.8  # Of the distance, in one retraction for a helper.
 _LAG_S = 0.5  # Of a calm pan, which therefore aims so far ahead.
+_BOTH_ROOMY = 0.62  # Two hands that both move need more room,
+_BOTH_CRAMPED = 0.8  # and call for it sooner.
+_GONE_M_S = 0.02  # How fast a hand is taken to go on out of view,
+_GONE_M = 0.015  # and how far at most.
 
 
 class Composition(NamedTuple):
@@ -52,23 +56,28 @@ def with_equal(scene: Scene, work: SceneInstrument, other: SceneInstrument) -> C
     """Centre what both hands take up, now and along their ways. None if no retraction would do."""
     camera, field = scene.camera, scene.camera.field
     place, depth_m = camera.project(work.tip_m)
-    own, others = (_places(camera, one) for one in (work, other))
-    xs, ys = zip(*((p.real, p.imag) for p in own + others), strict=True)
-    middle = complex(min(xs) + max(xs), min(ys) + max(ys)) / 2
-    half = max(field.edge(p - middle) for p in own + others)
+    own, others = (_places(scene, one) for one in (work, other))
     if field.edge(own[0] - others[0]) / 2 > 1 + scene.room_behind_m / depth_m:
         return None
+    xs, ys = zip(*((p.real, p.imag) for p in own + others), strict=True)
+    middle = complex(min(xs) + max(xs), min(ys) + max(ys)) / 2
+    widening = max(field.edge(p - middle) for p in own + others) / _BOTH_ROOMY
     # Until the picture is wide enough for both, the hand that works keeps its room.
     outermost = max((p - middle for p in own), key=field.edge)
-    middle += outermost * max(0.0, 1 - (ROOMY + _CRAMPED / 2) / (field.edge(outermost) + 1e-9))
-    is_cramped = max(map(field.edge, own + others)) > ROOMY + _CRAMPED
-    return Composition(
-        place - middle, half / ROOMY, Urgency.PRESSING if is_cramped else Urgency.USUAL
-    )
+    middle += outermost * max(0.0, 1 - _BOTH_CRAMPED / (field.edge(outermost) + 1e-9))
+    if max(map(field.edge, own + others)) > _BOTH_CRAMPED:
+        return Composition(place - middle, widening, Urgency.PRESSING)
+    return Composition(place - middle, widening)
 
 
-def _places(camera: CameraPose, one: SceneInstrument) -> list[Place]:
-    place, ahead = camera.project(one.tip_m)[0], camera.flow(one.tip_m, one.drift_m_s) * _CRAMPED_S
+def _places(scene: Scene, one: SceneInstrument) -> list[Place]:
+    """Its working end, now and soon. One that was lost at the edge has gone on beyond that."""
+    camera = scene.camera
+    place, depth_m = camera.project(one.tip_m)
+    ahead = camera.flow(one.tip_m, one.drift_m_s) * _CRAMPED_S
+    if one.went_over_edge and not one.in_view:
+        gone_m = min((scene.time_s - one.seen_s) * _GONE_M_S, _GONE_M)
+        ahead += unit(one.body) * gone_m / depth_m * camera.field.focal
     return [place, place + one.body, place + ahead, place + one.body + ahead]
 
 

@@ -47,7 +47,7 @@ class Partners:
     ) -> SceneInstrument | None:
         elapsed_s, self._time_s = min(abs(scene.time_s - self._time_s), _ALIKE_S), scene.time_s
         hands = (one for one in others if {one.hand, work.hand} == {"left", "right"})
-        other = max(hands, key=lambda one: one.seen_s - one.since_s, default=None)
+        other = min(hands, key=lambda one: one.id, default=None)  # The one that was there first.
         if other and other.in_view and work.in_view:
             self._alike_s += elapsed_s if other.passive == work.passive else -elapsed_s
             self._alike_s = min(max(self._alike_s, 0.0), _DOUBT_S)

@@ -5,13 +5,13 @@ from itertools import permutations
 
 from surgatt_ros.control.robot import Array
 from surgatt_ros.control.scene.geometry import CameraPose
-from surgatt_ros.control.scene.scene import Leaving, Scene, SceneInstrument
+from surgatt_ros.control.scene.scene import Scene, SceneInstrument
 
 _TOGETHER_M = 0.02  # Two tips that are so near work at one site.
 _LATELY_S = 1.5  # A pull begins within this time of leaving it.
 _SPAN_S = 0.3  # Over which their parting is timed. A track's own velocity lags too much.
 _HOLDING_M_S = 0.008  # The hand that stays is slower than this,
-_DARTING_M_S = 0.035  # and the other one quicker than a carry, unless it is seen to rise.
+_DARTING_M_S = 0.035  # and the other one quicker than a carry.
 _SETTLED_S = 1.2  # One that rests in view for so long has found new work,
 _LONGEST_S = 5.0  # and so has one that stays away for so long.
 
@@ -20,27 +20,28 @@ class _Pair:
     """One instrument that may pull, and one that may hold."""
 
     def __init__(self) -> None:
-        self.site_m: Array | None = None
-        """Where they last were together, if that was lately."""
+        self._site_m: Array | None = None  # Where they last were together, if that was lately.
         self.is_pulling = False
         self._met_s = self._moved_s = 0.0
         self._gaps: deque[tuple[float, float]] = deque()  # Times, and their distance apart.
 
     def update(self, scene: Scene, mover: SceneInstrument, holder: SceneInstrument) -> None:
         camera, now_s, gaps = scene.camera, scene.time_s, self._gaps
-        gaps.append((now_s, apart_m := _across_m(camera, holder, mover.tip_m)))
+        # The shorter reading counts, since a grasper's depth errs on the long side.
+        ends = (holder, mover.tip_m), (mover, holder.tip_m)
+        gaps.append((now_s, apart_m := min(_across_m(camera, *pair) for pair in ends)))
         while not 0 <= now_s - gaps[0][0] <= _SPAN_S:
             gaps.popleft()
         parting_m_s = (apart_m - gaps[0][1]) / _SPAN_S
         if abs(parting_m_s) > _HOLDING_M_S or not mover.in_view:
             self._moved_s = now_s
         is_held = _across_m(camera, holder, holder.tip_m + holder.drift_m_s) < _HOLDING_M_S
-        least_m_s = _DARTING_M_S / (2 if mover.leaving >= Leaving.LIKELY else 1)
-        if self.site_m is not None and is_held and holder.in_view and parting_m_s > least_m_s:
-            self.is_pulling = True
-        elif mover.in_view and holder.in_view and apart_m < _TOGETHER_M:
-            self.site_m, self._met_s, self.is_pulling = holder.tip_m, now_s, False
-        if self.site_m is not None and _across_m(camera, holder, self.site_m) > _TOGETHER_M:
+        if mover.in_view and holder.in_view:
+            if apart_m < _TOGETHER_M:
+                self._site_m, self._met_s, self.is_pulling = holder.tip_m, now_s, False
+            elif self._site_m is not None and is_held and parting_m_s > _DARTING_M_S:
+                self.is_pulling = True
+        if self._site_m is not None and _across_m(camera, holder, self._site_m) > _TOGETHER_M:
             self._end()
         if self.is_pulling and now_s - self._moved_s > _SETTLED_S:
             self._end()
@@ -50,7 +51,7 @@ class _Pair:
             self._end()
 
     def _end(self) -> None:
-        self.site_m, self.is_pulling = None, False
+        self._site_m, self.is_pulling = None, False
 
 
 class Stitch:
@@ -59,8 +60,8 @@ class Stitch:
     def __init__(self) -> None:
         self._pairs: dict[tuple[int, int], _Pair] = {}
 
-    def site_m(self, scene: Scene) -> Array | None:
-        """The point to hold the view on, while a pull lasts."""
+    def is_pulled(self, scene: Scene) -> bool:
+        """Take each frame's scene. True while a pull lasts."""
         before = self._pairs
         self._pairs = {ids: pair for ids, pair in before.items() if pair.is_pulling}
         for mover, holder in permutations(scene.instruments, 2):
@@ -68,7 +69,7 @@ class Stitch:
             pair.update(scene, mover, holder)
         for pair in self._pairs.values():
             pair.expire(scene.time_s)
-        return next((pair.site_m for pair in self._pairs.values() if pair.is_pulling), None)
+        return any(pair.is_pulling for pair in self._pairs.values())
 
 
 def _across_m(camera: CameraPose, one: SceneInstrument, point_m: Array) -> float:

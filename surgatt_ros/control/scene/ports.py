@@ -18,9 +18,11 @@ _SWAY_M2_S = 0.002**2  # The abdominal wall moves.
 _SHAFT_ERROR_RAD = 0.12  # Of a shaft's direction in one frame.
 _ALIKE_S = 0.5  # Frames that are nearer in time err alike, and count as one.
 _FITS_RAD = 0.5  # A shaft that misses a port by more does not pass through it.
-_MISFIT_S = 1.0  # Over which that miss is averaged.
+_MISFIT_S = 4.0  # Over which that miss is averaged, at most.
 _IN_USE_S = 1.0  # A port whose instrument has been seen for so long is in use.
-_PROOF_S = 0.3  # For which the instrument in a later one must be seen to move.
+_PROOF_S = 0.5  # For which the instrument in a later one must be seen to move,
+_AT_REST = 0.1  # where a time at rest counts for this much.
+_STEADY_M_S = 0.005  # Of a lens that counts as still.
 _MAX_PORTS = 8  # Twice what an operation has.
 _MIDLINE_M = 0.025  # A port that is nearer to the scope's is on neither side.
 
@@ -37,7 +39,7 @@ class Port:
         self.seen_s = 0.0
         """For how long one has."""
         self._covariance = np.eye(3) * _SPREAD_M**2
-        self._miss_rad = 0.0
+        self._miss_rad, self._seen_from = 0.0, np.zeros(3)
 
     @property
     def is_real(self) -> bool:
@@ -61,9 +63,15 @@ class Port:
             self.place_m = position + rotation.dot((aside.real, aside.imag, -_BEHIND_M))
         elapsed_s = min(elapsed_s, _ALIKE_S)
         way, miss_rad = self._way(seen), self.miss_rad(seen)
-        self._miss_rad += (abs(miss_rad) - self._miss_rad) * elapsed_s / _MISFIT_S
         self.seen_s += elapsed_s
-        self._unproven_s -= elapsed_s * seen.instrument.moving
+        span_s = min(max(self.seen_s, _IN_USE_S), _MISFIT_S)
+        self._miss_rad += (abs(miss_rad) - self._miss_rad) * elapsed_s / span_s
+        # While the scope moves, parallax makes still things seem to move too.
+        is_steady = math.dist(position, self._seen_from) < _STEADY_M_S * elapsed_s
+        self._unproven_s -= elapsed_s * (1.0 if seen.instrument.moving and is_steady else _AT_REST)
+        self._seen_from = position
+        if abs(miss_rad) > _FITS_RAD > self._miss_rad and self.seen_s > _IN_USE_S:
+            return  # It is the shaft that is wrong.
         slope = rotation.dot([(axis / way).imag for axis in (1, 1j, -tangent)])
         covariance = self._covariance + np.eye(3) * _SWAY_M2_S * elapsed_s
         shared = covariance.dot(slope)

@@ -228,8 +228,19 @@ class Tracks:
                 free.remove(track)
                 track.update(seen, self._time_s, self.nearness)
             matches.append(track)
-        pairs = zip(matches, measurements, strict=True)
+        pairs = list(zip(matches, measurements, strict=True))
+        for track, seen in pairs:
+            if track and track.port.seen_s < _HIDDEN_S:
+                self._succeed(track, seen)
         return [track or self._start(seen) for track, seen in pairs]
+
+    def _succeed(self, track: Track, seen: Measurement) -> None:
+        """A new port proves to be a known one, once what had that has gone from the picture."""
+        for lost in self.all:
+            if not lost.in_view and lost.port.id < track.port.id and fits(lost.port, seen):
+                track.port = lost.port
+                self.all.remove(lost)
+                return
 
     def _start(self, seen: Measurement) -> Track:
         """A new track. It takes the place of any that went out of view from the same port."""
