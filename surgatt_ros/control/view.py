@@ -10,6 +10,8 @@ from surgatt_ros.control.scene.scene import Scene, SceneInstrument
 
 CALM_GAIN_HZ = 1.6
 """The rate at which a calm pan takes out the last of its error."""
+PROMPT_GAIN_HZ = 3.0
+"""That of a pan which the surgeon is waiting for."""
 CALM_SPEED = 0.9
 """The share of the speed limits that leaves the solver no need to cut a smooth move."""
 

@@ -10,7 +10,7 @@ from surgatt_ros.control.policies.stitch import Stitch
 from surgatt_ros.control.robot import Array
 from surgatt_ros.control.scene.geometry import stretch
 from surgatt_ros.control.scene.scene import Leaving, Scene, SceneInstrument
-from surgatt_ros.control.view import CALM_SPEED, Urgency, View
+from surgatt_ros.control.view import CALM_SPEED, PROMPT_GAIN_HZ, Urgency, View
 
 _CHOSEN_TOLERANCE = 0.015  # In image widths, about a place that the surgeon has chosen.
 _LOOK_S = 2.0  # For which it looks towards an instrument that has gone over the picture's edge.
@@ -46,6 +46,9 @@ class Assistant:
         error = scene.camera.project(work.tip_m)[0] - shot.place
         if self._comings.is_passing(work, scene, stretch(error, self._settings.dead_zone) < 1):
             return None
+        if self._comings.is_new:
+            view = self._shot(work, scene, shot._replace(urgency=Urgency.PRESSING))
+            return replace(view, gain_hz=PROMPT_GAIN_HZ)
         if self._comings.is_doubtful:
             shot = shot._replace(urgency=Urgency.RELUCTANT)
         return self._shot(work, scene, shot)

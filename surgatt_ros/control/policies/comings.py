@@ -14,19 +14,22 @@ class Comings:
     def __init__(self) -> None:
         self.is_doubtful = False
         """It may be leaving, and no pan is committed to it."""
+        self.is_new = False
+        """It has come in place of one that left, and the view has yet to take it up."""
         self._left_s = math.inf  # When the work was last seen on its way out.
 
     def is_passing(self, work: SceneInstrument, scene: Scene, is_in_place: bool) -> bool:
         """Whether it is on its way out or in. A pan that began in doubt is readily given up."""
         is_uncommitted = self.is_doubtful or not scene.is_panning
         self.is_doubtful = bool(work.leaving) and is_uncommitted
+        self.is_new = (self.is_new or self._left_s <= work.since_s) and not is_in_place
         if work.leaving:
             self._left_s = work.seen_s
             return work.leaving is Leaving.SURELY or (
                 work.leaving is Leaving.LIKELY and is_uncommitted
             )
-        is_new = work.seen_s - work.since_s < _ENTERING_S
-        is_entering = is_new or _inwards_m_s(work) > _ENTERING_M_S
+        is_young = work.seen_s - work.since_s < _ENTERING_S
+        is_entering = is_young or _inwards_m_s(work) > _ENTERING_M_S
         if work.since_s < self._left_s or is_in_place or not is_entering:
             self._left_s = math.inf
         return math.isfinite(self._left_s)

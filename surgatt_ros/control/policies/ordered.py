@@ -8,9 +8,8 @@ from surgatt_ros.control.messages import Shot
 from surgatt_ros.control.policies.framing import with_equal
 from surgatt_ros.control.policies.settings import PolicySettings
 from surgatt_ros.control.scene.scene import Leaving, Scene, SceneInstrument
-from surgatt_ros.control.view import Urgency, View
+from surgatt_ros.control.view import PROMPT_GAIN_HZ, Urgency, View
 
-_PROMPT_GAIN_HZ = 3.0  # Of the first move, which is then over within 2 s.
 _THERE = 0.06  # In image widths. From then on the view is kept calmly.
 _FAR_M = 1.0  # Further than any scope retracts.
 
@@ -31,7 +30,7 @@ class Ordered:
         self._is_there |= abs(error) < _THERE and not scene.is_panning
         if self._is_there:
             return view
-        return replace(view, urgency=Urgency.PRESSING, gain_hz=_PROMPT_GAIN_HZ)
+        return replace(view, urgency=Urgency.PRESSING, gain_hz=PROMPT_GAIN_HZ)
 
     def _wanted(self, scene: Scene) -> View | None:
         camera = scene.camera

@@ -10,7 +10,7 @@ _JOIN_M = 0.008  # to within the strokes of two hands,
 _JOIN_M_S = 0.012  # once it has slowed to this against it. One that turns round stays for less.
 _STAY = 1.25  # Once in the shot, it may go this many times as far,
 _PASSING_M_S = 0.02  # but no faster than this against the work.
-_ALIKE_S = 0.3  # Two hands are equals once their instruments have been alike for so long,
+_ALIKE_S = 0.7  # Two hands are equals once their instruments have been alike for so long,
 _DOUBT_S = 2.0  # and stay so through this much doubt about their types.
 
 
@@ -48,7 +48,7 @@ class Partners:
         elapsed_s, self._time_s = min(abs(scene.time_s - self._time_s), _ALIKE_S), scene.time_s
         hands = (one for one in others if {one.hand, work.hand} == {"left", "right"})
         other = min(hands, key=lambda one: one.id, default=None)  # The one that was there first.
-        if other and other.in_view and work.in_view:
+        if other and all(one.in_view and not one.went_over_edge for one in (other, work)):
             self._alike_s += elapsed_s if other.passive == work.passive else -elapsed_s
             self._alike_s = min(max(self._alike_s, 0.0), _DOUBT_S)
         return other if self._alike_s > _ALIKE_S else None

@@ -5,13 +5,14 @@ from itertools import permutations
 
 from surgatt_ros.control.robot import Array
 from surgatt_ros.control.scene.geometry import CameraPose
-from surgatt_ros.control.scene.scene import Scene, SceneInstrument
+from surgatt_ros.control.scene.scene import Leaving, Scene, SceneInstrument
 
 _TOGETHER_M = 0.02  # Two tips that are so near work at one site.
 _LATELY_S = 1.5  # A pull begins within this time of leaving it.
 _SPAN_S = 0.3  # Over which their parting is timed. A track's own velocity lags too much.
 _HOLDING_M_S = 0.008  # The hand that stays is slower than this,
-_DARTING_M_S = 0.035  # and the other one quicker than a carry.
+_DARTING_M_S = 0.035  # and the other one quicker than a carry,
+_RISING_M_S = 0.028  # or than this if it is seen to rise.
 _SETTLED_S = 1.2  # One that rests in view for so long has found new work,
 _LONGEST_S = 5.0  # and so has one that stays away for so long.
 
@@ -36,10 +37,11 @@ class _Pair:
         if abs(parting_m_s) > _HOLDING_M_S or not mover.in_view:
             self._moved_s = now_s
         is_held = _across_m(camera, holder, holder.tip_m + holder.drift_m_s) < _HOLDING_M_S
+        least_m_s = _RISING_M_S if mover.leaving >= Leaving.LIKELY else _DARTING_M_S
         if mover.in_view and holder.in_view:
             if apart_m < _TOGETHER_M:
                 self._site_m, self._met_s, self.is_pulling = holder.tip_m, now_s, False
-            elif self._site_m is not None and is_held and parting_m_s > _DARTING_M_S:
+            elif self._site_m is not None and is_held and parting_m_s > least_m_s:
                 self.is_pulling = True
         if self._site_m is not None and _across_m(camera, holder, self._site_m) > _TOGETHER_M:
             self._end()

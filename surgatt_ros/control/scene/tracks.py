@@ -32,6 +32,7 @@ _DRIFT_S = 0.5  # That of its velocity without the strokes of the work.
 _SPAN_S = 2.0  # That of the working end's length.
 _JUMP = 0.15  # In image widths. Any further, and it is no motion but another place.
 _EDGE = 0.7  # Where 1 is the picture's edge. Further out, the working end begins to be cut off.
+_WHOLE = 0.92  # A box that reaches further out may be cut off, and its shaft unseen.
 _MIN_FRAME_S = 0.005  # Frames whose stamps are nearer count as this far apart.
 _TREMOR_M_S = 0.002  # Of a hand that holds still.
 _TRAVEL_M_S = 0.005  # Of one that goes somewhere.
@@ -163,7 +164,7 @@ class Track:
         """Without what the picture cuts off. The box shrinks then, so its earlier span counts."""
         if abs(seen.span) > abs(self._span):
             self._span = seen.span
-        if seen.camera.field.edge(seen.place + unit(seen.span) * abs(self._span)) > 1:
+        if seen.camera.field.edge(seen.place + unit(seen.span) * abs(self._span)) > _WHOLE:
             return seen._replace(diameters_away=0.0, size=0.0)
         self._span += (seen.span - self._span) * -math.expm1(-elapsed_s / _SPAN_S)
         return seen
