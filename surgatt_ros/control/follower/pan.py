@@ -3,13 +3,26 @@
 from typing import NamedTuple
 
 from surgatt_ros.control.follower.settings import FollowerSettings
-from surgatt_ros.control.scene.geometry import CameraPose, FieldOfView, Place, dot, stretch, unit
+from surgatt_ros.control.scene.geometry import (
+    CameraPose,
+    FieldOfView,
+    Place,
+    dot,
+    ramp,
+    stretch,
+    unit,
+)
 from surgatt_ros.control.view import Urgency, View
 
 _FEED_FORWARD = 0.4  # Of the point's velocity. More would follow each stroke of the work.
 _AHEAD_S = 0.4  # The dwell starts this long before the point leaves the dead zone,
 _ALMOST = 0.8  # but no sooner than at this share of the way.
-_URGENT_S = 0.7  # A point that will be at the edge this soon gets no dwell.
+_URGENT_S = 0.5  # A point that will be at the edge this soon gets no dwell.
+_USUAL = 2.0  # A stroke may be this many times as fast as its root mean square.
+_BARELY = 0.3  # The dwell passes this fast at the dead zone's rim, and at full pace
+_WELL_OUT = 1.4  # from this many times as far out.
+_TRIAL_S = 1.0  # For so long, a pan that only anticipates is given up if the point turns back.
+_TURNED = 0.02  # In widths a second, outwards.
 _OUTER = 0.55  # Where 1 is the picture's edge: no point is urgent further in.
 _LAST_MOMENT = 0.8  # A reluctant pan starts here,
 _NEAR_EDGE = 0.88  # and any pan here, whatever the dead zone.
@@ -30,6 +43,8 @@ class Subject(NamedTuple):
     """From there to the middle of the working end, which perception needs to see too."""
     velocity: Place = 0j
     drift: Place = 0j
+    stroke: float = 0.0
+    """The usual speed of its strokes."""
 
     @classmethod
     def of(cls, view: View, camera: CameraPose) -> "Subject":
@@ -37,12 +52,16 @@ class Subject(NamedTuple):
         point, track = view.point_m, view.instrument
         if track is None:
             return cls(*camera.project(point))
-        speeds = (camera.flow(point, speed) for speed in (track.velocity_m_s, track.drift_m_s))
-        return cls(*camera.project(point), track.body, *speeds)
+        velocity, drift = (camera.flow(point, v) for v in (track.velocity_m_s, track.drift_m_s))
+        place, depth_m = camera.project(point)
+        stroke = track.stroke_m_s / depth_m * camera.field.focal
+        return cls(place, depth_m, track.body, velocity, drift, stroke)
 
     def after(self, time_s: float) -> Place:
-        """Its place so much later. A stroke of the work soon turns back, so it counts by half."""
-        return self.place + (self.velocity + self.drift) / 2 * time_s
+        """Its place so much later. A stroke soon turns back, so only an unusual speed counts."""
+        sudden = self.velocity - self.drift
+        unusual = unit(sudden) * max(abs(sudden) - _USUAL * self.stroke, 0.0)
+        return self.place + (self.drift + unusual) * time_s
 
     def edge(self, field: FieldOfView, place: Place) -> float:
         """How near it would be to being lost, with its tip there. 1 is the picture's edge."""
@@ -55,7 +74,7 @@ class Pan:
     def __init__(self, settings: FollowerSettings) -> None:
         self._settings = settings
         self.is_on = False
-        self._outside_s, self._left = 0.0, 0j
+        self._outside_s, self._trial_s, self._left = 0.0, 0.0, 0j
 
     @property
     def is_dwelling(self) -> bool:
@@ -77,12 +96,14 @@ class Pan:
         is_escaping &= soon > now and edge > _OUTER
         is_needed = is_escaping or edge > limit or view.urgency >= Urgency.CALLED_FOR
         has_strayed = (soon > 1 and now > _ALMOST) or (is_needed and abs(error) > _WORTH)
-        self._outside_s = self._outside_s + frame_s if has_strayed else 0.0
+        pace = 1.0 if is_needed or not view.instrument else max(ramp(soon, 1, _WELL_OUT), _BARELY)
+        self._outside_s = self._outside_s + frame_s * pace if has_strayed else 0.0
         is_due = view.urgency is Urgency.PRESSING or self._outside_s > self._settings.dwell_s
         if view.urgency is Urgency.RELUCTANT and edge < _LAST_MOMENT:
             is_due = False
         if has_strayed and (is_escaping or is_due):
             self.is_on, self._outside_s, self._left = True, 0.0, error
+            self._trial_s = 0.0 if is_due or not view.instrument else _TRIAL_S
 
     def velocity(
         self, view: View, subject: Subject, heading: Place, creep: float, frame_s: float
@@ -99,7 +120,10 @@ class Pan:
             has_arrived = bool(heading) and dot(self._left, heading) < coast and abs(error) < _NEAR
         else:
             has_arrived = max(abs(error), abs(self._left)) < view.tolerance
-        if has_arrived and dot(subject.drift, heading) < _SLOW:
+        self._trial_s -= frame_s
+        has_turned = self._trial_s > 0 and dot(subject.velocity, unit(error)) < _TURNED
+        has_turned &= stretch(error, view.dead_zone or self._settings.dead_zone) < 1
+        if has_turned or (has_arrived and dot(subject.drift, heading) < _SLOW):
             self.stop()
             return 0j
         wanted = error * min(view.gain_hz, 0.5 / frame_s) + subject.velocity * _FEED_FORWARD

@@ -64,7 +64,7 @@ class Zoom:
         self._off_s = self._off_s + frame_s if ratio > _START else 0.0
         is_narrow = view.least_distance_m > depth_m * math.exp(_WIDEN)
         is_due = self._off_s > _DWELL_S or (is_panning and (ratio > _ALONG or is_narrow))
-        is_due |= is_narrow and (view.urgency is Urgency.PRESSING or ratio > _START)
+        is_due |= is_narrow and (view.urgency >= Urgency.CALLED_FOR or ratio > _START)
         if ahead_m * self._direction < _ARRIVED_M:
             self._direction = 0
         if not self._direction and abs(ahead_m) > _WORTH_M and (is_due or is_crowded):

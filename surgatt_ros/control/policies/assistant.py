@@ -43,8 +43,9 @@ class Assistant:
         if not work.in_view:
             return self._look_after(work, scene)
         shot = self._compose(scene, work, partner)
-        error = scene.camera.project(work.tip_m)[0] - shot.place
-        if self._comings.is_passing(work, scene, stretch(error, self._settings.dead_zone) < 1):
+        place, places = scene.camera.project(work.tip_m)[0], (shot.place, scene.correction.place)
+        is_in_place = any(stretch(place - one, self._settings.dead_zone) < 1 for one in places)
+        if self._comings.is_passing(work, scene, is_in_place):
             return None
         if self._comings.is_new:
             view = self._shot(work, scene, shot._replace(urgency=Urgency.PRESSING))

@@ -1,5 +1,6 @@
 """Where the work should be in the picture, and how wide that must be for a second instrument."""
 
+import math
 from typing import NamedTuple
 
 from surgatt_ros.control.scene.geometry import CameraPose, FieldOfView, Place, unit
@@ -14,6 +15,7 @@ _MAX_SHIFT = 0.42  # Of the way to a helper. The work stays nearer the centre th
 _MAX_ASIDE = 0.45  # Where 1 is the edge. The work needs room to move in.
 _MAX_WIDENING = 1.8  # Of the distance, in one retraction for a helper.
 _LAG_S = 0.5  # Of a calm pan, which therefore aims so far ahead.
+_PARTING_M_S = 0.005  # The scope does not retract for a helper that the work is leaving behind.
 _BOTH_ROOMY = 0.62  # Two hands that both move need more room,
 _BOTH_CRAMPED = 0.8  # and call for it sooner.
 _GONE_M_S = 0.02  # How fast a hand is taken to go on out of view,
@@ -45,11 +47,14 @@ def with_helper(
     apart += camera.flow(helper.tip_m, helper.drift_m_s) * _LAG_S
     apart = max(apart, apart + helper.body, key=camera.field.edge)
     shot = _shift(camera.field, scene.correction.place, apart, roomy)
-    if helper.leaving and not helper.in_step:
+    is_parting = math.dist(helper.drift_m_s, work.drift_m_s) > _PARTING_M_S + work.stroke_m_s
+    if (helper.leaving or is_parting) and not helper.in_step:
         return shot._replace(widening=min(shot.widening, 1.0))
-    if camera.field.edge(reach(camera, helper, _CRAMPED_S)) <= roomy + _CRAMPED:
-        return shot
-    return shot._replace(urgency=Urgency.PRESSING if helper.in_step else Urgency.CALLED_FOR)
+    if helper.in_step and camera.field.edge(reach(camera, helper, _CRAMPED_S)) > roomy + _CRAMPED:
+        return shot._replace(urgency=Urgency.PRESSING)
+    if camera.field.edge(camera.project(helper.tip_m)[0]) > roomy + _CRAMPED:
+        return shot._replace(urgency=Urgency.CALLED_FOR)
+    return shot
 
 
 def with_equal(scene: Scene, work: SceneInstrument, other: SceneInstrument) -> Composition | None:

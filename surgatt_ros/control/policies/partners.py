@@ -49,7 +49,8 @@ class Partners:
         hands = (one for one in others if {one.hand, work.hand} == {"left", "right"})
         other = min(hands, key=lambda one: one.id, default=None)  # The one that was there first.
         if other and all(one.in_view and not one.went_over_edge for one in (other, work)):
-            self._alike_s += elapsed_s if other.passive == work.passive else -elapsed_s
+            is_alike = other.passive == work.passive and (work.passive or other.type == work.type)
+            self._alike_s += elapsed_s if is_alike else -elapsed_s
             self._alike_s = min(max(self._alike_s, 0.0), _DOUBT_S)
         return other if self._alike_s > _ALIKE_S else None
 
@@ -69,7 +70,7 @@ class Partners:
                 self._beside[one.id] = (time_s, offset_m) if has_moved else since
                 if time_s - self._beside[one.id][0] > _JOIN_S:
                     apart_m[one] = abs(offset_m)
-            is_passing = speed_m_s > _PASSING_M_S and not one.in_step
+            is_passing = speed_m_s > _PASSING_M_S + work.stroke_m_s and not one.in_step
             is_near = abs(offset_m) <= self._near_m * _STAY and time_s - one.seen_s < _DOUBT_S
             if {work.id, one.id} == self._pair and is_near and not is_passing:
                 apart_m[one] = 0.0

@@ -49,6 +49,8 @@ class SceneInstrument:
     """When it was last seen."""
     drift_m_s: Array
     """That velocity, without the strokes of the work."""
+    stroke_m_s: float
+    """The usual speed of those strokes."""
     body: Place
     """From the tip to the middle of the working end, in the picture."""
     since_s: float

@@ -29,6 +29,7 @@ _GAP_S = 0.5  # After so long out of view, its speed is not known.
 _MISSED_S = 0.2  # A few frames, in which perception may miss what is in view.
 _FILTER_S = 0.22  # The time constant of a tip's position and velocity.
 _DRIFT_S = 0.5  # That of its velocity without the strokes of the work.
+_HABIT_S = 3.0  # That of the size of those strokes.
 _SPAN_S = 2.0  # That of the working end's length.
 _JUMP = 0.15  # In image widths. Any further, and it is no motion but another place.
 _EDGE = 0.7  # Where 1 is the picture's edge. Further out, the working end begins to be cut off.
@@ -55,6 +56,7 @@ class Track:
         self.velocity_m_s: Array = np.zeros(3)
         self.drift_m_s: Array = np.zeros(3)
         """The velocity, without the strokes of the work."""
+        self._stroke_m2_s2 = 0.0
         self.body = seen.body
         """From the tip to the middle of the working end, in the picture."""
         self.withdrawal = Withdrawal()
@@ -102,6 +104,7 @@ class Track:
             has_depth=self.depth.is_known,
             velocity_m_s=self.velocity_m_s,
             drift_m_s=self.drift_m_s,
+            stroke_m_s=math.sqrt(self._stroke_m2_s2),
             body=self.body,
             since_s=self.born_s,
             seen_s=self.seen_s,
@@ -146,7 +149,8 @@ class Track:
         self.tip_m = camera.position + expected + surprise * (1 - kept**2)
         velocity = (self.velocity_m_s + surprise * ((1 - kept) ** 2 / elapsed_s)) * (not is_jump)
         self.drift_m_s = velocity + (self.drift_m_s - velocity) * math.exp(-elapsed_s / _DRIFT_S)
-        self.velocity_m_s = velocity
+        self.velocity_m_s, stroke = velocity, math.dist(velocity, self.drift_m_s)
+        self._stroke_m2_s2 += (stroke**2 - self._stroke_m2_s2) * -math.expm1(-elapsed_s / _HABIT_S)
         self.body = seen.body + (self.body - seen.body) * kept
         step = camera.project(self.tip_m)[0] - before
         self.withdrawal.update(step, seen.shaft, self._depths.reading, elapsed_s)
@@ -156,7 +160,8 @@ class Track:
         if self.seen_s == work.seen_s:
             own, other = self.drift_m_s, work.drift_m_s
             fastest = max(own.dot(own), other.dot(other))
-            self.is_in_step = bool(own.dot(other) > max(_TRAVEL_M_S**2, fastest / 3))
+            least = _TRAVEL_M_S**2 + work._stroke_m2_s2  # A stroke drags the tissue, and it, along.
+            self.is_in_step = bool(own.dot(other) > max(least, fastest / 3))
         elif self.is_in_step and work.seen_s - self.seen_s < _HIDDEN_S:
             self.tip_m = self.tip_m + work.velocity_m_s * elapsed_s
 
