@@ -6,6 +6,7 @@ from surgatt_ros.control.joystick import JoySettings
 from surgatt_ros.control.robot import JointEntry, RobotFile
 from surgatt_ros.control.status import Reason
 from surgatt_ros.data.topics import GRAPH, ORDER_SERVICES, RESET_SERVICE
+from surgatt_ros.evaluation.studies.design import Design
 from surgatt_ros.intent.grammar.settings import DecoderSettings
 from surgatt_ros.nodes.common.viewer import ConsoleSettings, VizSettings
 from surgatt_ros.nodes.holder import HolderNodeSettings
@@ -43,6 +44,7 @@ FILES = {
     "A scenario": Scenario,
     "A scenario's waypoint": Waypoint,
     "A scenario's jog": Jog,
+    "A study": Design,
     "A grammar's decoder settings": DecoderSettings,
 }
 

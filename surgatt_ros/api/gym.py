@@ -72,7 +72,7 @@ class ScopeEnv(gymnasium.Env[Values, Values]):
     def step(self, action: Values) -> tuple[Values, float, bool, bool, dict[str, Any]]:
         """The scenario's end truncates the episode, and that step's info has the measures."""
         episode = self.episode
-        self.scene = episode.step(self.scene and view_of(action, self.scene))
+        self.scene = episode.step(view_of(action, self.scene) if self.scene else None)
         reward, is_over = -min(episode.image_error, _MAX_ERROR), episode.is_over
         info = {"summary": episode.summary()} if is_over else {}
         return observation_of(self.scene), reward, False, is_over, info

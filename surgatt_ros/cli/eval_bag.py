@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 _ALWAYS = ("results.json", "report.html", "trials.csv")
 _OF_ONE = ("timeline.json", "moments")
 _OF_OFFLINE = ("attention.csv", "instruments.csv", "intent.csv")
-_RESULTS = (*_ALWAYS, *_OF_ONE, *_OF_OFFLINE, "trials")
+RESULTS = (*_ALWAYS, *_OF_ONE, *_OF_OFFLINE, "trials", "comparisons.csv")
+"""Those of this command and of `study`. A folder holds only one command's."""
 _SUFFIXES = (".zstd", ".active", ".mcap", ".db3", ".bag", ".mp4", ".mkv", ".avi", ".mov")
 T = TypeVar("T")
 
@@ -64,7 +65,7 @@ def bag(arguments: Namespace) -> None:
     jobs = _jobs(arguments)
     inputs = (arguments.labels, arguments.segments, *(job.path for job in jobs))
     own = ("trials",) if len(jobs) > 1 else _OF_ONE + (_OF_OFFLINE if jobs[0].setup else ())
-    output = options.output_folder(arguments, (*_ALWAYS, *own), *inputs, displaces=_RESULTS)
+    output = options.output_folder(arguments, (*_ALWAYS, *own), *inputs, displaces=RESULTS)
     if len(jobs) > 1:
         _study(jobs, output, arguments.jobs)
         return
@@ -100,13 +101,21 @@ def compare(arguments: Namespace) -> None:
 
 
 def _study(jobs: Sequence["Job"], output: OutputFolder, processes: int | None) -> None:
+    from surgatt_ros.data.files.text import write_json
     from surgatt_ros.evaluation.runs import report
-    from surgatt_ros.evaluation.runs.study import Study
+    from surgatt_ros.evaluation.runs.study import Study, write_trials
 
     study = Study(jobs, processes)
     with output.writing(keep_unfinished=True) as folder:
-        trials = study.write(folder)
-    failed = [trial for trial in trials if "error" in trial]
+        trials = study.run(folder / "trials")
+        failed = [trial for trial in trials if "error" in trial]
+        write_trials(folder / "trials.csv", trials)
+        write_json(folder / report.RESULTS, {"trials": trials})
+        if len(trials) == 2 and not failed:
+            runs = [report.read_run(folder / "trials" / job.name) for job in jobs]
+            report.write_report(folder / "report.html", runs)
+        else:
+            report.write_study_report(folder / "report.html", trials)
     for part in report.PARTS:
         if rows := report.headlines(trials, part):
             print(part)

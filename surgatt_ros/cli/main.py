@@ -13,7 +13,7 @@ from surgatt_ros.errors import SurgattError
 
 COMMANDS = (
     *("demo", "sim", "replay", "track", "finetune", "label", "train", "model"),
-    *("eval", "grammar", "data", "calibrate", "robot", "doctor"),
+    *("eval", "study", "grammar", "data", "calibrate", "robot", "doctor"),
 )
 _INTERRUPTED = 130  # The shell's exit status for SIGINT.
 _SYSTEM_LIBRARIES = "libgl1 libglib2.0-0 libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0"

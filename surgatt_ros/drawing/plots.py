@@ -1,8 +1,10 @@
 """Plots for training runs and reports."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -43,6 +45,58 @@ def confusion(counts: NDArray[np.int_], labels: Sequence[str]) -> Figure:
     axes.set_yticks(range(len(labels)), map(plain, labels))
     axes.set(xlabel="decoded", ylabel="true")
     return figure
+
+
+class Interval(NamedTuple):
+    """An estimate, its bounds, and whether it is shown to differ from zero."""
+
+    name: str
+    value: float | None
+    low: float | None
+    high: float | None
+    is_shown: bool
+
+
+class PairedPanel(NamedTuple):
+    """One task's values: a row for each seed or participant, and a column for each condition."""
+
+    title: str
+    values: NDArray[np.float64]
+    is_marked: NDArray[np.bool_]
+    differences: Sequence[Interval]
+
+
+def paired_plot(measure: str, conditions: Sequence[str], panels: Sequence[PairedPanel]) -> Figure:
+    """For each panel, a line through each row's values, and under that the differences."""
+    heights = [2.8, 0.5 + 0.24 * len(panels[0].differences)]
+    width = max(3.0, 0.55 * len(conditions))
+    figure = Figure((1.8 + width * len(panels), sum(heights) + 0.6), layout="constrained")
+    rows = figure.subplots(2, len(panels), sharey="row", squeeze=False, height_ratios=heights)
+    for (title, values, is_marked, differences), above, below in zip(panels, *rows, strict=True):
+        places = np.arange(len(conditions)) + np.linspace(-0.08, 0.08, len(values))[:, None]
+        above.plot(places.T, values.T, "o-", color="tab:blue", alpha=0.4, ms=4, lw=0.8)
+        above.plot(places[is_marked], values[is_marked], "x", color="tab:red", ms=8)
+        for place, column in enumerate(values.T):
+            if np.isfinite(column).any():
+                above.hlines(np.nanmean(column), place - 0.25, place + 0.25, "black", zorder=3)
+        above.set_xticks(range(len(conditions)), map(plain, conditions), rotation=20, ha="right")
+        above.set(title=plain(title), xlim=(-0.5, len(conditions) - 0.5))
+        _draw_intervals(below, differences)
+    rows[0, 0].set_ylabel(plain(measure))
+    return figure
+
+
+def _draw_intervals(axes: Axes, intervals: Sequence[Interval]) -> None:
+    axes.set_visible(bool(intervals))
+    axes.axvline(0, color="grey", lw=0.8)
+    for row, (_, value, low, high, is_shown) in enumerate(intervals):
+        if low is not None and high is not None:
+            axes.hlines(row, low, high, "black")
+        if value is not None:
+            axes.plot(value, row, "o", color="black", mfc="black" if is_shown else "white", ms=5)
+    axes.set_yticks(range(len(intervals)), [plain(one.name) for one in intervals], size="small")
+    axes.set_ylim(len(intervals) - 0.4, -0.6)
+    axes.locator_params("x", nbins=5)
 
 
 def plain(text: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from bagging import write_bag
+from bagging import ours, write_bag
 from calibrating import POSE_S, records
 from describing import parallelogram
 from ordeals import contents, endure, with_one_network, without_sam, without_the_exercise
@@ -45,6 +45,7 @@ COMMANDS = {
     "eval intent": "{in}/segments.csv {in}/triplets",
     "eval bag": "{v1}/bag --recorded-only",
     "eval compare": "{v1}/results {v1}/results",
+    "study": "{in}/study.yaml",
     "grammar segments": "{in}/triplets > segments.csv",
     "grammar learn": "{in}/segments.csv > my.pcfg",
     "grammar fit": "cholecystectomy_whole {in}/segments.csv {in}/triplets > my.pcfg",
@@ -86,6 +87,9 @@ def inputs(tmp_path_factory, data_set):
     shutil.copytree(data_set, root / "data", ignore=shutil.ignore_patterns("val", "b"))
     write_text(root / "marks.csv", "frame,x,y,shaft_x,shaft_y\n0,0.7,0.4,0.9,0.3\n")
     write_text(root / "scenario.yaml", "format_version: 1\nduration_s: 1\nhook: [{time_s: 0}]")
+    write_bag(root / "recordings/p01-a-t", [("/planner/status", 1, ours("PlannerStatus", 1))])
+    study = "conditions: {a: }\ntasks: t\nparticipants: 1\nrecorded_only: true"
+    write_text(root / "study.yaml", f"format_version: 1\n{study}")
     write_image(root / "frame.png", render())
     parallelogram(root)
     model = DetectionModel("yolov8n.yaml", nc=1, verbose=False)

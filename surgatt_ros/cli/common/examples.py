@@ -22,6 +22,8 @@ surgatt eval attention data --model my_model --out out/eval
 surgatt eval intent segments.csv probabilities --out out/intent
 surgatt eval bag surgery_bag --out out/before
 surgatt eval compare out/before out/after --out out/compared
+surgatt study examples/study.yaml --out out/study
+surgatt study participants.yaml --order --out out/order
 surgatt grammar segments true_triplets --out segments.csv
 surgatt grammar learn segments.csv --out my.pcfg
 surgatt grammar fit my.pcfg segments.csv probabilities --out fitted.pcfg

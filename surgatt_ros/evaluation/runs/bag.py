@@ -43,6 +43,15 @@ class Job:
     """Besides those that the bag's own nodes had."""
     all_pictures: bool = False
 
+    def check(self) -> None:
+        """Raise SurgattError if a model, a parameter or the policy is bad."""
+        if self.setup:
+            OfflineRun(self.setup)
+
+    def evaluate(self, folder: Path) -> dict[str, Any]:
+        """As one of many. Returns what `results.json` holds."""
+        return Evaluation(self).write(folder, show_progress=False)
+
 
 class Evaluation:
     """Opens and checks everything when it is made, so that bad input writes nothing."""

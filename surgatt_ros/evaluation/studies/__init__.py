@@ -1,0 +1,1 @@
+"""Comparing conditions over seeds or participants."""
