@@ -31,7 +31,7 @@ def tracker():
 def test_the_pages_examples_run_without_ros(video, tmp_path):
     (tmp_path / "surgery.mp4").symlink_to(video)
     examples = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
-    assert len(examples) == 4
+    assert len(examples) == 5
     program = "\n".join(["import sys; sys.modules['rclpy'] = None", *examples])
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert "dissect_cystic_duct" in printed

@@ -54,6 +54,7 @@ class Episode:
         self._tuning = {
             "planner": flatten(with_plain_paths(planner)),
             "perception": with_plain_paths(perception or {}),
+            "intent": {},
         }
         self._open = ExitStack()
         self._free = weakref.finalize(self, self._open.close)
@@ -90,7 +91,7 @@ class Episode:
     def step(self, view: View | None, intention: str | None = None) -> Scene:
         """Answer the last scene, and return the next one that a policy would be shown.
 
-        As on a real arm, the view takes effect with that frame. The scenes have this `intention`.
+        As on a real arm, the view takes effect with that frame. An `intention` replaces ours.
         """
         if not (self._caller and self._caller.scene) or self.is_over:
             raise InputError("No run is under way: call reset.")

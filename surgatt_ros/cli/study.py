@@ -148,7 +148,7 @@ class _Trials:
         from surgatt_ros.sim.scene.scenario import Scenario
 
         Scenario.load(scenario := self._config("scenario", task))
-        self.read(find_config("scenario", scenario), name)
+        self.read(find_config("scenario", scenario), f"task.{name}")
         return scenario
 
     def _params(self, condition: str) -> list[Path]:
@@ -191,7 +191,7 @@ class _Trials:
         given: dict[str, Any] = {"seed": int(trial.unit), "ground_truth": self._design.ground_truth}
         world = {"robot": setup.robot, "scenario": self._scenarios[trial.task], **given}
         self.jobs.append(SimulatedJob(trial.name, SimulatorSettings.parse(world), setup))
-        given["scenario_sha256"] = self.hashes[f"{trial.task}_sha256"]
+        given["scenario_sha256"] = self.hashes[f"task.{trial.task}_sha256"]
         self.inputs[trial.name] = given | self.conditions[trial.condition]
 
     def _add_recorded(self, trial: "Trial") -> None:
@@ -212,5 +212,5 @@ class _Trials:
         given["masks"] += masks_in([setup.parameters["perception"]])
         offline = None if design.recorded_only else setup
         self.jobs.append(Job(trial.name, path, offline, Playback(), **given))
-        given["recording_sha256"] = self.read(path, trial.name)
+        given["recording_sha256"] = self.read(path, f"recording.{trial.name}")
         self.inputs[trial.name] = given | self.conditions[trial.condition]

@@ -18,6 +18,7 @@ from surgatt_ros.data.frames.framing import cut_picture
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.observation import Observation
 from surgatt_ros.evaluation.measures.tally import Tally
+from surgatt_ros.evaluation.runs.recogniser import Recogniser
 from surgatt_ros.settings import nest
 from surgatt_ros.sim.simulation import SimulatorSettings
 from surgatt_ros.sim.world import Belief, Exposure, Parameters, Run, World, loop_parameters
@@ -36,6 +37,8 @@ class Episode:
         self._options = PerceptionOptions.parse(given, "perception: Parameter")
         if not world.gives_truth:
             self._perception = Perception(self._options)
+        has_intent = "intent" in parameters and not world.gives_truth
+        self._recogniser = Recogniser(parameters["intent"]) if has_intent else None
         self.picture: Pixels | None = None
         """That of the `observation`."""
         self.cause = FINE
@@ -44,7 +47,7 @@ class Episode:
         self.observation: Observation | None = None
         """The one that reached the planner in the last cycle, if any did."""
         self.intention: str | None = None
-        """The planner is told it in each cycle."""
+        """The planner is told it in each cycle, in place of the one that is recognised."""
         self._pedal, self._played_s, self._tally = VirtualPedal(), -1.0, Tally()
 
     def step(self) -> Plan:
@@ -83,7 +86,15 @@ class Episode:
         rates = np.array(jog.rates) if jog else np.zeros(4)
         now = Now(FIRST_STAMP_S + time_s, FIRST_STAMP_S + time_s)
         joints, seen = world.read_joints(), self.observation
-        return Inputs(now, joints, pedal, seen, rates, self.intention, orders, self.picture)
+        intention = self._recognise(exposure, seen) if self.intention is None else self.intention
+        return Inputs(now, joints, pedal, seen, rates, intention, orders, self.picture)
+
+    def _recognise(self, exposure: Exposure | None, seen: Observation | None) -> str | None:
+        if not (self._recogniser and exposure and seen):
+            return None
+        if workflow := self._recogniser.update(exposure.image, seen, exposure.time_s):
+            self._tally.add_label("intention", self.world.time_s, workflow.step.label)
+        return workflow.step.label if workflow else None
 
     def _perceive(self, exposure: Exposure) -> Observation:
         time_s, image, seen = exposure

@@ -1,6 +1,5 @@
 """Runs the nodes' core objects over every frame of a recording, on the recording's own time."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -10,24 +9,16 @@ from typing import Any
 from surgatt_ros.attention.perception import Perception
 from surgatt_ros.attention.tracker import PerceptionOptions
 from surgatt_ros.control.open_loop import OpenLoopArm
-from surgatt_ros.data.frames.framing import Framing, cut_picture
+from surgatt_ros.data.frames.framing import cut_picture
 from surgatt_ros.data.frames.sources import Frame
-from surgatt_ros.data.observation import Observation
 from surgatt_ros.data.tracks import track_writer
 from surgatt_ros.evaluation.measures.tally import Tally
 from surgatt_ros.evaluation.runs.label_scores import LabelScores
+from surgatt_ros.evaluation.runs.recogniser import Recogniser
 from surgatt_ros.evaluation.runs.trial import mark_workflow
 from surgatt_ros.evaluation.thumbnails import still_of
-from surgatt_ros.intent.classifiers.classifier import Classifier
-from surgatt_ros.intent.decoding.online import online_decoder
-from surgatt_ros.intent.instruments import InstrumentReader, Workflow
-from surgatt_ros.intent.settings import IntentOptions
 from surgatt_ros.intent.table import intent_writer
 from surgatt_ros.settings import nest
-
-
-class _Intent(IntentOptions, Framing):
-    pass
 
 
 @dataclass(frozen=True)
@@ -47,19 +38,14 @@ class OfflineRun:
         self.perception = PerceptionOptions.parse(
             nest(setup.parameters["perception"]), "perception: Parameter"
         )
-        self._intent = _Intent.parse(nest(setup.parameters["intent"]), "intent: Parameter")
+        self._recogniser = Recogniser(setup.parameters["intent"])
         self._arm = OpenLoopArm(setup.robot, setup.parameters["planner"])
-        grammar = self._intent.read_grammar()
-        self._decoder = online_decoder(grammar, self._intent.exact)
         self._perception = Perception(self.perception)
-        self._instruments, self._classified_s = InstrumentReader(self._intent), -math.inf
-        has_classifier = self._intent.has_classifier
-        self._classifier = Classifier(self._intent, grammar.labels) if has_classifier else None
         self.tally = Tally()
 
     def play(self, frames: Iterable[Frame], scores: LabelScores, folder: Path) -> dict[str, Any]:
         """Write the tracks and `intent.csv`, and return the figures."""
-        tally, arm = self.tally, self._arm
+        tally, arm, classifier = self.tally, self._arm, self._recogniser.classifier
         first_s, time_s, label = None, 0.0, ""
         with track_writer(folder) as write_tracks, intent_writer(folder) as write_intent:
             for frame in frames:
@@ -69,7 +55,7 @@ class OfflineRun:
                     tally.add_plan(first_s + cycle_s, plan)
                 picture = cut_picture(frame.image, self.perception)
                 target = self._perception.update(picture, time_s)
-                if workflow := self._recognise(frame, target):
+                if workflow := self._recogniser.update(frame.image, target, time_s):
                     write_intent(frame.number, time_s, workflow)
                     arm.on_intention(label := workflow.step.label)
                     tally.add_label("intention", time_s, label)
@@ -86,16 +72,5 @@ class OfflineRun:
             "backend": self._perception.backend,
             "precision": self._perception.observer.engine.precision,
             "model_sha256": self._perception.observer.folder.digest(),
-            "intent_model_sha256": self._classifier and self._classifier.folder.digest(),
+            "intent_model_sha256": classifier and classifier.folder.digest(),
         }
-
-    def _recognise(self, frame: Frame, seen: Observation) -> Workflow | None:
-        """A new answer, if one is due. The step is the classifier's, if there is one."""
-        is_new = self._instruments.update(seen.instruments, frame.time_s)
-        if not self._classifier:
-            return self._instruments.latest if is_new else None
-        if not self._intent.is_due(frame.time_s - self._classified_s):
-            return None
-        pixels, self._classified_s = cut_picture(frame.image, self._intent).pixels, frame.time_s
-        _, step = self._classifier.recognise(pixels, self._decoder, frame.time_s)
-        return self._instruments.latest._replace(step=step)

@@ -37,7 +37,9 @@ class Comparison(NamedTuple):
         if self.p_holm is None or self.test.difference is None:
             return "too few pairs"
         if self.p_holm >= ALPHA:
-            return "no difference shown"
+            # Differences that are all alike, and not zero, lack only numbers.
+            is_constant = self.test.t is None and self.test.p != 1
+            return "too few pairs" if is_constant else "no difference shown"
         return "higher" if self.test.difference > 0 else "lower"
 
     def row(self) -> dict[str, Any]:

@@ -148,7 +148,8 @@ def _method(analysis: Analysis) -> str:
     return (
         f"Each comparison is SciPy's two-sided paired t-test, paired by {analysis.design.unit}, "
         "and assumes that the differences are roughly normal: look at the plots. Where they are "
-        "all alike, it is the sign test, and has no interval. Cohen's dz is the mean difference "
+        "all alike it is the sign test, which needs more pairs, and has no interval. "
+        "Cohen's dz is the mean difference "
         f"over the differences' standard deviation. Holm's method corrects all {tests} tests "
         f"together, at the {ALPHA:.0%} level. The intervals are not corrected. Where no difference "
         "is shown the conditions may still differ, by as much as the interval allows."
