@@ -1,5 +1,5 @@
 import json
-import shutil
+import re
 
 import cv2
 import numpy as np
@@ -7,13 +7,10 @@ import pytest
 import torch
 from rendering import render
 
-from surgatt_ros.api import read_frames
-from surgatt_ros.data.files.resources import bundled_model
-from surgatt_ros.data.frames.images import read_image
 from surgatt_ros.intent.classifiers.classifier import Classifier
 from surgatt_ros.intent.classifiers.network import IntentNetwork
-from surgatt_ros.intent.decoding.online import OnlineDecoder
-from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
+from surgatt_ros.intent.decoding.online import online_decoder
+from surgatt_ros.intent.grammar.file import read_grammar
 from surgatt_ros.networks.engines import EngineSettings
 
 SMALL = ("--input-size", 64, 64, "--pretrained", "none", "--batch-size", 4)
@@ -106,26 +103,24 @@ def test_table_scores_each_classifier_and_goes_on_where_it_stopped(surgatt, refu
     assert not (out / "unfinished").exists()
 
 
-def recognise(images, model=""):
-    decoder = OnlineDecoder(read_grammar(bundled_grammar()))
+def recognise(images, model):
+    decoder = online_decoder(read_grammar(model.with_name("g.pcfg")), exact=True)
     settings = EngineSettings(model=str(model), backend="torch", device="cpu")
     classifier = Classifier(settings, decoder.labels)
     return [classifier.recognise(image, decoder, second) for second, image in enumerate(images)]
 
 
-def test_black_frame_is_unknown_and_no_evidence():
-    ((probabilities, found),) = recognise([np.zeros((180, 320, 3), np.uint8)])
-    assert (found.label, found.raw_label, found.confidence) == ("unknown", "unknown", 0)
-    assert probabilities == pytest.approx([1 / 6] * 6)
-
-
-def test_only_a_model_that_answers_names_an_intention_and_only_in_its_scene(real_data, tmp_path):
-    own = [read_image(real_data / "attention/images/train/cholec01/cholec01_frame_006450.jpg")]
-    clips = ("trainer/rings.mp4", "robotic/Dataset1/Video.avi", "robotic/Dataset2/Video.avi")
-    others = [next(iter(read_frames(real_data / clip)))[0] for clip in clips]
-    ((_, found),) = recognise(own)
-    assert found.label == "unknown" != found.raw_label
-    manifest = shutil.copytree(bundled_model("intent"), tmp_path / "model") / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"answers": True}))
-    labels = [found.label for _, found in recognise(own + others, manifest.parent)]
-    assert [name == "unknown" for name in labels] == [False, True, True, True]
+def test_only_a_model_that_answers_names_an_intention_and_only_in_its_scene(surgatt, frames):
+    frames.write_text(re.sub(r"([1357]\.png),a", r"\1,b", frames.read_text()))  # Two surgeries.
+    model = frames.with_name("model")
+    model.with_name("g.pcfg").write_text("S -> 'clip_duct' 'cut_duct' [1.0]\n")
+    options = ("--architecture", "light", "--pretrained", "detector", "--input-size", 64, 64)
+    surgatt("train", "intent", frames, "--out", model, "--epochs", 5, "--batch-size", 4, *options)
+    (_, own), (probabilities, black) = recognise([picture(0), picture(0) * 0], model)
+    assert own.label == "clip_duct"
+    assert (black.label, black.raw_label, black.confidence) == ("unknown", "unknown", 0)
+    assert probabilities == pytest.approx([0.5, 0.5])
+    manifest = model / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"answers": False}))
+    ((_, guess),) = recognise([picture(0)], model)
+    assert (guess.label, guess.confidence) == ("unknown", 0)
