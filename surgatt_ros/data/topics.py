@@ -90,6 +90,7 @@ GRAPH = {
     COMMAND: Topic("surgatt_ros/HolderCommand", "planner", "holder"),
     SHADOW_COMMAND: Topic("surgatt_ros/HolderCommand", "planner", "", "In `shadow` mode"),
     STATUS: Topic("surgatt_ros/PlannerStatus", "planner", ""),
+    SCENE: Topic("surgatt_ros/Scene", "planner", "", "At 5 Hz"),
     HOLDER_STATUS: Topic("surgatt_ros/HolderStatus", "holder", "planner"),
     HOLDER_LAGS: Topic(
         "std_msgs/Float64MultiArray", "holder", "planner", "In seconds, as given or as learned"
@@ -97,5 +98,6 @@ GRAPH = {
     SETPOINTS: Topic("std_msgs/Float64MultiArray", "holder", "arm", "Or as `output` says"),
     OVERLAY: Topic("sensor_msgs/Image", "viz", "RViz"),
     MARKERS: Topic("visualization_msgs/MarkerArray", "viz", "RViz"),
+    TISSUE: Topic("sensor_msgs/PointCloud2", "viz", "RViz", "The scene's map of the tissue"),
     DIAGNOSTICS: Topic("diagnostic_msgs/DiagnosticArray", "every node", "", "At 1 Hz"),
 }

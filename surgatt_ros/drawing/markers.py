@@ -81,6 +81,19 @@ def target_ray(scope: Scope, target: Array) -> list[Shape]:
     ]
 
 
+def instruments(known: Sequence[tuple[Array, Array | None, bool]]) -> list[Shape]:
+    """Each has its tip, its port if that is known, and whether it is in view."""
+    shafts = [(tip, port) for tip, port, _ in known if port is not None]
+    seen, unseen = ([tip for tip, _, in_view in known if in_view == one] for one in (True, False))
+    shapes = [
+        Shape("shafts", "lines", np.reshape(shafts, (-1, 3)), 0.003, GREY),
+        Shape("ports", "spheres", np.array([port for _, port in shafts]), 0.012, CYAN),
+        Shape("tips", "spheres", np.array(seen), 0.005, WHITE),
+        Shape("unseen_tips", "spheres", np.array(unseen), 0.01, AMBER),
+    ]
+    return [shape for shape in shapes if len(shape.points)]
+
+
 def command(scope: Scope, linear_m_s: Array, angular_rad_s: Array) -> list[Shape]:
     """Nothing, if the tip's twist is too slow to show."""
     middle = scope.place(np.zeros((1, 2)))[0]

@@ -37,9 +37,11 @@ from surgatt_ros.nodes.common import conversions
 from surgatt_ros.nodes.common.base import ERROR, NEWEST, OK, PRESSES, RELIABLE, WARN, Health, run
 from surgatt_ros.nodes.common.control_node import ControlNode, JointSettings
 from surgatt_ros.nodes.common.policy_camera import PolicyCamera
+from surgatt_ros.nodes.common.scenes import to_scene
 from surgatt_ros.settings import nest
 
 _PRIORITY = 40  # Under the holder's, which must be able to stop the arm.
+_SCENE_PERIOD_S = 0.2  # Enough for a map.
 _NOTABLE_DELAY_S = 0.1  # Two steps of what the picture check can tell.
 _ORDINARY = (
     *(Reason.NONE, Reason.CENTRED, Reason.PEDAL_RELEASED, Reason.MANUAL),
@@ -74,6 +76,8 @@ class PlannerNode(ControlNode):
         self._state, self._cause = PlannerState.DISABLED, Cause()
         self._commands = self.create_publisher(HolderCommand, topics.COMMAND, RELIABLE)
         self._statuses = self.create_publisher(PlannerStatus, topics.STATUS, RELIABLE)
+        self._scenes = self.create_publisher(msg.Scene, topics.SCENE, RELIABLE)
+        self._scene_s = -math.inf
         if settings.mode == "shadow":
             self._shadows = self.create_publisher(HolderCommand, topics.SHADOW_COMMAND, RELIABLE)
         self._inputs = {
@@ -167,6 +171,9 @@ class PlannerNode(ControlNode):
         planner.supervisor.rivals = self.rivals(now, self._only_one)
         if self.is_status_due(now, plan.state, plan.cause):
             self._statuses.publish(_to_status(planner, plan))
+        if not 0 <= now.steady_s - self._scene_s < _SCENE_PERIOD_S:
+            self._scene_s, frame = now.steady_s, planner.robot.base_frame
+            self._scenes.publish(to_scene(planner, conversions.to_header(now.stamp_s, frame)))
         is_new_fault = plan.state is PlannerState.FAULT and plan.cause != self._cause
         self._state, self._cause = plan.state, plan.cause
         if is_new_fault:

@@ -48,6 +48,7 @@ OUTPUTS = {
     topics.COMMAND: msg.HolderCommand,
     topics.SHADOW_COMMAND: msg.HolderCommand,
     topics.STATUS: msg.PlannerStatus,
+    topics.SCENE: msg.Scene,
     topics.HOLDER_STATUS: msg.HolderStatus,
     topics.DIAGNOSTICS: DiagnosticArray,
 }

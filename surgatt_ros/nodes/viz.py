@@ -8,7 +8,7 @@ from typing import Any
 from geometry_msgs.msg import TransformStamped, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
-from sensor_msgs.msg import CameraInfo, Image, JointState
+from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
@@ -20,9 +20,10 @@ from surgatt_ros.data.frames.encodings import nanoseconds
 from surgatt_ros.data.frames.streams import Shot
 from surgatt_ros.errors import SurgattError
 from surgatt_ros.evaluation.runs.recording import draw_results
-from surgatt_ros.msg import FovTarget, PlannerStatus
+from surgatt_ros.msg import FovTarget, PlannerStatus, Scene
 from surgatt_ros.nodes.common.base import run
 from surgatt_ros.nodes.common.markers import to_markers
+from surgatt_ros.nodes.common.scenes import to_cloud
 from surgatt_ros.nodes.common.viewer import (
     FULL_ARROW_RAD_S,
     WAITING_FRAMES,
@@ -55,6 +56,7 @@ class VizNode(ViewerNode):
         self._bridge = CvBridge()
         self._overlays = self.create_publisher(Image, topics.OVERLAY, 1)
         self._markers = self.create_publisher(MarkerArray, topics.MARKERS, 1)
+        self._clouds = self.create_publisher(PointCloud2, topics.TISSUE, 1)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._frames = self.create_publisher(TFMessage, "/tf_static", latched)
         self.configure("viz", self.read_settings(VizSettings).model_dump())
@@ -70,7 +72,7 @@ class VizNode(ViewerNode):
             self.get_logger().warning(f"The arm is not drawn. {error}")
 
     def wanted(self) -> Iterator[Input]:
-        """What the overlay needs, and what the markers need, while each has a subscriber."""
+        """What the overlay, the markers and the cloud need, while each has a subscriber."""
         if self._overlays.get_subscription_count():
             yield from self.captions() + self.pictures()
         if self._markers.get_subscription_count():
@@ -78,6 +80,8 @@ class VizNode(ViewerNode):
             yield Input(topics.JOINTS, JointState, self.values.get("joint_states_topic", ""), 1)
             yield Input(topics.TARGET, FovTarget)
             yield Input(topics.CAMERA_INFO, CameraInfo, depth=1)
+        if self._markers.get_subscription_count() or self._clouds.get_subscription_count():
+            yield Input(topics.SCENE, Scene, depth=1)
 
     def on_shot(self, shot: Shot, frame_id: str) -> None:
         """It waits for its target and its heatmap."""
@@ -96,6 +100,8 @@ class VizNode(ViewerNode):
             self._parts[role].signalMessage(message)
         elif role == topics.INSTRUMENTS:  # The synchroniser would wait for ever if a bag has none.
             self._instruments.put(nanoseconds(message.header.stamp), message)
+        elif role == topics.SCENE:
+            self._clouds.publish(to_cloud(message))
         elif role == topics.STATUS and self._markers.get_subscription_count():
             self._anchor_frames(message)
             self._markers.publish(to_markers(self.latest(), self._robot, self._optics))

@@ -19,7 +19,7 @@ from surgatt_ros.settings import Vector3
 _PIVOT_WEIGHT = 3.0  # In the solver, of a radian a second.
 _HORIZON_WEIGHT = 10.0  # At a limit, the pan gives way before the horizon does.
 _CREEP_M_S = 0.0009  # Clear of the speed that counts as rest, so that a move takes one start.
-_UNMAPPED = 0.45  # Of the speed limits. A first depth comes after 4 mm, and a stop takes 1 mm.
+_UNMAPPED = 0.45  # Of the speed limits. A first depth comes within 3 mm, and a stop takes 1 mm.
 _SHARES = np.array([[0], [0.25], [0.5], [1]])  # Of a pan's way, where its room is checked.
 _AHEAD_S = 0.4  # How far ahead of itself the scope must know that there is room.
 

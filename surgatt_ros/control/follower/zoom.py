@@ -18,7 +18,11 @@ _ARRIVED_M = 0.0015  # and each ends this short of its goal.
 _CREEP_M_S = 0.001  # The least speed, so that it ends.
 _NEAR_PLACE = 0.15  # In image widths. A pan must be this near its end before the scope inserts,
 _STEADY = 0.08  # and the point slower than this, in widths a second.
+_UNSEEN_M = 0.015  # To spare when it inserts, since the nearest tissue may be beside the picture.
 _SIGMAS = 2.0  # Of the depth, to spare.
+_ROUGH = (
+    0.45  # Near work overfills the picture, so even a depth with this error keeps the scope off.
+)
 _LIMIT_MARGIN_M = 0.002  # From each end of the insertion range.
 _MOVED_BY_HAND_M = 0.003  # More than a stop for safety coasts.
 
@@ -77,13 +81,13 @@ class Zoom:
         stand_off_m, behind_m = settings.min_tissue_distance_m, self.room_behind_m(insertion_m)
         deepest_m = settings.insertion_range_m[1] - _LIMIT_MARGIN_M
         free_m = scene.tissue.free_insertion_m(way, stand_off_m)
-        room_m = min(deepest_m, self._placed_m + settings.max_zoom_in_m, free_m - _WORTH_M)
+        room_m = min(deepest_m, self._placed_m + settings.max_zoom_in_m, free_m - _UNSEEN_M)
         room_m -= insertion_m
         # A scope that the surgeon has put nearer stays there, until it has to move.
         is_moving = len(way) > 1 or self._direction
         retreat_m = insertion_m - free_m + _WORTH_M if is_moving and free_m < insertion_m else 0.0
         self.pan_share, work = 1.0, scene.work
-        if settings.auto_zoom and view.distance_m and work and work.depth.is_known:
+        if settings.auto_zoom and view.distance_m and work and work.depth.error < _ROUGH:
             gap_m, error = math.dist(work.tip_m, self._trocar) - insertion_m, work.depth.error
             room_m = min(room_m, gap_m - stand_off_m / (1 - _SIGMAS * error))
             # A surgeon who jogs in close is not pushed back out.

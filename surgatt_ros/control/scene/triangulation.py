@@ -1,6 +1,7 @@
 """The background's depth, from how its landmarks move under the scope's known motion."""
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -10,57 +11,64 @@ from surgatt_ros.control.robot import Array
 from surgatt_ros.control.scene.geometry import MIN_DEPTH_M, CameraPose
 from surgatt_ros.data.observation import Observation
 
-_BASELINE_M = 0.004  # At 60 mm, a landmark then shifts by twenty times its error.
+_STEP_M = 0.001  # Between keyframes. Near tissue leaves the picture within a few of these.
+_KEYFRAMES = 6  # Over so many, a landmark at 100 mm shifts by twelve times its error.
 _LONGEST_S = 2.0  # Over a longer time, breathing moves the tissue as much.
 _ERROR_RAD = 0.004  # Of a line of sight: half a pixel of the optical flow.
 _ASKEW = 0.3  # Of its shift. A landmark that strays further from its line has moved by itself.
-_MAX_ERROR = 0.2  # Of a depth that is used.
-_NEIGHBOURS = 6  # A landmark and its nearest in the picture,
-_COMPANY = 3  # of which so many
+_MAX_ERROR = 0.15  # Of a depth that is used.
+_NEIGHBOURS = 5  # A landmark and its nearest in the picture,
+_COMPANY = 2  # of which so many
 _ALIKE = 1.3  # are no further away than this many times its own distance. Else it is a stray.
 
 
 class _Keyframe(NamedTuple):
     time_s: float
     position: Array
-    ids: Array
-    rays: Array
-    """(N, 3) unit vectors in the base frame."""
+    rays: dict[int, Array]
+    """A unit vector in the base frame, for each landmark's id."""
 
 
 class Triangulation:
-    """Compares each frame with an earlier one, once the lens has moved far enough since."""
+    """Compares each landmark with its earliest sighting in the last few millimetres of the way."""
 
     def __init__(self) -> None:
-        self._key: _Keyframe | None = None
+        self._keys: deque[_Keyframe] = deque(maxlen=_KEYFRAMES)
 
     def update(self, frame: Observation, lens: Camera, camera: CameraPose) -> Array | None:
         """(N, 3) points in the base frame, if this frame gives any."""
-        key = self._key
-        is_recent = key is not None and 0 <= frame.stamp_s - key.time_s < _LONGEST_S
-        if key and is_recent and math.dist(key.position, camera.position) < _BASELINE_M:
+        keys, time_s = self._keys, frame.stamp_s
+        while keys and not 0 <= time_s - keys[0].time_s < _LONGEST_S:
+            keys.popleft()
+        is_fresh = keys and time_s - keys[-1].time_s < _LONGEST_S / 4
+        if is_fresh and math.dist(keys[-1].position, camera.position) < _STEP_M:
             return None
-        marks = np.array(frame.landmarks)
-        rays = np.column_stack([lens.rays(marks[:, 1:]), np.ones(len(marks))]) @ camera.rotation.T
+        ids, places = [one.id for one in frame.landmarks], np.array(frame.landmarks)[:, 1:]
+        rays = np.column_stack([lens.rays(places), np.ones(len(ids))]) @ camera.rotation.T
         rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-        self._key = _Keyframe(frame.stamp_s, camera.position, marks[:, 0], rays)
-        return _triangulate(key, self._key) if key and is_recent else None
+        keys.append(_Keyframe(time_s, camera.position, dict(zip(ids, rays, strict=True))))
+        firsts = [next(key for key in keys if one in key.rays) for one in ids]
+        earlier = np.array([key.rays[one] for key, one in zip(firsts, ids, strict=True)])
+        baselines_m = camera.position - [key.position for key in firsts]
+        distances_m = _distances_m(earlier, rays, baselines_m)
+        is_sure = np.isfinite(distances_m)
+        rays, distances_m = rays[is_sure], distances_m[is_sure]
+        neighbours = np.argsort(-rays.dot(rays.T), axis=1)[:, :_NEIGHBOURS]
+        company = (distances_m[neighbours] < _ALIKE * distances_m[:, None]).sum(1)
+        points_m = (camera.position + rays * distances_m[:, None])[company >= _COMPANY]
+        return points_m if len(points_m) > _COMPANY else None
 
 
-def _triangulate(before: _Keyframe, now: _Keyframe) -> Array | None:
-    """Across the earlier ray, the baseline equals minus the present ray times the distance."""
-    _, old, new = np.intersect1d(before.ids, now.ids, return_indices=True)
-    earlier, rays, baseline = before.rays[old], now.rays[new], now.position - before.position
-    across = baseline - earlier * earlier.dot(baseline)[:, None]
+def _distances_m(earlier: Array, rays: Array, baselines_m: Array) -> Array:
+    """Along each ray, or NaN where it is not sure.
+
+    Across the earlier ray, the baseline equals minus the present ray times the distance.
+    """
+    across_m = baselines_m - earlier * (earlier * baselines_m).sum(1, keepdims=True)
     shifts = earlier * (earlier * rays).sum(1, keepdims=True) - rays
-    lengths_m = np.linalg.norm(across, axis=1) + 1e-9
-    along = (shifts * across).sum(1) / lengths_m
-    askew = np.linalg.norm(shifts - across * (along / lengths_m)[:, None], axis=1)
+    lengths_m = np.linalg.norm(across_m, axis=1) + 1e-9
+    along = (shifts * across_m).sum(1) / lengths_m
+    askew = np.linalg.norm(shifts - across_m * (along / lengths_m)[:, None], axis=1)
     is_sure = (along * _MAX_ERROR > _ERROR_RAD) & (askew < _ASKEW * along + _ERROR_RAD)
-    is_sure &= lengths_m > MIN_DEPTH_M * along
-    if is_sure.sum() < _NEIGHBOURS:
-        return None
-    rays, distances_m = rays[is_sure], lengths_m[is_sure] / along[is_sure]
-    neighbours = np.argsort(-rays.dot(rays.T), axis=1)[:, :_NEIGHBOURS]
-    company = (distances_m[neighbours] < _ALIKE * distances_m[:, None]).sum(1)
-    return np.asarray(now.position + rays * distances_m[:, None])[company >= _COMPANY]
+    is_sure &= (lengths_m > MIN_DEPTH_M * along) & (np.linalg.norm(baselines_m, axis=1) >= _STEP_M)
+    return np.asarray(lengths_m / np.where(is_sure, along, np.nan))

@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
+from geometry_msgs.msg import Point, Vector3
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from surgatt_ros.control.camera import Camera
 from surgatt_ros.control.messages import Command
+from surgatt_ros.control.robot import Array
 from surgatt_ros.data.frames.encodings import seconds
 from surgatt_ros.msg import HolderCommand
 
@@ -87,3 +89,8 @@ def from_command(message: HolderCommand) -> Command:
         np.array([seconds(point.time_from_start) for point in points]),
         np.array(rows).reshape(len(points), joints),
     )
+
+
+def from_point(vector: Point | Vector3) -> Array:
+    """Its x, y and z."""
+    return np.array([vector.x, vector.y, vector.z])

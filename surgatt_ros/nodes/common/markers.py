@@ -17,7 +17,7 @@ from surgatt_ros.control.status import PlannerState
 from surgatt_ros.data import topics
 from surgatt_ros.data.messages import from_target
 from surgatt_ros.drawing import markers
-from surgatt_ros.nodes.common.conversions import from_camera_info
+from surgatt_ros.nodes.common.conversions import from_camera_info, from_point
 
 _TYPES = {
     "lines": Marker.LINE_LIST,
@@ -44,7 +44,7 @@ def _shapes(
     status = latest[topics.STATUS]
     q = status.camera.orientation
     rotation = Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix()
-    scope = markers.Scope(_array(status.camera.position), rotation, _array(status.trocar))
+    scope = markers.Scope(from_point(status.camera.position), rotation, from_point(status.trocar))
     intention = [latest[topics.INTENT].label] if topics.INTENT in latest else []
     shapes = markers.captions(scope, PlannerState(status.state).name, status.reason, intention)
     shapes.append(markers.trocar(scope))
@@ -55,11 +55,18 @@ def _shapes(
             shapes += markers.arm(robot.skeleton(robot.in_order(joints.name, joints.position)))
     if (rim := _rim(latest, optics)) is not None:
         shapes.append(markers.view_cone(scope, rim))
+    if scene := latest.get(topics.SCENE):
+        shapes += markers.instruments(
+            [
+                (from_point(one.tip), from_point(one.port) if one.has_port else None, one.in_view)
+                for one in scene.instruments
+            ]
+        )
     if status.has_target:
-        shapes += markers.target_ray(scope, _array(status.target))
+        shapes += markers.target_ray(scope, from_point(status.target))
     if command := latest.get(topics.COMMAND):
         twist = command.twist
-        shapes += markers.command(scope, _array(twist.linear), _array(twist.angular))
+        shapes += markers.command(scope, from_point(twist.linear), from_point(twist.angular))
     return shapes
 
 
@@ -73,10 +80,6 @@ def _rim(latest: Mapping[str, Any], optics: CameraSettings) -> Array | None:
     radii = (message.content_radius_x / optics.crop[2], message.content_radius_y / optics.crop[3])
     places = markers.picture_rim(target.within(optics.crop).centre, radii)
     return np.array([camera.ray(x, y) for x, y in places])
-
-
-def _array(vector: Point | Vector3) -> Array:
-    return np.array([vector.x, vector.y, vector.z])
 
 
 def _to_marker(shape: markers.Shape, header: Header) -> Marker:

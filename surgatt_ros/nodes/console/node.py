@@ -24,13 +24,14 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.frames.encodings import nanoseconds, seconds
 from surgatt_ros.data.frames.streams import Shot
 from surgatt_ros.errors import SurgattError
-from surgatt_ros.msg import HolderStatus, Workflow
+from surgatt_ros.msg import HolderStatus, Scene, Workflow
 from surgatt_ros.nodes.common.base import RELIABLE, Health, run
 from surgatt_ros.nodes.common.hosting import Beat
 from surgatt_ros.nodes.common.images import keep_freed_memory
 from surgatt_ros.nodes.common.viewer import ConsoleSettings, Input, ViewerNode
 from surgatt_ros.nodes.console.panel import Panel
 from surgatt_ros.nodes.console.pictures import Pairing, Picture
+from surgatt_ros.nodes.console.scene_map import scene_map
 from surgatt_ros.nodes.console.server import Server
 
 _REPORTS = 50  # Every node of every arm reports on one topic, and all may do so at once.
@@ -95,6 +96,7 @@ class ConsoleNode(ViewerNode):
             self._pairing.has_heatmaps = heatmaps > 0
             yield from self.captions() + self.pictures()
             yield Input(topics.HOLDER_STATUS, HolderStatus, depth=1)
+            yield Input(topics.SCENE, Scene, depth=1)
             yield Input(topics.WORKFLOW, Workflow, depth=1)
             yield Input(topics.DIAGNOSTICS, DiagnosticArray, depth=_REPORTS)
 
@@ -126,10 +128,11 @@ class ConsoleNode(ViewerNode):
 
     def read_panel(self) -> dict[str, Any]:
         """What the page says beside the picture."""
-        messages = map(self.latest().get, (topics.STATUS, topics.HOLDER_STATUS, topics.INTENT))
-        planner, holder, intent = messages
+        roles = (topics.STATUS, topics.HOLDER_STATUS, topics.INTENT, topics.SCENE)
+        planner, holder, intent, scene = map(self.latest().get, roles)
         panel = self._panel.read(planner, holder, intent, self.values, time.monotonic())
-        return panel | {"place": self._place}
+        order = scene.order.replace("_", " ") if scene else ""
+        return panel | {"place": self._place, "order": order, "map": scene_map(planner, scene)}
 
     def draw(self, picture: Picture) -> bytes | None:
         """The picture as a JPEG, or None if it cannot be drawn."""

@@ -24,6 +24,7 @@ let shownAt = null;
 let warning = "";
 let nodesShown = "";
 let timelineShown = "";
+let mapShown = "";
 const colours = new Map([["unknown", "#59616b"], ["idle", "#8d96a0"]]);
 let staleTimer, silenceTimer;
 
@@ -32,7 +33,7 @@ function setText(id, text = "") {
 }
 
 function showPanel(panel) {
-  for (const id of ["state", "reason", "remedy", "mode", "intention", "next", "phase", "trocar", "latency", "place"]) {
+  for (const id of ["state", "reason", "remedy", "mode", "order", "intention", "next", "phase", "trocar", "latency", "place"]) {
     setText(id, panel[id]);
   }
   element("status").dataset.state = panel.state;
@@ -45,9 +46,36 @@ function showPanel(panel) {
     timelineShown = JSON.stringify(panel.timeline);
     showTimeline(panel.timeline);
   }
+  if (JSON.stringify(panel.map) !== mapShown) {
+    mapShown = JSON.stringify(panel.map);
+    element("map").replaceChildren(...(panel.map ? mapShapes(panel.map) : []));
+  }
   if (STOPPED.includes(panel.state)) setText("unsent");
   warning = panel.warning ?? "";
   markStale();
+}
+
+function mapShapes({ lens, tissue, instruments }) {
+  const at = ([right, ahead]) => `${right} ${-ahead}`;
+  const path = (look, d) => drawn("path", { class: look, d });
+  const dots = (look, places) => path(look, places.map((place) => `M${at(place)}h0`).join(""));
+  return [
+    dots("tissue", tissue),
+    path("scope", `M0 0L${at(lens)}`),
+    dots("port", [[0, 0], ...instruments.map(({ port }) => port).filter(Boolean)]),
+    ...instruments.flatMap(({ hand, tip, port, look }) => [
+      path(`shaft ${look}`, `M${at(port ?? tip)}L${at(tip)}`),
+      dots(`tip ${look}`, [tip]),
+      ...(port ? [drawn("text", { x: port[0], y: 28 - port[1] }, hand)] : []),
+    ]),
+  ];
+}
+
+function drawn(tag, attributes, text = "") {
+  const made = document.createElementNS(element("map").namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.textContent = text;
+  return made;
 }
 
 function showTimeline(bands) {
