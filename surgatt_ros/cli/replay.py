@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> None:
     from surgatt_ros.control.open_loop import PAN_RAD_S
     from surgatt_ros.data.bags.reader import BagReader
     from surgatt_ros.data.files.models import ModelFolder
-    from surgatt_ros.data.files.resources import find_model
+    from surgatt_ros.data.files.resources import bundled_model, find_model
     from surgatt_ros.data.files.text import write_json
     from surgatt_ros.data.frames.playback import Playback
     from surgatt_ros.data.frames.sources import open_source
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
     results = ("bag", "logs", "summary.json", "overlay.mp4", *TABLES)
     output = options.output_folder(arguments, results, arguments.input, displaces=RESULTS)
     for path, kind in ((arguments.model, "attention"), (arguments.intent_model, "intent")):
-        if path:
+        if path and find_model(kind, path) != bundled_model(kind):
             ModelFolder.open(find_model(kind, path), kind)
     options.require_ros("Replay")
     from surgatt_ros.nodes.launch.replay import replay

@@ -118,13 +118,11 @@ def device() -> str:
 
 
 def intent() -> str:
-    """Whether the bundled classifier and grammar load."""
-    from surgatt_ros.intent.classifiers.classifier import Classifier
-    from surgatt_ros.intent.grammar.file import bundled_grammar, read_grammar
-    from surgatt_ros.networks.engines import EngineSettings
+    """Whether the bundled grammars load."""
+    from surgatt_ros.intent.instruments import InstrumentReader
+    from surgatt_ros.intent.settings import IntentOptions
 
-    classifier, rules = Classifier(EngineSettings()), len(read_grammar(bundled_grammar()).rules)
-    return f"{len(classifier.labels)} intentions on {classifier.engine.name}; {rules} rules"
+    return f"from the instruments: {', '.join(InstrumentReader(IntentOptions()).labels)}"
 
 
 def robots() -> str:

@@ -18,7 +18,7 @@ def share() -> Path:
 
 
 def bundled_model(name: str) -> Path:
-    """The folder of the `attention` or the `intent` model that comes with the package."""
+    """The folder of a model that comes with the package. No `intent` classifier does."""
     return share() / "models" / name
 
 
