@@ -15,7 +15,7 @@ class ByIntention:
     def view(self, scene):
         if scene.work is None:
             return None
-        verb = scene.intention.partition("_")[0]  # Of a label such as clip_cystic_duct.
+        verb = scene.intention.partition("_")[0]  # Of a label such as clip or clip_cystic_duct.
         if verb in ("clip", "cut"):  # Close and slow, on the place where it began.
             if self.site_m is None:
                 self.site_m = scene.work.tip_m

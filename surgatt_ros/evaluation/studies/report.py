@@ -48,7 +48,7 @@ def summary(analysis: Analysis) -> list[str]:
     """What was run, and every reason for care, in sentences."""
     design, comparisons = analysis.design, analysis.comparisons
     statuses = ", ".join(f"{count} {name}" for name, count in Counter(analysis.statuses).items())
-    sentences = [f"{len(analysis.trials)} trials: {statuses}."]
+    sentences = [f"{len(analysis.trials)} trial{'s' * (len(analysis.trials) > 1)}: {statuses}."]
     if design.seeds:
         source = "the true instruments" if design.ground_truth else "the model"
         sentences.append(f"They are simulated, and steered by {source}.")
