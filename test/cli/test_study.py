@@ -68,11 +68,13 @@ def test_the_pages_first_study_runs_and_a_seed_repeats(tmp_path, surgatt):
     design["conditions"] = dict.fromkeys(["midpoint", "again"], design["conditions"]["midpoint"])
     design["conditions"]["broken"] = {"policy": "broken.py:B"}
     changed_scenario(tmp_path, "peg", duration_s=1.5, grasper=[{"time_s": 0, "right_mm": 4}])
-    path.write_text(json.dumps(design | {"tasks": ["peg.yaml"], "seeds": [4]}))
+    path.write_text(
+        json.dumps(design | {"tasks": ["peg.yaml"], "seeds": [4], "measures": "starts"})
+    )
 
     printed = surgatt("study", path, "--out", (out := tmp_path / "out"), "--jobs", 1)
     assert "3 trials: 2 ok, 1 faulted" in printed
-    assert "too few trials to conclude in 12 of 12" in printed
+    assert "too few trials to conclude in 3 of 3" in printed
     midpoint, again, broken = rows(out / "trials.csv")
     assert (midpoint["starts"], broken["starts"]) == ("1", "0")
     assert {key for key in again if again[key] != midpoint[key]} == {"trial", "condition"}
@@ -136,8 +138,8 @@ def test_only_the_users_own_word_loads_a_policy(tmp_path, surgatt, refused, in_t
     write_video(tmp_path / "recordings" / "a-hand-t.MP4", frames=3)
     study = "format_version: 1\nconditions: {hand: , robot: }\ntasks: t\nparticipants: [a]"
     (path := tmp_path / "s.yaml").write_text(study + "\nmeasures: offline.off_centre_s")
-    for _ in range(2):
-        assert "2 trials: 2 ok" in surgatt("study", path, "--out", tmp_path / "out", "--update")
+    assert "2 trials: 2 ok" in surgatt("study", path, "--out", tmp_path / "out")
+    assert "2 of 2 trials are done" in surgatt("study", path, "--out", tmp_path / "out", "--update")
     assert [row["offline.frames_processed"] for row in rows(tmp_path / "out/trials.csv")] == [
         "3",
         "2",
