@@ -8,6 +8,7 @@ from surgatt_ros.nodes.launch.domains import private_domain
 NODE = """
 import inspect
 import signal
+from pathlib import Path
 import numpy as np
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header, String
@@ -21,6 +22,7 @@ class Failing(BaseNode):
         self.camera = self.create_publisher(Image, "image", 1)
         self.words = self.create_publisher(String, "words", NEWEST)
         self.images = ImageInput(self, ImageSettings(), self.on_frame)
+        self.stop_waking_for(self.create_subscription(String, "polled", print, NEWEST))
         self.every(0.002, self.beat)
 
     def beat(self):
@@ -50,6 +52,7 @@ class Failing(BaseNode):
         signal.raise_signal(signal.SIGINT)
 
 run(Failing, {priority})
+print([thread.read_text() for thread in Path("/proc/self/task").glob("*/comm")])
 """
 
 
@@ -76,6 +79,7 @@ def test_no_timer_has_a_parameter_that_a_newer_ros_would_fill():
     assert done.stdout.startswith("[[], [], []]\n"), done.stderr
 
 
-def test_subscription_may_end_while_dds_has_news_of_it():
+def test_subscription_may_end_while_dds_has_news_of_it_and_dds_ends_with_the_node():
     done = ended("self.subscribe_anew()")
     assert done.returncode == 0, done.stderr
+    assert ("python" in done.stdout, "dds.ev" in done.stdout) == (True, False)

@@ -60,6 +60,7 @@ class BaseNode(Node):
         self._simulated = bool(self.get_parameter("use_sim_time").value)
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._said = ""
+        self._hidden: list[Any] = []
         self.beats: list[Beat] = []
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, RELIABLE)
         self.create_timer(1.0, self.publish_diagnostics, clock=self._steady_clock)
@@ -101,6 +102,13 @@ class BaseNode(Node):
     def stop_waking_for(self, subscription: Any) -> None:
         """Hide it from the executor, before that starts. Its messages then wait for `take`."""
         self._subscriptions.remove(subscription)
+        self._hidden.append(subscription)
+
+    def destroy_node(self) -> None:
+        """With the hidden subscriptions, or DDS would run on into Python's exit, and crash it."""
+        self._subscriptions += self._hidden
+        self._hidden.clear()
+        super().destroy_node()
 
     def own_parameters(self) -> dict[str, Any]:
         """The node's parameters, without those that ROS gives every node."""
@@ -235,6 +243,7 @@ def run(make_node: Callable[[], BaseNode], priority: int = 0) -> None:
                 spin_once(executor, node.beats)
         finally:
             node.close()
+            executor.shutdown()  # It holds the node's entities too.
             node.destroy_node()
     except (SurgattError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -98,6 +98,7 @@ def spinning(
         finally:
             done.set()
             thread.join()
+            executor.shutdown()
             node.destroy_node()
     finally:
         rclpy.shutdown()
