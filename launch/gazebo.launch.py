@@ -1,9 +1,7 @@
 """The closed loop in a simulator, apart from any real robot."""
 
-import shlex
-
-from ament_index_python import get_package_share_path, get_packages_with_prefixes
-from launch.actions import IncludeLaunchDescription
+from ament_index_python import get_packages_with_prefixes
+from launch.actions import ExecuteProcess, Shutdown
 
 from surgatt_ros.errors import SettingError
 from surgatt_ros.nodes.launch.descriptions import describe
@@ -11,12 +9,11 @@ from surgatt_ros.nodes.launch.graph import VISION
 
 
 def through_ros_gz(launcher, folder):
-    world = shlex.quote(str(folder / "world.sdf"))  # gz_args goes through a shell.
-    options = {"gz_args": f"-r -s --headless-rendering {world}", "on_exit_shutdown": "true"}
-    server = get_package_share_path("ros_gz_sim") / "launch" / "gz_sim.launch.py"
+    # Not by gz_sim.launch.py: its shell takes the signal to end, and the server then runs on.
+    server = ["gz", "sim", "-r", "-s", "--headless-rendering", str(folder / "world.sdf")]
     bridged = [{"config_file": str(folder / "bridge.yaml")}]
     return [
-        IncludeLaunchDescription(str(server), launch_arguments=options.items()),
+        ExecuteProcess(cmd=server, name="gazebo", output="screen", on_exit=Shutdown()),
         launcher.foreign("ros_gz_bridge", "parameter_bridge", parameters=bridged),
     ]
 

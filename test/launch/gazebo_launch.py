@@ -1,3 +1,4 @@
+import signal
 import unittest
 
 from ament_index_python import get_packages_with_prefixes
@@ -23,7 +24,8 @@ def engines():
 @parametrize("engine,robot", engines())
 def generate_test_description(engine, robot):
     wiring = {"joint_states_topic": "/lbr/joint_states"}
-    file = parameter_file("own.yaml", planner={**wiring, "min_confidence": 0.2}, holder=wiring)
+    tuning = {"min_confidence": 0.2, "assistant": False}  # The assistant rests short of the centre.
+    file = parameter_file("own.yaml", planner=wiring | tuning, holder=wiring)
     arguments = {"engine": engine, "robot": robot, "scenario": "step", "params_file": file}
     return description("gazebo", namespace="lab", image="scope/image", **arguments)
 
@@ -39,6 +41,9 @@ class TestRunning(GraphTest):
         self.assertLess(centred.rcm_error_m, 0.001)
         self.assertLess(centred.header.stamp.sec, 10_000, "The planner is not on simulated time.")
 
+    def test_the_first_press_arms_it(self, proc_output):
+        self.assertFalse([said for said in proc_output if b"does not pass through" in said.text])
+
     def test_the_file_tunes_the_planner(self):
         self.assertEqual(self.parameter("planner", "min_confidence"), 0.2)
 
@@ -48,3 +53,8 @@ class TestEnded(unittest.TestCase):
     def test_our_nodes_end_cleanly(self, proc_info):
         for node in ("perception", "planner", "holder", "viz"):
             assertExitCodes(proc_info, process=f"{node}_node")
+
+    def test_no_gazebo_is_left_to_kill(self, proc_info):
+        for ended in proc_info:
+            if ended.process_name.startswith("gazebo-"):
+                self.assertIn(ended.returncode, (0, -signal.SIGINT))

@@ -49,7 +49,7 @@ OPTIONAL = {
     "scenario": ("dissection", "A bundled scenario, or the path of its YAML file."),
     "seed": ("0", "For the scenario's motion and textures."),
     "engine": ("gazebo", "gazebo, or mujoco for the same scene with nothing more to install."),
-    "ros_gz": ("true", "Use ros_gz_sim and ros_gz_bridge, if they are installed."),
+    "ros_gz": ("true", "Use ROS's Gazebo and ros_gz_bridge, if they are installed."),
 }
 _TEXTS = ("image", "camera_info", "image_transport", "mode", "record_folder")
 # Any other node may die: the holder then stops the arm, and must live to do so.

@@ -12,6 +12,7 @@ from surgatt_ros.sim.engines.gazebo_engine import RAW_IMAGE_TOPIC, TOOL_TOPIC
 from surgatt_ros.sim.simulation import SceneSettings
 
 _TOOL_PERIOD_S = 0.02  # Twice a frame.
+_SETTLING_S = 1.0  # The joints start at zero. A press on their way home would misplace the pivot.
 
 
 class GazeboSceneNode(BaseNode):
@@ -49,6 +50,8 @@ class GazeboSceneNode(BaseNode):
 
     def _on_render(self, message: Image) -> None:
         stamp_s = seconds(message.header.stamp)
+        if stamp_s < _SETTLING_S:
+            return
         self._start_s = stamp_s if self._start_s is None else self._start_s
         if self._scene.scenario.is_camera_on(played_s := self._played_s(stamp_s)):
             message.header.frame_id = "camera"
