@@ -17,6 +17,7 @@ from surgatt_ros.data.files.resources import find_config
 from surgatt_ros.settings import nest
 from surgatt_ros.sim.drivers import PRESETS, find_driver
 from surgatt_ros.sim.drivers.franka_fr3 import Franka, Point
+from surgatt_ros.sim.lab import Lab
 
 DRIVERS = {preset: find_driver(preset) for preset in PRESETS}
 REASONS = {
@@ -190,6 +191,16 @@ def test_fr3_yields_to_a_sideways_force_as_its_gains_say(force_n, reason):
         driver.advance(1.0)
         yields_mm_n.append(driver.robot.tip(driver.joints).rcm_error(arm.rig.trocar) * 1e3)
     assert sorted(yields_mm_n) == pytest.approx([1.4, 2.2], abs=0.05)
+
+
+def test_emulated_fr3_comes_back_when_the_lean_is_cleared():
+    lab, off_mm = Lab("franka_fr3"), []
+    lab.driver.on_positions(lab.driver.setpoint)
+    for act in ("lean", "clear"):
+        lab.act(act)
+        lab.advance(1.0)
+        off_mm.append(lab.driver.robot.tip(lab.driver.joints).rcm_error(lab.scene.trocar) * 1e3)
+    assert (off_mm[0] > 1, off_mm[1] < 0.01) == (True, True)
 
 
 def test_a_field_that_the_message_lacks_stops_the_arm_and_a_missing_entry_does_not():

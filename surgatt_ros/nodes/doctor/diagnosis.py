@@ -22,7 +22,6 @@ from surgatt_ros.nodes.doctor.listening import published, resolved, why_no_joint
 from surgatt_ros.nodes.doctor.survey import Stream, Survey
 from surgatt_ros.nodes.driver.messages import Decoder
 from surgatt_ros.nodes.driver.outputs import output_topics
-from surgatt_ros.nodes.launch.graph import CONTROL
 from surgatt_ros.settings import Settings
 
 OK, WARNING, PROBLEM = "ok", "warning", "PROBLEM"
@@ -306,7 +305,9 @@ def _nodes(survey: Survey) -> Findings:
         yield OK, "None of ours runs, so the parameters are those given here."
     for name, report in sorted(survey.reports.items()):
         verdict = {base.OK: OK, base.WARN: WARNING}.get(report.level, PROBLEM)
-        advice = " Release the pedal and press it again." * (verdict == PROBLEM and name in CONTROL)
+        advice = " Release the pedal and press it again." * (
+            verdict == PROBLEM and name in ("planner", "holder")
+        )
         yield verdict, f"{name} on {report.hardware_id}. {report.message}{advice}".strip()
     for name in sorted(running - set(survey.reports)):
         yield PROBLEM, f"{name} does not report: it is starting or stuck. See its log."
