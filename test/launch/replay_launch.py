@@ -1,21 +1,23 @@
 import os
 import unittest
 
+import numpy as np
 import yaml
 from harness import FOLDER, GraphTest, description, parameter_file
 from launch_testing import parametrize, post_shutdown_test
 from launch_testing.asserts import assertExitCodes
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rendering import write_video
-from sensor_msgs.msg import Image
+from rendering import render
+from sensor_msgs.msg import Image, PointCloud2
 from surgatt_ros.msg import PlannerStatus
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from surgatt_ros.data.files.resources import share
+from surgatt_ros.data.frames.video import VideoWriter
 
 LAYOUT = yaml.safe_load((share() / "config/surgatt.rviz").read_text())["Visualization Manager"]
-TYPES = {"rviz_default_plugins/Image": Image, "rviz_default_plugins/MarkerArray": MarkerArray}
+TYPES = {f"rviz_default_plugins/{k.__name__}": k for k in (Image, MarkerArray, PointCloud2)}
 INPUTS = ("image", "attention/target", "attention/heatmap", "planner/status", "joint_states")
 
 
@@ -23,7 +25,9 @@ INPUTS = ("image", "attention/target", "attention/heatmap", "planner/status", "j
 def generate_test_description(robot, use_sim_time):
     real_arm = {"trocar_m": [9.0, 9.0, 9.0], "joint_states_topic": "/lbr/joint_states"}
     file = parameter_file("own.yaml", planner={**real_arm, "min_confidence": 0.01}, holder=real_arm)
-    video = write_video(FOLDER / "a clip.mp4", frames=100)
+    with VideoWriter(video := FOLDER / "a clip.mp4", 25) as writer:
+        for x in np.linspace(0.8, 0.2, 100):  # Far enough for the assistant to pan.
+            writer.write(render((x, 0.4), seed=round(1000 * x)))
     arguments = {"robot": robot, "use_sim_time": use_sim_time, "params_file": file}
     launch = description("replay", namespace="lab", input=video, loop=True, **arguments)
     return launch, {"outer_domain": os.environ["ROS_DOMAIN_ID"]}

@@ -14,10 +14,18 @@ NEEDED = ("launch_testing", "launch_ros", "message_filters", "cv_bridge", "tf2_m
 
 @pytest.mark.parametrize("file", sorted(HERE.parents[1].glob("launch/*.py")), ids=lambda f: f.name)
 def test_launch_file(file):
-    test = HERE / file.name.replace(".launch", "_launch")
+    launch_test(file.name.replace(".launch", "_launch"), NEEDED)
+
+
+def test_presets_through_ros2_control():
+    launch_test("controllers_launch.py", (*NEEDED, "controller_manager"))
+
+
+def launch_test(name, needed):
+    test = HERE / name
     assert test.is_file()
-    if absent := [name for name in NEEDED if not importlib.util.find_spec(name)]:
-        pytest.skip(f"The launch files need a full ROS 2, with {', '.join(absent)}.")
+    if absent := [module for module in needed if not importlib.util.find_spec(module)]:
+        pytest.skip(f"{name} needs a full ROS 2, with {', '.join(absent)}.")
     path = os.pathsep.join([str(HERE), str(HERE.parent), os.environ.get("PYTHONPATH", "")])
     command = [sys.executable, "-m", "launch_testing.launch_test", test]
     subprocess.run(command, env={**os.environ, "PYTHONPATH": path}, check=True, timeout=600)
