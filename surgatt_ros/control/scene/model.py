@@ -172,7 +172,7 @@ class SceneModel:
             return
         self.is_mapping = True
         if (points_m := self._triangulation.update(frame, lens, camera)) is not None:
-            self.tissue.add(points_m, camera, frame.stamp_s)
+            self.tissue.add(points_m, camera.position, frame.stamp_s)
 
     def _why_not_to_steer(self, frame: Observation, lens: Camera) -> Cause:
         if self.is_checked:

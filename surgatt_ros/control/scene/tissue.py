@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.control.scene.geometry import CameraPose
 
 _CELL_RAD = 0.03  # 4.5 mm at the usual distance. A point replaces the older ones this near.
 _MEMORY_S = 120.0  # Organs are moved about, so what was not seen for longer is unknown again.
 _SAME_SURFACE_M = 0.01  # A point that is further than another by more may lie behind an edge.
+_SIGHT_RAD = 0.1  # Most of the way from one landmark to the next, as the lens sees them.
 _KNOWN_RAD = 0.25  # About what one picture shows. A direction with tissue this near is known.
 
 
@@ -51,20 +51,15 @@ class TissueMap:
         self.points_m: Array = np.zeros((0, 3))
         """(N, 3), in the base frame."""
 
-    def add(self, points_m: Array, camera: CameraPose, time_s: float) -> None:
-        """Take points that this camera has just measured."""
+    def add(self, points_m: Array, lens_m: Array, time_s: float) -> None:
+        """Take points that have just been measured from there."""
         seen = self._seen
         reaches_m = np.linalg.norm(points_m - self._trocar, axis=1)
         directions = (points_m - self._trocar) / reaches_m[:, None]
-        old, new = np.nonzero(seen.near(directions))
         # Seen from the side, far tissue shows behind a near edge. That edge is still there.
-        is_behind = reaches_m[new] > seen.reaches_m[old] + _SAME_SURFACE_M
-        is_behind[is_behind] = [
-            camera.field.edge(camera.project(point)[0]) > 1
-            for point in self.points_m[old[is_behind]]
-        ]
-        kept = np.ones(len(seen.times_s), bool)
-        kept[old[~is_behind]] = False
+        is_beyond = reaches_m > seen.reaches_m[:, None] + _SAME_SURFACE_M
+        kept = ~(seen.near(directions) & ~is_beyond).any(1)
+        kept &= ~_is_seen_through(self.points_m - lens_m, points_m - lens_m)
         seen.add(directions, reaches_m, time_s)
         self._keep(np.append(kept, np.ones(len(reaches_m), bool)))
 
@@ -108,3 +103,13 @@ class TissueMap:
         seen.keep(kept)
         self.points_m = self._trocar + seen.directions * seen.reaches_m[:, None]
         self.points_m.flags.writeable = False
+
+
+def _is_seen_through(old_m: Array, new_m: Array) -> NDArray[np.bool_]:
+    """Whether all the new points about each old one lie beyond it. Both are from the lens."""
+    old_distances_m, new_distances_m = (np.linalg.norm(one, axis=1) for one in (old_m, new_m))
+    is_about = old_m.dot(new_m.T) > np.outer(old_distances_m, new_distances_m) * math.cos(
+        _SIGHT_RAD
+    )
+    is_beyond = new_distances_m > old_distances_m[:, None] + _SAME_SURFACE_M
+    return np.asarray(is_about.any(1) & ~(is_about & ~is_beyond).any(1))
