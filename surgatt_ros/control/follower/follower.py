@@ -67,6 +67,7 @@ class Follower:
         """Something else brakes or moves the arm. Following starts afresh from there."""
         self.aim(None)
         self._smoothing.stop()
+        self.zoom.is_as_placed = True
 
     def task(self, speeds: tuple[float, float], elapsed_s: float) -> Task | None:
         """This cycle's task, or None at rest. `speeds` are the most rad/s of pivot and m/s in."""

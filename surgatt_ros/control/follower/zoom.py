@@ -35,6 +35,8 @@ class Zoom:
         self._direction = 0  # 1 while it inserts, and -1 while it retracts.
         self._off_s = 0.0
         self._placed_m = self._last_m = -1.0
+        self.is_as_placed = True
+        """Whether the scope still lies where someone else left it."""
         self.pan_share = 1.0
         """Of a pan's speed. The scope backs off before it turns towards work that is too near."""
 
@@ -84,8 +86,9 @@ class Zoom:
         room_m = min(deepest_m, self._placed_m + settings.max_zoom_in_m, free_m - _UNSEEN_M)
         room_m -= insertion_m
         # A scope that the surgeon has put nearer stays there, until it has to move.
-        is_moving = len(way) > 1 or self._direction
-        retreat_m = insertion_m - free_m + _WORTH_M if is_moving and free_m < insertion_m else 0.0
+        self.is_as_placed &= len(way) == 1 and not self._direction
+        is_too_deep = free_m < insertion_m and not self.is_as_placed
+        retreat_m = insertion_m - free_m + _WORTH_M if is_too_deep else 0.0
         self.pan_share, work = 1.0, scene.work
         if settings.auto_zoom and view.distance_m and work and work.depth.error < _ROUGH:
             gap_m, error = math.dist(work.tip_m, self._trocar) - insertion_m, work.depth.error

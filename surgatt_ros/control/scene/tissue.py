@@ -13,8 +13,9 @@ from surgatt_ros.control.robot import Array
 
 _CELL_RAD = 0.03  # 4.5 mm at the usual distance. A point replaces the older ones this near.
 _MEMORY_S = 120.0  # Organs are moved about, so what was not seen for longer is unknown again.
-_SAME_SURFACE_M = 0.01  # A point that is further than another by more may lie behind an edge.
-_SIGHT_RAD = 0.1  # Most of the way from one landmark to the next, as the lens sees them.
+_SAME_SURFACE_M = 0.002  # A point that is further than another by more may lie behind an edge.
+_SIGHT_RAD = 0.22  # The lens sees the landmarks that surround a point within this angle of it.
+_FAR_BEYOND = 1.3  # If those are all this many times as far away, the point has gone.
 _KNOWN_RAD = 0.25  # About what one picture shows. A direction with tissue this near is known.
 
 
@@ -106,10 +107,14 @@ class TissueMap:
 
 
 def _is_seen_through(old_m: Array, new_m: Array) -> NDArray[np.bool_]:
-    """Whether all the new points about each old one lie beyond it. Both are from the lens."""
+    """Whether new points surround each old one in the picture, and all lie far beyond it.
+
+    Both are from the lens.
+    """
     old_distances_m, new_distances_m = (np.linalg.norm(one, axis=1) for one in (old_m, new_m))
-    is_about = old_m.dot(new_m.T) > np.outer(old_distances_m, new_distances_m) * math.cos(
-        _SIGHT_RAD
-    )
-    is_beyond = new_distances_m > old_distances_m[:, None] + _SAME_SURFACE_M
-    return np.asarray(is_about.any(1) & ~(is_about & ~is_beyond).any(1))
+    old, new = old_m / old_distances_m[:, None], new_m / new_distances_m[:, None]
+    is_about = old.dot(new.T) > math.cos(_SIGHT_RAD)
+    counts = is_about.sum(1)
+    off_centre = np.linalg.norm(is_about.dot(new) / np.maximum(counts, 1)[:, None] - old, axis=1)
+    is_confirmed = (is_about & (new_distances_m < _FAR_BEYOND * old_distances_m[:, None])).any(1)
+    return np.asarray((counts > 2) & (off_centre < _SIGHT_RAD / 3) & ~is_confirmed)
