@@ -44,16 +44,24 @@ MEASURES = {  # For each scenario: the keys, and which way is worse.
 }
 
 
-def simulate(name, robot, seed, model, params):
-    """`model` is None for the true instruments. `params` names a bundled file, or is `default`."""
+def play(name, robot, seed, model, params):
+    """`model` is None for the true instruments. `params` names a bundled file, or is `default`.
+
+    Returns the episode, and for how long the picture was in doubt.
+    """
     planner = {} if params == "default" else read_parameters([find_parameters(params)], "planner")
-    tuning = {"planner": planner, "perception": {"model": model or ""}}
+    tuning = {"planner": planner, "perception": {"model": model or "", "threads": 1}}
     settings = SimulatorSettings(robot=robot, scenario=name, seed=seed, ground_truth=model is None)
     with settings.world() as world:
         world.renders = model is not None
         episode, doubted_s = Episode(world, loop_parameters(robot, tuning)), 0.0
         while not world.is_over:
             doubted_s += PERIOD_S * (episode.step().cause.reason is Reason.CHECKING_PICTURE)
+    return episode, doubted_s
+
+
+def simulate(*case):
+    episode, doubted_s = play(*case)
     return episode.summary() | {"doubted_s": doubted_s}
 
 

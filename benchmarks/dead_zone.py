@@ -18,7 +18,8 @@ ASPECT = 16 / 9  # Of the labelled frames, before some were squeezed to a square
 STILL_WIDTHS_S, EVERY = 0.03, 5  # The background is compared on every fifth frame.
 STEERING = {
     "centring": {"assistant": False, "recorded_images": True},
-    "assistant": {"assistant": True, "auto_zoom": True, "recorded_images": True},
+    "the defaults": {"recorded_images": True},
+    "auto_zoom": {"auto_zoom": True, "recorded_images": True},
 }
 
 

@@ -43,6 +43,7 @@ class Eyes:
         self, hands, seed=0, tip_noise=0.015, width_noise=0.15, dropouts=0.05, gives_widths=True
     ):
         self.hands, self.attended, self.gives_widths = hands, 1, gives_widths
+        self.moving = False
         self._rng, self._dropouts = np.random.default_rng(seed), dropouts
         self._noise = np.array([tip_noise / 2**0.5] * 2 + [width_noise, 0.06, width_noise / 2])
         self._lasting = self._rng.normal(size=(len(hands), 5))
@@ -75,7 +76,7 @@ class Eyes:
                     *_fractions((place + end) / 2), *np.minimum(sides * (1, ASPECT) * grown, 1)
                 )
                 seen = (_fractions(place), (shaft.real, shaft.imag), min(width, 0.5), hand.passive)
-                found.append(Instrument(number, box, 0.9, *seen))
+                found.append(Instrument(number, box, 0.9, *seen, self.moving))
         work = next((one for one in found if one.id == self.attended), None)
         is_valid = in_view(self.places[self.attended - 1])
         self._box = work.box if work else getattr(self, "_box", Box(0.5, 0.5, 0.1, 0.1))

@@ -10,7 +10,7 @@ import numpy as np
 from surgatt_ros.control.robot import Array
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.instruments import Instrument
-from surgatt_ros.data.observation import NO_INSTRUMENT, Landmark, Observation
+from surgatt_ros.data.observation import NO_INSTRUMENT, Background, Landmark, Observation
 from surgatt_ros.sim.scene import optics, truth
 from surgatt_ros.sim.scene.instruments import WORKING_END_M
 from surgatt_ros.sim.scene.world import FRAME_S, Scene, State
@@ -32,7 +32,8 @@ class GroundTruth:
         self._lately: deque[Array] = deque(maxlen=round(_LATELY_S / FRAME_S))
         surface = scene.surface_m[:: len(scene.surface_m) // _LANDMARKS + 1]
         self._points = surface @ scene.body.rotation.T + scene.body.translation
-        self._followed = np.zeros(0, int)
+        self._followed, self._places = np.zeros(0, int), np.zeros((0, 2))
+        self._background = Background(0.0, 0.0, 1)
 
     def observe(self, state: State, time_s: float) -> Observation:
         """Its box is about the working instrument's end, and is valid while that is in view."""
@@ -72,6 +73,7 @@ class GroundTruth:
             radii=_RADII,
             instruments=tuple(instruments),
             landmarks=self._landmarks(state),
+            background=self._background,
         )
         if not optics.is_in_view(places[working]):
             return nothing
@@ -89,11 +91,19 @@ class GroundTruth:
         )
 
     def _landmarks(self, state: State) -> tuple[Landmark, ...]:
-        """The nearest point in each cell of the picture, since no other hides that."""
+        """The nearest point in each cell of the picture, since no other hides that.
+
+        The background goes as far as the last frame's have gone.
+        """
         points = (self._points - state.camera.translation) @ state.camera.rotation
         ids = np.flatnonzero(optics.is_in_view(places := optics.project(points)))
+        if len(self._followed):
+            steps = truth.fractions(places[self._followed]) - self._places
+            gone = self._background[:2] + np.median(steps, axis=0)
+            self._background = Background(float(gone[0]), float(gone[1]), 1)
         depths_m = points[ids, 2] / np.where(np.isin(ids, self._followed), _STAYS, 1.0)
         ids = ids[np.argsort(depths_m)]
         cells = np.floor(places[ids] / _CELL).dot((1, 100))
         self._followed = ids = ids[np.unique(cells, return_index=True)[1]]
-        return tuple(map(Landmark, ids.tolist(), *truth.fractions(places[ids]).T.tolist()))
+        self._places = truth.fractions(places[ids])
+        return tuple(map(Landmark, ids.tolist(), *self._places.T.tolist()))

@@ -63,6 +63,16 @@ def test_way_is_measured_in_fractions_of_the_whole_image(step):
     assert gone[:2] == pytest.approx((10 * step[0] / 2, 10 * step[1] * 16 / 9), abs=0.01)
 
 
+def test_landmarks_keep_their_ids_and_go_with_the_background():
+    tracker = AttentionTracker()
+    frames = [render(None, shift=(0.004 * n, 0), seed=n) for n in range(12)]
+    first, *_, last = (tracker.update(f, n / 25).landmarks for n, f in enumerate(frames) if n)
+    starts = {one.id: one for one in first}
+    ways = [np.subtract(one, starts[one.id])[1:] for one in last if one.id in starts]
+    assert len(ways) > 15
+    assert np.median(ways, axis=0) == pytest.approx((0.04, 0), abs=0.004)
+
+
 def test_blank_picture_decides_nothing():
     assert set(follow(frozen(np.full((360, 640, 3), 120, np.uint8)))) == {(None, False)}
 

@@ -18,6 +18,7 @@ from masking import masking_node
 from probing import probing
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
 from surgatt_ros.msg import (
     FovTarget,
     HolderStatus,
@@ -161,6 +162,11 @@ def test_page_shows_the_overlay_and_the_state_and_marks_what_is_stale(page, room
     expect(page.locator("#nodes .warning")).to_have_text(["intent<b>Hot</b>"])  # As text.
     expect(page.locator("#nodes .absent")).to_have_text(["perceptionNot heard from"])
     expect(page.locator("#stale")).to_be_hidden()
+
+    expect(page.locator("#map .scope")).to_have_attribute("d", "M0 0L0 -90")
+    for order, shown in (("overview", "overview"), ("resume", "")):
+        assert room.probe.call(Trigger, f"planner/{order}", Trigger.Request()).success
+        expect(page.locator("#order")).to_have_text(shown)
 
     room.is_filming = False
     expect(page.locator("#stale")).to_contain_text("STALE. No new picture")

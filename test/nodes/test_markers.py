@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import yaml
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point
 from sensor_msgs.msg import JointState
-from surgatt_ros.msg import FovTarget, PrimaryIntention
+from surgatt_ros.msg import FovTarget, PrimaryIntention, Scene, SceneInstrument
 from visualization_msgs.msg import Marker
 
 from surgatt_ros.control.planning.planner import Planner
@@ -17,6 +18,8 @@ from surgatt_ros.data import topics
 from surgatt_ros.data.files.resources import share
 from surgatt_ros.nodes.common import conversions
 from surgatt_ros.nodes.common.markers import to_markers
+from surgatt_ros.nodes.common.scenes import to_cloud
+from surgatt_ros.nodes.console.scene_map import scene_map
 from surgatt_ros.nodes.planner import _to_status
 
 
@@ -42,6 +45,13 @@ def latest(planner):
         topics.JOINTS: joints,
         topics.TARGET: FovTarget(image_width=500, image_height=500, **circle),
         topics.INTENT: PrimaryIntention(label="dissect_cystic_duct"),
+        topics.SCENE: Scene(
+            instruments=[
+                SceneInstrument(hand="left", in_view=True, has_port=True, port=Point(x=0.1)),
+                SceneInstrument(tip=Point(z=-0.15)),
+            ],
+            tissue=[0.0, 0.0, -0.16, math.nan, 0.0, 0.0, 0.0, 0.1, -0.16],
+        ),
     }
 
 
@@ -67,6 +77,23 @@ def test_the_cone_opens_along_the_shaft(latest, planner):
     lengths = np.linalg.norm(rays, axis=1)
     cosines = (rays @ tip.shaft)[lengths > 1e-6] / lengths[lengths > 1e-6]
     assert cosines == pytest.approx(math.cos(math.radians(35)))
+
+
+def test_the_cloud_has_the_finite_points_of_the_tissue(latest):
+    cloud = to_cloud(latest[topics.SCENE])
+    points = np.frombuffer(cloud.data, "<f4").reshape(cloud.width, 3)
+    assert points == pytest.approx(np.array([[0, 0, -0.16], [0, 0.1, -0.16]]))
+    assert (cloud.row_step, [field.offset for field in cloud.fields]) == (24, [0, 4, 8])
+
+
+def test_the_live_view_s_map_looks_along_the_scope(latest, planner):
+    tip = planner.robot.tip(planner.robot.home)
+    latest[topics.SCENE].tissue = (tip.position + tip.rotation @ (0.02, 0, 0.06)).tolist()
+    shown = scene_map(latest[topics.STATUS], latest[topics.SCENE])
+    inserted_mm = round(tip.insertion(planner.trocar) * 1e3)
+    assert (shown["lens"], shown["tissue"]) == ([0, inserted_mm], [[20, inserted_mm + 60]])
+    looks = [(one["hand"], one["look"]) for one in shown["instruments"]]
+    assert looks == [("L", ""), ("", " unseen")]
 
 
 def test_a_status_alone_shows_the_state_and_the_trocar(latest, planner):

@@ -39,7 +39,7 @@ class Ordered:
         if self.shot == "overview":
             ahead = camera.position + camera.rotation[:, 2] * self._settings.working_distance_m
             tips_m = [one.tip_m for one in present if one.in_view] or [ahead]
-            return View(np.mean(tips_m, 0), least_distance_m=_FAR_M)
+            return View(np.mean(tips_m, 0), least_distance_m=_FAR_M, speed=1.0)
         if self.shot != "follow_both":
             named = (one for one in present if self.shot == f"follow_{one.hand}")
             return self._of(one) if (one := next(named, None)) else None

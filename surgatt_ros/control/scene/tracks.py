@@ -22,7 +22,7 @@ from surgatt_ros.data.observation import Observation
 
 _MAX_INSTRUMENTS = 4  # In one frame: the attended one, and the most confident of the rest.
 _MIN_CONFIDENCE = 0.4  # Of those others.
-_MEMORY_S = 10.0  # For which an instrument is kept that has gone over the picture's edge,
+_MEMORY_S = 30.0  # For which an instrument is kept that has gone over the picture's edge,
 _HIDDEN_S = 2.0  # and any other: one that is hidden, withdrawn, or not where it should show.
 _WANDER_M_S = 0.005  # How fast the place of one that is out of view grows uncertain.
 _GAP_S = 0.5  # After so long out of view, its speed is not known.

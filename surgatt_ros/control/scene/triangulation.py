@@ -16,6 +16,7 @@ _KEYFRAMES = 6  # Over so many, a landmark at 100 mm shifts by twelve times its 
 _LONGEST_S = 2.0  # Over a longer time, breathing moves the tissue as much.
 _ERROR_RAD = 0.004  # Of a line of sight: half a pixel of the optical flow.
 _ASKEW = 0.3  # Of its shift. A landmark that strays further from its line has moved by itself.
+_ALONG = 0.6  # The mean share of the tissue's own sway that lies along that line.
 _MAX_ERROR = 0.15  # Of a depth that is used.
 _NEAREST_M = 0.01  # What seems nearer has moved by itself: no scope has a sharp picture there.
 _NEIGHBOURS = 5  # A landmark and its nearest in the picture,
@@ -71,7 +72,7 @@ class Triangulation:
             _Sightings.of(ids, [own[round(share * (len(own) - 1))] for own in sightings])
             for share in (0, 0.5, 1)
         )
-        errors_rad = _ERROR_RAD + self._sway_rad_s * (time_s - first.times_s)
+        errors_rad = _ERROR_RAD + _ALONG * self._sway_rad_s * (time_s - first.times_s)
         distances_m = _distances_m(first, last, errors_rad)
         # Tissue that moves by itself gives another distance over a part of the same way.
         ratios = _distances_m(middle, last, errors_rad / 4) / distances_m

@@ -18,6 +18,7 @@ from surgatt_ros.control.settings import MotionLimits
 from surgatt_ros.evaluation.measures.motion import Figures, Motion
 
 SETTLED_WIDTHS = 0.05  # From the centre, as docs/simulation.md defines it.
+_FAR_WIDTHS = 1.0  # An error counts as this at most, or a tip beside the lens would swamp the mean.
 _AT_REST_S = 0.2  # The scope has stopped this long after a jog.
 _OFFSET_KEPT_S = 10.0  # After a jog, as docs/simulation.md defines `offset_error`.
 _ROUNDING = 1e-6  # In SI units. A limit that is passed by less is kept.
@@ -151,8 +152,8 @@ def framing(work: TrueWork) -> Figures:
         figures[f"{camera}_in_view_fraction"] = _mean(work.field.shows(places))
         figures[f"{camera}_centred_fraction"] = _mean(is_centred)
     return figures | {
-        "image_error_mean": _mean(_length(work.places)),
-        "fixed_camera_image_error_mean": _mean(_length(work.fixed_places)),
+        "image_error_mean": _mean(_length(work.places).clip(max=_FAR_WIDTHS)),
+        "fixed_camera_image_error_mean": _mean(_length(work.fixed_places).clip(max=_FAR_WIDTHS)),
         "image_error_max": _length(work.places[work.field.shows(work.places)]).max(initial=0),
     }
 

@@ -26,6 +26,7 @@ _REMEDIES: dict[tuple[int, ...], str] = {
     ): "End the extra one. One that was killed still counts for a few seconds.",
     (Reason.FROZEN_IMAGE,): "Check the camera and its cable.",
     (Reason.RECALL_BLOCKED,): "Move the instrument aside and recall again, or jog the scope in.",
+    (Reason.POLICY_FAILED, Reason.POLICY_NONSENSE, Reason.POLICY_LATE): "See the planner's log.",
     (Reason.NEAR_TISSUE,): "Draw the scope back to pass.",
     (Reason.NO_SUCH_HAND,): "Bring that instrument into view, or resume.",
     (Reason.OFF_TROCAR,): "Put the scope in the trocar, or run `surgatt calibrate trocar`.",
