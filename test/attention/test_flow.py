@@ -66,7 +66,7 @@ def test_way_is_measured_in_fractions_of_the_whole_image(step):
 def test_landmarks_keep_their_ids_and_go_with_the_background():
     tracker = AttentionTracker()
     frames = [render(None, shift=(0.004 * n, 0), seed=n) for n in range(12)]
-    first, *_, last = (tracker.update(f, n / 25).landmarks for n, f in enumerate(frames) if n)
+    _, first, *_, last = (tracker.update(f, n / 25).landmarks for n, f in enumerate(frames))
     starts = {one.id: one for one in first}
     ways = [np.subtract(one, starts[one.id])[1:] for one in last if one.id in starts]
     assert len(ways) > 15

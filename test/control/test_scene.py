@@ -98,7 +98,7 @@ def mapped(tissue_m_s, lens_m_s, rest_s=0.0):
     rng, finder, found = np.random.default_rng(0), Triangulation(), [np.zeros((0, 3))]
     for time_s in np.arange(0, rest_s + 0.8, 0.04).tolist():
         camera = camera_at((lens_m_s * max(time_s - rest_s, 0), 0, 0))
-        seen = points + (tissue_m_s * time_s, 0, 0) - camera.position
+        seen = points + np.array([tissue_m_s * time_s, 0, 0]) - camera.position
         places = 0.5 + (seen[:, :2] / seen[:, 2:] * FOCAL + rng.normal(0, 5e-4, (60, 2))) * (
             1,
             ASPECT,

@@ -36,9 +36,9 @@ def test_model_keeps_both_hands_of_a_peg_transfer_in_view_and_never_inserts():
 
 
 def test_view_stays_on_the_stitch():
-    ours, plain = (figures("suture", {"assistant": on}, robot="ecm")[0] for on in (True, False))
-    assert ours["first_site_centred_fraction"] == 1
-    assert ours["scope_path_mm"] < plain["scope_path_mm"] / 3
+    summary, _, _ = figures("suture", robot="ecm")
+    assert summary["first_site_centred_fraction"] == 1
+    assert summary["scope_path_mm"] < 10  # To follow one pull out takes 30.
 
 
 def test_zoom_keeps_off_a_slope_that_the_work_climbs():
