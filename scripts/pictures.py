@@ -34,9 +34,9 @@ KEEP_THE_LAST = """() => {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--at", type=float, default=3.2, help="the moment of the scenario")
+    parser.add_argument("--at", type=float, default=9.0, help="the moment of the scenario")
     arguments, options = parser.parse_known_args()
-    scenario = yaml.safe_load(find_config("scenario", "box_trainer").read_text())
+    scenario = yaml.safe_load(find_config("scenario", "peg").read_text())
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path, out = Path(folder, "scenario.yaml"), Path(folder, "run")
         path.write_text(yaml.safe_dump(scenario | {"duration_s": arguments.at}))

@@ -17,6 +17,8 @@ LOOK_AHEAD_S = 1.0
 """The command's arrow is the way that the middle of the view would go in this time."""
 _STATE_COLOURS = {"TRACKING": GREEN, "JOG": CYAN, "HOLD": AMBER, "FAULT": RED}
 _SHORTEST_ARROW_M = 0.0005  # That of a scope at rest.
+_CONE_M = 0.05  # The length of the pivot cone's sides: short, so that it hides nothing.
+_ANGLES = np.linspace(0, 2 * np.pi, 25)
 
 
 @dataclass(frozen=True)
@@ -60,17 +62,24 @@ def trocar(scope: Scope) -> Shape:
     return Shape("trocar", "spheres", scope.trocar[None], 0.018, AMBER)
 
 
+def pivot_cone(scope: Scope, axis: Array, half_rad: float) -> list[Shape]:
+    """The directions in which the shaft may point. Nothing, if `axis` is zero."""
+    if not axis.any():
+        return []
+    sideways = np.linalg.svd(axis[None])[2][1:]
+    around = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) @ sideways
+    rim = scope.trocar + _CONE_M * (axis * np.cos(half_rad) + around * np.sin(half_rad))
+    return [Shape("pivot_cone", "lines", _cone(scope.trocar, rim), 0.0005, AMBER)]
+
+
 def picture_rim(centre: tuple[float, float], radii: tuple[float, float]) -> Array:
     """A closed loop round the scope's circle, cut off by the image's edges. In fractions."""
-    angles = np.linspace(0, 2 * np.pi, 25)
-    return np.clip(centre + np.column_stack([np.cos(angles), np.sin(angles)]) * radii, 0, 1)
+    return np.clip(centre + np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) * radii, 0, 1)
 
 
 def view_cone(scope: Scope, rim_tangents: Array) -> Shape:
     """From the lens to the picture's rim, which is given as (x/z, y/z)."""
-    rim = scope.place(rim_tangents)
-    spokes = [end for point in rim[:-1:3] for end in (scope.position, point)]
-    return Shape("view", "lines", np.vstack([_segments(rim), spokes]), 0.0007, WHITE)
+    return Shape("view", "lines", _cone(scope.position, scope.place(rim_tangents)), 0.0007, WHITE)
 
 
 def target_ray(scope: Scope, target: Array) -> list[Shape]:
@@ -111,6 +120,10 @@ def captions(scope: Scope, state: str, reason: str, intention: Sequence[str]) ->
         Shape(name, "text", scope.trocar + np.array([[0, 0, 0.06 * row]]), 0.015, colour, text)
         for row, (name, text, colour) in enumerate(lines, start=1)
     ]
+
+
+def _cone(apex: Array, rim: Array) -> Array:
+    return np.vstack([_segments(rim), [end for point in rim[:-1:3] for end in (apex, point)]])
 
 
 def _segments(path: Array) -> Array:

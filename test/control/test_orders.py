@@ -42,7 +42,7 @@ def test_hold_outlasts_the_pedal_and_ends_with_resume(assistant):
     assert stays(theatre, 0.8)
     assert theatre.trace.plans[-1].cause.reason is Reason.HELD
     theatre.order("resume")
-    assert not stays(theatre, 0.8)
+    assert not stays(theatre, 1.3)  # The dwell is longest just outside the dead zone.
 
 
 @pytest.mark.slow

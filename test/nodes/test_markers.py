@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import yaml
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point
+from geometry_msgs.msg import Point, Vector3
 from sensor_msgs.msg import JointState
 from surgatt_ros.msg import FovTarget, PrimaryIntention, Scene, SceneInstrument
 from visualization_msgs.msg import Marker
@@ -51,6 +51,8 @@ def latest(planner):
                 SceneInstrument(tip=Point(z=-0.15)),
             ],
             tissue=[0.0, 0.0, -0.16, math.nan, 0.0, 0.0, 0.0, 0.1, -0.16],
+            pivot_axis=Vector3(z=-1.0),
+            max_pivot_rad=0.5,
         ),
     }
 
@@ -77,6 +79,13 @@ def test_the_cone_opens_along_the_shaft(latest, planner):
     lengths = np.linalg.norm(rays, axis=1)
     cosines = (rays @ tip.shaft)[lengths > 1e-6] / lengths[lengths > 1e-6]
     assert cosines == pytest.approx(math.cos(math.radians(35)))
+
+
+def test_the_pivot_cone_opens_from_the_trocar(latest, planner):
+    points = drawn(latest, planner)["pivot_cone"].points
+    rays = np.array([[p.x, p.y, p.z] for p in points]) - planner.trocar
+    rays = rays[np.linalg.norm(rays, axis=1) > 1e-6]
+    assert -rays[:, 2] / np.linalg.norm(rays, axis=1) == pytest.approx(math.cos(0.5))
 
 
 def test_the_cloud_has_the_finite_points_of_the_tissue(latest):

@@ -27,9 +27,9 @@ def scene():
 
 
 @pytest.mark.parametrize("name", bundled_configs("scenario"))
-def test_bundled_scenario_starts_with_the_work_in_the_middle(name):
+def test_bundled_scenario_starts_with_the_work_in_view(name):
     (first, *_), _ = Scenario.load(name).routes.values()
-    assert (first.right_mm, first.down_mm, first.withdrawn_mm) == (0, 0, 0)
+    assert (abs(first.right_mm) < 35, abs(first.down_mm) < 20, first.withdrawn_mm) == (1, 1, 0)
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ class Follower:
         self._undecided_s, self._tempo = 0.0, 1.0
         self.horizon_rad = 0.0
         """The roll of the picture that the last view asked for."""
-        self.is_groping = False
+        self.is_unmapped = False
         """Whether it goes slowly, for want of knowing where the tissue is."""
 
     def aim(self, view: View | None) -> None:
@@ -61,7 +61,7 @@ class Follower:
         else:
             self.pan.stop()
             self.zoom.stop()
-            self._wanted, self._undecided_s, self.is_groping = AT_REST, 0.0, False
+            self._wanted, self._undecided_s, self.is_unmapped = AT_REST, 0.0, False
 
     def stop(self) -> None:
         """Something else brakes or moves the arm. Following starts afresh from there."""
@@ -103,8 +103,8 @@ class Follower:
         is_known = not scene.is_mapping or scene.tissue.is_known(
             way[min(len(way) - 1, 1)], deepest_m
         )
-        self.is_groping = not is_known and (bool(sideways) or advance > 0)
-        share = min(view.speed, _UNMAPPED if self.is_groping else 1.0)
+        self.is_unmapped = not is_known and (bool(sideways) or advance > 0)
+        share = min(view.speed, _UNMAPPED if self.is_unmapped else 1.0)
         most = speeds[0] * insertion_m * share * self.zoom.pan_share
         sideways *= min(1.0, most / (abs(sideways) + 1e-12))
         advance = max(-speeds[1] * view.speed, min(speeds[1] * share, advance))

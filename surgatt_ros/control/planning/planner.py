@@ -225,7 +225,7 @@ class Planner:
         task = self._task(state, now, elapsed_s)
         if state is PlannerState.TRACKING and not task:
             cause = Cause(self._why_at_rest())
-        elif state is PlannerState.TRACKING and self.follower.is_groping:
+        elif state is PlannerState.TRACKING and self.follower.is_unmapped:
             cause = Cause(Reason.UNMAPPED)
         step = solver.step(task)
         command = Command(

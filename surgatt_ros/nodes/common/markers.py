@@ -56,6 +56,7 @@ def _shapes(
     if (rim := _rim(latest, optics)) is not None:
         shapes.append(markers.view_cone(scope, rim))
     if scene := latest.get(topics.SCENE):
+        shapes += markers.pivot_cone(scope, from_point(scene.pivot_axis), scene.max_pivot_rad)
         shapes += markers.instruments(
             [
                 (from_point(one.tip), from_point(one.port) if one.has_port else None, one.in_view)

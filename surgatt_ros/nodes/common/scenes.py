@@ -3,7 +3,7 @@
 import array
 
 import numpy as np
-from geometry_msgs.msg import Point
+from geometry_msgs.msg import Point, Vector3
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
@@ -16,11 +16,14 @@ from surgatt_ros.control.scene.scene import SceneInstrument
 def to_scene(planner: Planner, header: Header) -> msg.Scene:
     """What it knows now, and the order that stands."""
     scene, ordered = planner.scene, planner.orders.policy
+    x, y, z = [0.0] * 3 if planner.solver.axis is None else planner.solver.axis.tolist()
     return msg.Scene(
         header=header,
         order=ordered.shot if ordered else "",
         instruments=[_to_instrument(one) for one in scene.instruments],
         tissue=array.array("f", scene.tissue.points_m.astype(np.float32).tobytes()),
+        pivot_axis=Vector3(x=x, y=y, z=z),
+        max_pivot_rad=planner.settings.max_pivot_rad,
     )
 
 

@@ -1,5 +1,6 @@
 """SAM 2.1, which outlines what some points lie on, and follows it through a video."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +81,8 @@ def _load(weights: str, side: int) -> Any:
         from transformers.utils import logging
     except ImportError as error:
         raise SurgattError(
-            "Labelling needs the optional extra `label`. Run: pip install 'transformers>=5'"
+            "Labelling needs the optional extra `label`. "
+            f"Run: {sys.executable} -m pip install 'transformers>=5'"
         ) from error
     logging.set_verbosity_error()
     logging.disable_progress_bar()
