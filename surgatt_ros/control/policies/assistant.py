@@ -13,6 +13,7 @@ from surgatt_ros.control.scene.scene import Leaving, Scene, SceneInstrument
 from surgatt_ros.control.view import CALM_SPEED, PROMPT_GAIN_HZ, Urgency, View
 
 _CHOSEN_TOLERANCE = 0.015  # In image widths, about a place that the surgeon has chosen.
+_IN_PLACE = 0.5  # Of the dead zone. A new instrument that is so near has been taken up.
 _LOOK_S = 2.0  # For which it looks towards an instrument that has gone over the picture's edge.
 _STILL_AND_CLOSE = IntentProfile(zoom=1.5, speed=0.6, still=True)
 _BY_VERB = {"clip": _STILL_AND_CLOSE, "cut": _STILL_AND_CLOSE, "pack": IntentProfile(zoom=0.65)}
@@ -42,14 +43,15 @@ class Assistant:
             partner = None
         if not work.in_view:
             return self._look_after(work, scene)
-        shot = self._compose(scene, work, partner)
-        place, places = scene.camera.project(work.tip_m)[0], (shot.place, scene.correction.place)
-        is_in_place = any(stretch(place - one, self._settings.dead_zone) < 1 for one in places)
+        error = scene.camera.project(work.tip_m)[0] - scene.correction.place
+        is_in_place = stretch(error, self._settings.dead_zone) < _IN_PLACE
         if self._comings.is_passing(work, scene, is_in_place):
             return None
         if self._comings.is_new:
-            view = self._shot(work, scene, shot._replace(urgency=Urgency.PRESSING))
-            return replace(view, gain_hz=PROMPT_GAIN_HZ)
+            self._partners = Partners(self._settings.second_instrument_m)
+            alone = Composition(scene.correction.place, urgency=Urgency.PRESSING)
+            return replace(self._shot(work, scene, alone), gain_hz=PROMPT_GAIN_HZ)
+        shot = self._compose(scene, work, partner)
         if self._comings.is_doubtful:
             shot = shot._replace(urgency=Urgency.RELUCTANT)
         return self._shot(work, scene, shot)

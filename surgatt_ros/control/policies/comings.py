@@ -16,12 +16,16 @@ class Comings:
         """It may be leaving, and no pan is committed to it."""
         self.is_new = False
         """It has come in place of one that left, and the view has yet to take it up."""
+        self._last: SceneInstrument | None = None
         self._left_s = math.inf  # When the work was last seen on its way out.
 
     def is_passing(self, work: SceneInstrument, scene: Scene, is_in_place: bool) -> bool:
         """Whether it is on its way out or in. A pan that began in doubt is readily given up."""
         is_uncommitted = self.is_doubtful or not scene.is_panning
         self.is_doubtful = bool(work.leaving) and is_uncommitted
+        last, self._last = self._last, work
+        if last and last.id == work.id and last.since_s != work.since_s:  # Through the same port.
+            self._left_s = last.seen_s
         self.is_new = (self.is_new or self._left_s <= work.since_s) and not is_in_place
         if work.leaving:
             self._left_s = work.seen_s

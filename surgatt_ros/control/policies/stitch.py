@@ -4,7 +4,6 @@ from collections import deque
 from itertools import permutations
 
 from surgatt_ros.control.robot import Array
-from surgatt_ros.control.scene.geometry import CameraPose
 from surgatt_ros.control.scene.scene import Leaving, Scene, SceneInstrument
 
 _TOGETHER_M = 0.02  # Two tips that are so near work at one site.
@@ -13,6 +12,7 @@ _SPAN_S = 0.3  # Over which their parting is timed. A track's own velocity lags 
 _HOLDING_M_S = 0.008  # The hand that stays is slower than this,
 _DARTING_M_S = 0.035  # and the other one quicker than a carry,
 _RISING_M_S = 0.028  # or than this if it is seen to rise.
+_LET_GO_M = 0.01  # A holder that has moved so far holds no stitch.
 _SETTLED_S = 1.2  # One that rests in view for so long has found new work,
 _LONGEST_S = 5.0  # and so has one that stays away for so long.
 
@@ -24,26 +24,31 @@ class _Pair:
         self._site_m: Array | None = None  # Where they last were together, if that was lately.
         self.is_pulling = False
         self._met_s = self._moved_s = 0.0
-        self._gaps: deque[tuple[float, float]] = deque()  # Times, and their distance apart.
+        self._way: deque[tuple[float, Array]] = deque()  # The mover's last times and places.
 
     def update(self, scene: Scene, mover: SceneInstrument, holder: SceneInstrument) -> None:
-        camera, now_s, gaps = scene.camera, scene.time_s, self._gaps
-        # The shorter reading counts, since a grasper's depth errs on the long side.
-        ends = (holder, mover.tip_m), (mover, holder.tip_m)
-        gaps.append((now_s, apart_m := min(_across_m(camera, *pair) for pair in ends)))
-        while not 0 <= now_s - gaps[0][0] <= _SPAN_S:
-            gaps.popleft()
-        parting_m_s = (apart_m - gaps[0][1]) / _SPAN_S
+        camera, now_s, way = scene.camera, scene.time_s, self._way
+        # The shorter depth counts, since a grasper's errs on the long side.
+        depth_m = min(camera.project(one.tip_m)[1] for one in (mover, holder))
+
+        def across_m(start_m: Array, end_m: Array) -> float:
+            return abs(camera.tangent(end_m)[0] - camera.tangent(start_m)[0]) * depth_m
+
+        way.append((now_s, mover.tip_m))
+        while not 0 <= now_s - way[0][0] <= _SPAN_S:
+            way.popleft()
+        apart_m = across_m(holder.tip_m, mover.tip_m)
+        parting_m_s = (apart_m - across_m(holder.tip_m, way[0][1])) / _SPAN_S
         if abs(parting_m_s) > _HOLDING_M_S or not mover.in_view:
             self._moved_s = now_s
-        is_held = _across_m(camera, holder, holder.tip_m + holder.drift_m_s) < _HOLDING_M_S
+        is_held = across_m(holder.tip_m, holder.tip_m + holder.drift_m_s) < _HOLDING_M_S
         least_m_s = _RISING_M_S if mover.leaving >= Leaving.LIKELY else _DARTING_M_S
         if mover.in_view and holder.in_view:
             if apart_m < _TOGETHER_M:
                 self._site_m, self._met_s, self.is_pulling = holder.tip_m, now_s, False
             elif self._site_m is not None and is_held and parting_m_s > least_m_s:
                 self.is_pulling = True
-        if self._site_m is not None and _across_m(camera, holder, self._site_m) > _TOGETHER_M:
+        if self._site_m is not None and across_m(holder.tip_m, self._site_m) > _LET_GO_M:
             self._end()
         if self.is_pulling and now_s - self._moved_s > _SETTLED_S:
             self._end()
@@ -72,9 +77,3 @@ class Stitch:
         for pair in self._pairs.values():
             pair.expire(scene.time_s)
         return any(pair.is_pulling for pair in self._pairs.values())
-
-
-def _across_m(camera: CameraPose, one: SceneInstrument, point_m: Array) -> float:
-    """From a tip to a point, across the view and at the tip's depth."""
-    tangent, depth_m = camera.tangent(one.tip_m)
-    return abs(camera.tangent(point_m)[0] - tangent) * depth_m

@@ -26,6 +26,7 @@ _MAX_GAIN = 3.0  # The most that is learned, so that a wrong fit cannot stop all
 _MEMORY_S = 2.5  # Of frames: a whole start of the scope, under the longest delay.
 _FRAME_S = 0.025  # Of a quicker camera, not every frame is needed.
 _VERDICT_S = 0.8  # The scope has braked by then, and the latest picture has shown it.
+_REST_S = 2.5  # One of two hands may pause just as the scope brakes, while the other one works.
 _NOISE = 0.005  # In image widths. Less is the sway of tissue, or the jitter of a box.
 _SAME_PLACE = 0.04  # In image widths.
 _SMEARS_GAIN = 0.45  # The box on a smear may slide a little with the tissue, or against it.
@@ -86,11 +87,12 @@ class _Point:
         paths = motion.path(times.real - delays_s[:, None], places * self._is_instrument) * gain
         return Evidence(times.real, places, paths, expected, _NOISE / focal, self._is_instrument)
 
-    def judge(self, doubt: Cause, time_s: float) -> None:
-        """Take what the frame of this time leaves in doubt."""
+    def judge(self, doubt: Cause, time_s: float, may_rest: bool = False) -> None:
+        """Take what the frame of this time leaves in doubt. One that `may_rest` has longer."""
+        patience_s = _REST_S if may_rest and doubt.reason is Reason.TARGET_ON_LENS else _VERDICT_S
         if not self.doubt:
             self._doubted_s = time_s
-        self.doubt, self.fault = doubt, doubt if time_s - self._doubted_s > _VERDICT_S else FINE
+        self.doubt, self.fault = doubt, doubt if time_s - self._doubted_s > patience_s else FINE
 
 
 class PictureCheck:
@@ -187,13 +189,13 @@ class PictureCheck:
         if not self._is_tried:
             needed_rad = _TRIAL_RAD + (0 if self._background else 2 * point.jitter())
             self._is_tried = self._motion.turned_rad(self._tried_from, shown_s) > needed_rad
-        self._room = target.room / focal
+        self._room, is_one_of_two = target.room / focal, len(target.instruments) > 1
         if not all(0 < part < 1 for part in target.box[:2]):
             # It lies somewhere beyond the edge, so its place says nothing and it cannot be lost.
             self._room = math.inf
-            point.judge(point.doubt, time_s)
+            point.judge(point.doubt, time_s, is_one_of_two)
         elif point.add(time_s, place):
-            point.judge(self._doubt_about_target(place, focal), time_s)
+            point.judge(self._doubt_about_target(place, focal), time_s, is_one_of_two)
         if self.fault.reason is Reason.PICTURE_TURNED:
             self._try_again(time_s)
         if self.fault.reason is Reason.TARGET_ON_LENS:

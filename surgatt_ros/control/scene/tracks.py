@@ -94,7 +94,7 @@ class Track:
         return SceneInstrument(
             id=self.port.id,
             hand=hand,
-            tip_m=self.tip_m,
+            tip_m=self.tip_m.copy(),
             in_view=self.in_view,
             working=is_working,
             type=seen.type,
