@@ -15,4 +15,4 @@ uint32 background_run     # That run's number, from 1. It is 0 if the background
 
 uint32[] landmark_ids     # Points of the background. Each keeps its id while it is followed, so the
 float32[] landmark_x      # scope's motion gives its depth. They may be left empty, and the planner
-float32[] landmark_y      # then knows nothing of the tissue.
+float32[] landmark_y      # then knows nothing of the tissue. It reads the first 200.

@@ -91,24 +91,24 @@ class Follower:
         if not pan.is_on:
             pan.consider(view, subject, camera.field, frame_s)
         sideways = self._pan_velocity(view, subject, insertion_m, frame_s) if pan.is_on else 0j
-        scene, tip = self._scene, self._scene.tip
-        turn = tip.rotation[:, :2].dot((sideways.real, sideways.imag)) / max(
-            insertion_m, MIN_DEPTH_M
-        )
-        way = tip.shaft + turn / view.gain_hz * _SHARES[: len(_SHARES) if sideways else 1]
-        way /= np.linalg.norm(way, axis=1, keepdims=True)
+        scene, way = self._scene, self._way(sideways / view.gain_hz, insertion_m)
         advance = self.zoom.speed(view, subject, way, frame_s)
 
-        deepest_m = insertion_m + max(advance, 0.0) * _AHEAD_S
-        is_known = not scene.is_mapping or scene.tissue.is_known(
-            way[min(len(way) - 1, 1)], deepest_m
-        )
+        next_shaft, deepest_m = way[min(len(way) - 1, 1)], insertion_m + max(advance, 0) * _AHEAD_S
+        is_known = not scene.is_mapping or scene.tissue.is_known(next_shaft, deepest_m)
         self.is_unmapped = not is_known and (bool(sideways) or advance > 0)
         share = min(view.speed, _UNMAPPED if self.is_unmapped else 1.0)
         most = speeds[0] * insertion_m * share * self.zoom.pan_share
         sideways *= min(1.0, most / (abs(sideways) + 1e-12))
         advance = max(-speeds[1] * view.speed, min(speeds[1] * share, advance))
         return sideways.real, sideways.imag, advance
+
+    def _way(self, aside_m: complex, insertion_m: float) -> Array:
+        """The shaft's direction, and any that it takes as its tip goes so far along x and y."""
+        tip = self._scene.tip
+        turn = tip.rotation[:, :2].dot((aside_m.real, aside_m.imag)) / max(insertion_m, MIN_DEPTH_M)
+        way = tip.shaft + turn * (_SHARES if aside_m else _SHARES[:1])
+        return np.asarray(way / np.linalg.norm(way, axis=1, keepdims=True))
 
     def _pan_velocity(
         self, view: View, subject: Subject, insertion_m: float, frame_s: float

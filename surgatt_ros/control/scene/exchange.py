@@ -1,6 +1,6 @@
 """The wait for a change of instrument."""
 
-from surgatt_ros.control.scene.tracks import Track
+from surgatt_ros.control.scene.track import Track
 
 _EXCHANGE_S = 15.0  # Drawing one instrument out and putting the next in takes less.
 _EARNED = 5.0  # Seconds of waiting for each second of work, so a glimpse of a hook stops nothing.

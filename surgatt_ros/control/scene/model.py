@@ -15,7 +15,8 @@ from surgatt_ros.control.scene.picture_check import PictureCheck
 from surgatt_ros.control.scene.poses import Poses
 from surgatt_ros.control.scene.scene import Attended, Leaving, Scene, SceneInstrument
 from surgatt_ros.control.scene.tissue import TissueMap
-from surgatt_ros.control.scene.tracks import Track, Tracks
+from surgatt_ros.control.scene.track import Track
+from surgatt_ros.control.scene.tracks import Tracks
 from surgatt_ros.control.scene.triangulation import Triangulation
 from surgatt_ros.control.status import FINE, Cause, Reason
 from surgatt_ros.data.observation import NO_INSTRUMENT, Observation

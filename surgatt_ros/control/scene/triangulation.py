@@ -11,6 +11,7 @@ from surgatt_ros.control.robot import Array
 from surgatt_ros.control.scene.geometry import CameraPose
 from surgatt_ros.data.observation import Observation
 
+_MAX_LANDMARKS = 200  # More would delay the control cycle.
 _STEP_M = 0.001  # Between keyframes. Near tissue leaves the picture within a few of these.
 _KEYFRAMES = 6  # Over so many, a landmark at 100 mm shifts by twelve times its error.
 _LONGEST_S = 2.0  # Over a longer time, breathing moves the tissue as much.
@@ -59,7 +60,8 @@ class Triangulation:
         is_fresh = keys and time_s - keys[-1].time_s < _LONGEST_S / 4
         if is_fresh and math.dist(keys[-1].position, camera.position) < _STEP_M:
             return None
-        ids, places = [one.id for one in frame.landmarks], np.array(frame.landmarks)[:, 1:]
+        marks = frame.landmarks[:_MAX_LANDMARKS]
+        ids, places = [one.id for one in marks], np.array(marks)[:, 1:]
         rays = np.column_stack([lens.rays(places), np.ones(len(ids))]) @ camera.rotation.T
         rays /= np.linalg.norm(rays, axis=1, keepdims=True)
         now = _Keyframe(time_s, camera.position, dict(zip(ids, rays, strict=True)))
@@ -67,7 +69,17 @@ class Triangulation:
             self._note_sway(keys[-1], now)
             keys.clear()
         keys.append(now)
-        sightings = [[key for key in keys if one in key.rays] for one in ids]
+        distances_m = self._measure(ids, time_s)
+        is_sure = np.isfinite(distances_m)
+        rays, distances_m = rays[is_sure], distances_m[is_sure]
+        neighbours = np.argsort(-rays.dot(rays.T), axis=1)[:, :_NEIGHBOURS]
+        company = (distances_m[neighbours] < _ALIKE * distances_m[:, None]).sum(1)
+        points_m = (camera.position + rays * distances_m[:, None])[company >= _COMPANY]
+        return points_m if len(points_m) > _COMPANY else None
+
+    def _measure(self, ids: list[int], time_s: float) -> Array:
+        """The present distance of each landmark, or NaN."""
+        sightings = [[key for key in self._keys if one in key.rays] for one in ids]
         first, middle, last = (
             _Sightings.of(ids, [own[round(share * (len(own) - 1))] for own in sightings])
             for share in (0, 0.5, 1)
@@ -76,15 +88,8 @@ class Triangulation:
         distances_m = _distances_m(first, last, errors_rad)
         # Tissue that moves by itself gives another distance over a part of the same way.
         ratios = _distances_m(middle, last, errors_rad / 4) / distances_m
-        distances_m[
-            ~((ratios < _ALIKE) & (ratios > 1 / _ALIKE) & (middle.times_s > first.times_s))
-        ] = np.nan
-        is_sure = np.isfinite(distances_m)
-        rays, distances_m = rays[is_sure], distances_m[is_sure]
-        neighbours = np.argsort(-rays.dot(rays.T), axis=1)[:, :_NEIGHBOURS]
-        company = (distances_m[neighbours] < _ALIKE * distances_m[:, None]).sum(1)
-        points_m = (camera.position + rays * distances_m[:, None])[company >= _COMPANY]
-        return points_m if len(points_m) > _COMPANY else None
+        is_steady = (ratios < _ALIKE) & (ratios > 1 / _ALIKE) & (middle.times_s > first.times_s)
+        return np.where(is_steady, distances_m, np.nan)
 
     def _note_sway(self, before: _Keyframe, now: _Keyframe) -> None:
         """While the lens rests, the landmarks show how restless the tissue is."""
