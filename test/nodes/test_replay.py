@@ -233,9 +233,9 @@ def test_nodes_follow_a_bag_that_is_played_as_it_is_in_a_loop(slow_replay, tmp_p
 
 @pytest.mark.alone
 def test_real_surgery_moves_the_virtual_arm_on_its_trocar(real_data, tmp_path):
-    with replaying(
-        real_data / "clips/VID26_693.mp4", "--duration", 6, "--out", tmp_path, "--loose-timeouts"
-    ) as process:
+    """In this passage the work moves far, and the human assistant follows it too."""
+    passage = real_data / "clips/VID43_216.mp4", "--start", 12, "--duration", 6
+    with replaying(*passage, "--out", tmp_path, "--loose-timeouts") as process:
         printed, errors = process.communicate(timeout=400)
     assert process.returncode == 0, errors
     assert "Open loop" in printed

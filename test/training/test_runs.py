@@ -292,20 +292,9 @@ def test_intent_is_cross_validated_beside_the_majority_class(surgatt, data_set, 
         for n, image in enumerate(images)
     ]
     (tmp_path / "frames.csv").write_text("image,video,intention\n" + "".join(lines))
-    surgatt(
-        "train",
-        "intent",
-        tmp_path / "frames.csv",
-        "--out",
-        tmp_path / "model",
-        "--from",
-        "bundled",
-        "--folds",
-        2,
-        "--epochs",
-        1,
-        "--input-size",
-        64,
-        64,
-    )
+    command = "train", "intent", tmp_path / "frames.csv", "--out", tmp_path / "model"
+    with pytest.raises(SystemExit, match="No intent classifier is bundled"):
+        surgatt(*command, "--from", "bundled")
+    network = "--architecture", "light", "--pretrained", "detector", "--input-size", 64, 64
+    surgatt(*command, *network, "--folds", 2, "--epochs", 1)
     assert manifest(tmp_path / "model")["scores"]["majority class"]["accuracy"] == 75

@@ -38,6 +38,10 @@ def starting_model(arguments: Namespace, kind: str) -> "tuple[ModelFolder | None
     from surgatt_ros.data.files.models import ModelFolder
     from surgatt_ros.data.files.resources import find_model
 
+    if kind == "intent" and str(arguments.start) == "bundled" and not Path("bundled").is_dir():
+        raise SettingError(
+            "No intent classifier is bundled. Give `--architecture light --pretrained detector`."
+        )
     start = ModelFolder.open(find_model(kind, arguments.start), kind) if arguments.start else None
     return start, arguments.terms or (start.manifest.get("terms") if start else None) or TERMS
 
