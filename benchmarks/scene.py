@@ -30,6 +30,7 @@ CASES = {  # For each scenario: the measures, and the parameter files.
     "peg_flat": (HANDS, RIVALS),
     "suture": (STITCH, RIVALS),
     "organ": (TISSUE, ZOOMS),
+    "tune_slope": (TISSUE, ZOOMS),
     "check_slope": (TISSUE, ZOOMS),
     "slow_withdrawal": (["withdrawal_shift"], ["default"]),
     "check_change": (["take_up_s"], ["default"]),

@@ -42,8 +42,9 @@ def test_view_stays_on_the_stitch():
 
 
 def test_zoom_keeps_off_a_slope_that_the_work_climbs():
-    summary, _, reasons = figures(OWN / "check_slope.yaml", {"auto_zoom": True}, robot="ecm")
+    summary, _, reasons = figures(OWN / "tune_slope.yaml", {"auto_zoom": True}, robot="ecm")
     assert summary["tissue_clearance_min_mm"] >= 20
+    assert summary["target_in_view_fraction"] >= 0.95
     assert Reason.UNMAPPED in reasons
 
 
