@@ -1,5 +1,6 @@
 """A user's own policy, in its own process, can do no harm."""
 
+import io
 import os
 import signal
 import subprocess
@@ -108,15 +109,17 @@ def test_policy_that_stays_or_dies_says_so_and_outlasts_new_parameters(moody):
     assert planner.with_settings(planner.settings).policy is planner.policy
 
 
-def test_on_a_real_clock_the_planner_never_waits(moody, seen, capfd, monkeypatch):
+def test_on_a_real_clock_the_planner_never_waits(moody, seen, monkeypatch):
     monkeypatch.setattr(own, "HUNG_S", 3600.0)
+    # Reading pytest's capture empties it, which loses what another thread writes meanwhile.
+    monkeypatch.setattr(sys, "stderr", log := io.StringIO())
     policy, scene = own.OwnPolicy(moody, 0.05, waits=False), seen[1]
     assert policy.view(scene) is None
     assert until(lambda: policy.view(scene)).point_m == pytest.approx(scene.work.tip_m)
     assert policy.view(replace(scene, time_s=scene.time_s + 1, intention="hang")) is None
     later = replace(scene, time_s=scene.time_s + 1, intention="hang")
     until(lambda: policy.view(later) or policy.problem.reason is Reason.POLICY_LATE)
-    until(lambda: "Moody has taken 0.05 s" in capfd.readouterr().err)
+    until(lambda: "Moody has taken 0.05 s" in log.getvalue())
     policy.close()
 
 
