@@ -101,3 +101,16 @@ def test_glide_keeps_its_jerk_whatever_is_wanted_and_comes_to_rest(seed):
         velocities += [glide.follow(wanted, 0.01) for _ in range(rng.integers(1, 60))]
     assert np.linalg.norm(np.diff(velocities, 2, axis=0), axis=1).max() <= 0.3 * 0.01**2 * 1.001
     assert None in [glide.follow(AT_REST, 0.01) for _ in range(200)]
+
+
+@pytest.mark.parametrize("auto_zoom", [False, True])
+def test_standing_order_takes_new_parameters(auto_zoom):
+    theatre = Theatre(Hand((0, 0, 0, 150)), auto_zoom=not auto_zoom)
+    theatre.run(1.0)
+    assert theatre.order("follow_both").success
+    theatre.pedal = False
+    theatre.run(0.5)
+    changes = {"auto_zoom": auto_zoom, "working_distance_m": 0.07}
+    planner = theatre.planner.with_settings(theatre.planner.settings.model_copy(update=changes))
+    view = planner.orders.policy.view(theatre.planner.scene.describe())
+    assert view.distance_m == (0.07 if auto_zoom else None)

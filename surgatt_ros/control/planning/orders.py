@@ -30,6 +30,12 @@ class Orders:
         """Whether `resume` has something to end."""
         return self.is_held or bool(self.recall or self.policy)
 
+    def on_settings(self, settings: PolicySettings) -> None:
+        """What stands goes on under new settings, so a recall keeps the new clearance."""
+        self.policy = self.policy and Ordered(self.policy.shot, settings)
+        if self.recall and self._stored:
+            self.recall = Recall(*self._stored, self._trocar, settings, self.recall.asked_s)
+
     def on_scope(self, tip: Tip) -> None:
         """Take the scope's pose, whoever has moved it."""
         if self._stored:

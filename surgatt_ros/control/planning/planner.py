@@ -120,6 +120,7 @@ class Planner:
         planner.supervisor.activation = self.supervisor.activation
         planner.supervisor.rivals = self.supervisor.rivals
         planner.orders = self.orders
+        planner.orders.on_settings(settings)
         return planner
 
     def on_joints(self, names: list[str], positions: list[float], stamp_s: float, now: Now) -> None:
