@@ -123,6 +123,7 @@ def test_another_arm_needs_only_a_yaml_file(tmp_path):
         ("lbr_A7", "wrist", "joints must be those"),
         ("max_speed: 1.0", "max_speed: -1", "joints.lbr_A7.max_speed is -1"),
         ("joints:", "joints: [", "not YAML"),
+        ("max_speed: 1.0", "max_speed: 0.1, max_speed: 1.0", "max_speed is there twice"),
         ("lbr_med7.urdf", "../package.xml", "not a valid URDF"),
     ],
 )

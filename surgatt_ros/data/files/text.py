@@ -63,7 +63,24 @@ def read_yaml(path: Path, supported_version: int = 1) -> dict[str, Any]:
     """One of our YAML files. Raises InputError if it is not one, or is of a later release."""
     document: dict[str, Any] = load_yaml(path)
     check_version(path, document, supported_version)
+    _refuse_repeated_keys(path, yaml.compose(read_text(path), yaml.SafeLoader), set())
     return document
+
+
+def _refuse_repeated_keys(path: Path, node: yaml.Node, seen: set[int]) -> None:
+    """YAML would keep the last of two limits or conditions with one name, in silence."""
+    if not isinstance(node, yaml.CollectionNode) or id(node) in seen:
+        return
+    seen.add(id(node))
+    names, children = set(), node.value
+    if isinstance(node, yaml.MappingNode):
+        children = [value for _, value in node.value]
+        for key, _ in node.value:
+            if (name := str(key.value)) in names:
+                raise InputError(f"{path}, line {key.start_mark.line + 1}: {name} is there twice.")
+            names.add(name)
+    for child in children:
+        _refuse_repeated_keys(path, child, seen)
 
 
 def load_yaml(path: Path, max_bytes: int = MAX_SHORT_BYTES) -> Any:

@@ -6,11 +6,9 @@ from itertools import combinations, cycle
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
-import yaml
 from pydantic import BeforeValidator, Field, model_validator
 
-from surgatt_ros.data.files.text import read_text, read_yaml
-from surgatt_ros.errors import InputError
+from surgatt_ros.data.files.text import read_yaml
 from surgatt_ros.evaluation.studies.order import sequences
 from surgatt_ros.settings import Settings
 
@@ -148,9 +146,7 @@ class Design(Tuning):
     @classmethod
     def load(cls, path: Path) -> Self:
         """Raises SurgattError with the cause."""
-        document = read_yaml(path)
-        _refuse_repeated_keys(path, yaml.compose(read_text(path), yaml.SafeLoader), set())
-        return cls.parse(document, f"{path}:")
+        return cls.parse(read_yaml(path), f"{path}:")
 
     @property
     def unit(self) -> str:
@@ -202,16 +198,3 @@ class Design(Tuning):
         if not len(self.participants) % (orders := len(sequences(len(self.conditions)))):
             return ""
         return f"The conditions' order is balanced only for a multiple of {orders} participants."
-
-
-def _refuse_repeated_keys(path: Path, node: yaml.Node | None, seen: set[int]) -> None:
-    """YAML would keep the last of two conditions with one name, in silence."""
-    if not isinstance(node, yaml.MappingNode) or id(node) in seen:
-        return
-    seen.add(id(node))
-    names = set()
-    for key, value in node.value:
-        if (name := str(key.value)) in names:
-            raise InputError(f"{path}, line {key.start_mark.line + 1}: {name} is there twice.")
-        names.add(name)
-        _refuse_repeated_keys(path, value, seen)
