@@ -3,7 +3,7 @@
 import math
 
 from surgatt_ros.attention.flow import Flow
-from surgatt_ros.attention.heatmap import FRAME_S, Heatmap, centroid
+from surgatt_ros.attention.heatmap import Heatmap, centroid
 from surgatt_ros.attention.observer import NetworkOutput, Observer
 from surgatt_ros.attention.scope_circle import CircleFinder
 from surgatt_ros.attention.tracker import Step, Tracker, TrackerSettings
@@ -11,11 +11,10 @@ from surgatt_ros.attention.view import ViewCheck
 from surgatt_ros.data.frames.framing import Picture
 from surgatt_ros.data.frames.images import Pixels, to_grey_levels
 from surgatt_ros.data.frames.resizing import resize
-from surgatt_ros.data.observation import NO_INSTRUMENT, Observation
+from surgatt_ros.data.observation import NO_INSTRUMENT, Observation, made_up_s
 
 _HEATMAP_WIDTH = 240  # In pixels: a quarter of the paper's.
 _HEATMAP_BLUR_TAPS = 3  # The paper's 9, at that width.
-_MIN_FRAME_S = 0.001  # No camera is faster, so a clock that says so is stuck.
 _SPARSE_S = 0.5  # Between frames that are further apart, an instrument's motion cannot be told.
 
 
@@ -88,8 +87,7 @@ class Perception:
             self.reset()
             self._heatmap = Heatmap((_HEATMAP_WIDTH, height), _HEATMAP_BLUR_TAPS)
         # Under a clock that stands still or crawls, a lost instrument would stay valid for ever.
-        if stamp_s - self._stamp_s < _MIN_FRAME_S:
-            self._made_up_s += FRAME_S
+        self._made_up_s += made_up_s(stamp_s - self._stamp_s)
         last_s, self._stamp_s, self._time_s = self._time_s, stamp_s, stamp_s + self._made_up_s
         return self._time_s - last_s
 

@@ -10,7 +10,7 @@ from surgatt_ros.data.files.resources import (
     bundled_configs,
     find_config,
     find_model,
-    share,
+    find_parameters,
 )
 from surgatt_ros.errors import InputError, SettingError, SurgattError, warn
 
@@ -153,11 +153,7 @@ class _Trials:
 
     def _params(self, condition: str) -> list[Path]:
         names = self._design.params + self._design.conditions[condition].params
-        bundled = (share() / "config" / f"{name}.yaml" for name in names)
-        return [
-            ours if name.isidentifier() and ours.is_file() else self.path(name)
-            for name, ours in zip(names, bundled, strict=True)
-        ]
+        return [find_parameters(name, self._arguments.file.parent).absolute() for name in names]
 
     def _setup(self, name: str) -> "Setup":
         from surgatt_ros.control.policies.own import find_policy

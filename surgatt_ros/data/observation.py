@@ -10,6 +10,13 @@ from surgatt_ros.data.instruments import Instrument
 
 NO_INSTRUMENT = "no_instrument"
 """The reason of a frame that shows the field clearly, with nothing at work in it."""
+_MIN_FRAME_S = 0.001  # No camera is faster, so a clock that says so is stuck,
+_USUAL_FRAME_S = 0.04  # and its frames are taken to be this far apart.
+
+
+def made_up_s(gap_s: float) -> float:
+    """The time to allow for a frame whose stamp is so long after the last. 0 if that is sound."""
+    return _USUAL_FRAME_S if gap_s < _MIN_FRAME_S else 0.0
 
 
 class Background(NamedTuple):

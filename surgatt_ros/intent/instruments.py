@@ -16,6 +16,7 @@ from surgatt_ros.data.files.text import read_json
 from surgatt_ros.data.instruments import Instrument
 from surgatt_ros.data.labels.intentions import normalised
 from surgatt_ros.data.labels.triplets import IDLE, WHOLE_OPERATION
+from surgatt_ros.data.observation import made_up_s
 from surgatt_ros.intent.decoding.chain import Chain, Step, successors
 from surgatt_ros.intent.decoding.evidence import SILENCE
 from surgatt_ros.intent.decoding.online import Answers, Intention, unknown
@@ -44,8 +45,6 @@ step is soon mended and a wrong phase is not, so the phase waits for more."""
 _PAUSE_S = 1.5  # With nothing in view, until the surgeon is idle. Less gains little, and flickers.
 _SURE = math.log(100)  # The log odds of this procedure against another, at which it is named.
 _LONGEST_FRAME_S = 1.0  # What one frame can stand for: the labels are a second apart.
-_MIN_FRAME_S = 0.001  # No camera is faster, so a clock that says so is stuck,
-_USUAL_FRAME_S = 0.04  # and its frames are taken to be this far apart.
 _OVERTAKEN_S = 0.5  # A stamp that goes back by less is a jittery clock, and no new procedure.
 
 Curve = Sequence[tuple[float, float]]
@@ -151,7 +150,7 @@ class InstrumentReader:
         if time_s < self._stamp_s - _OVERTAKEN_S:
             self.reset()
         gap_s, self._stamp_s = time_s - self._stamp_s, time_s
-        gap_s = gap_s if gap_s >= _MIN_FRAME_S else _USUAL_FRAME_S
+        gap_s = made_up_s(gap_s) or gap_s
         self._seconds[SIGHTS.index(sight_of(instruments))] += min(gap_s, _LONGEST_FRAME_S)
         self._unanswered_s += gap_s
         if not self._settings.is_due(self._unanswered_s):

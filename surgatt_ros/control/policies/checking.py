@@ -11,7 +11,7 @@ from surgatt_ros.control.scene.scene import Scene, SceneInstrument
 from surgatt_ros.control.view import Urgency, View
 from surgatt_ros.errors import InputError
 
-POINT_ZONE = (0.08, 0.08)
+_POINT_ZONE = (0.08, 0.08)
 """The dead zone of a view that has a point alone. It is just wider than a calm pan's last error."""
 _FAR_M = 1.0  # From the camera. No scope sees further, so the unit or the frame is wrong.
 _RANGES = {
@@ -55,7 +55,7 @@ def checked(view: object, scene: Scene) -> View | None:
     if view.dead_zone is not None:
         numbers["dead_zone"] = tuple(_numbers(view, "dead_zone", (2,), *_ZONE_RANGE).tolist())
     elif view.instrument is None and view.urgency == Urgency.USUAL:
-        numbers["dead_zone"] = POINT_ZONE
+        numbers["dead_zone"] = _POINT_ZONE
     return View(
         point_m,
         place=complex(view.place),

@@ -43,9 +43,9 @@ def find_config(kind: str, name: str) -> Path:
     return Path(name)
 
 
-def find_parameters(name: str) -> Path:
-    """A parameter file by its path, or by the name of a bundled one, such as `assistant`."""
-    path, bundled = Path(name), share() / "config" / f"{name}.yaml"
+def find_parameters(name: str, folder: Path = Path()) -> Path:
+    """A parameter file by its path from `folder`, or a bundled one by name, such as `assistant`."""
+    path, bundled = folder / Path(name).expanduser(), share() / "config" / f"{name}.yaml"
     return bundled if name == path.stem and not path.is_file() and bundled.is_file() else path
 
 

@@ -32,11 +32,16 @@ class Comparison(NamedTuple):
     p_holm: float | None
 
     @property
+    def is_shown(self) -> bool:
+        """Whether the test shows a difference, after the correction."""
+        return self.p_holm is not None and self.p_holm < ALPHA
+
+    @property
     def verdict(self) -> str:
         """Of the condition, in words."""
         if self.p_holm is None or self.test.difference is None:
             return "too few pairs"
-        if self.p_holm >= ALPHA:
+        if not self.is_shown:
             # Differences that are all alike, and not zero, lack only numbers.
             is_constant = self.test.t is None and self.test.p != 1
             return "too few pairs" if is_constant else "no difference shown"

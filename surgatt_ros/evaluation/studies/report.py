@@ -58,7 +58,7 @@ def summary(analysis: Analysis) -> list[str]:
             f"each needs both of its conditions from {MIN_PAIRS} {design.unit}s or more."
         )
     if tested := len(comparisons) - few:
-        shown = sum(one.p_holm is not None and one.p_holm < ALPHA for one in comparisons)
+        shown = sum(one.is_shown for one in comparisons)
         sentences.append(f"{shown} of {tested} tests show a difference, after Holm's correction.")
     if texts := [name for name in analysis.own.columns if name not in analysis.own.numeric]:
         sentences.append(f"These hold no numbers, and are not compared: {', '.join(texts)}.")
@@ -107,8 +107,7 @@ def _pair(one: Comparison) -> str:
 
 
 def _interval(one: Comparison) -> Interval:
-    is_shown = one.p_holm is not None and one.p_holm < ALPHA
-    return Interval(_pair(one), one.test.difference, one.test.low, one.test.high, is_shown)
+    return Interval(_pair(one), one.test.difference, one.test.low, one.test.high, one.is_shown)
 
 
 def _cells(one: Comparison, units: int) -> dict[str, Any]:

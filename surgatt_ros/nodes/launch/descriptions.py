@@ -69,7 +69,7 @@ class Launcher:
         """Of the nodes that are not run by `<name>_node`."""
         self._remappings = self._graph([]).remappings
         names = [name.strip() for name in self.given["params_file"].split(",") if name.strip()]
-        self._files = [find_parameters(name).expanduser().absolute() for name in names]
+        self._files = [find_parameters(name).absolute() for name in names]
         for file in self._files:
             if not file.is_file():  # launch_ros would only warn, and start on the defaults.
                 raise SettingError(f"params_file {file} does not exist.")
