@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from surgatt_ros.training.attention.augment import View, clouds, distance_from
-from surgatt_ros.training.attention.collage import dry_scene
+from surgatt_ros.training.attention.benches import dry_scene, heap
 from surgatt_ros.training.attention.materials import Canvas, Material, any_colour
 
 # In blue, green and red.
@@ -84,9 +84,11 @@ def phantom(size, rng):
 
 def outside_body(tissue, rng, people=0.35):
     """`tissue` has no instrument. It lends the drawings the grain of a real camera's picture."""
-    draw = (_theatre, _heap, _room)[rng.choice(3, p=(0.37, 0.45, 0.18))]
-    image = draw(tissue, rng).astype(np.float32)
-    size = size_of(image)
+    size = size_of(tissue)
+    draw = (_theatre, heap, dry_scene)[rng.choice(3, p=(0.37, 0.33, 0.3))]
+    image = draw(rng, size).astype(np.float32)
+    for _ in range(rng.choice((0, 2, 5))):
+        _add_scrap(image, tissue, rng)
     grey = tissue.mean(2, keepdims=True, dtype=np.float32) + 20
     image *= (grey / cv2.blur(grey, (9, 9))[..., None]) ** rng.uniform(0, 1)
     if rng.random() < people:
@@ -98,41 +100,18 @@ def outside_body(tissue, rng, people=0.35):
     return as_pixels(image * rng.uniform(0.6, 1.3))
 
 
-def _room(tissue, rng):
-    return dry_scene(rng, size_of(tissue))
-
-
-def _heap(tissue, rng):
-    """Shapes of every size that hide one another have the statistics of everyday photographs."""
-    size = size_of(tissue)
-    palette = [any_colour(rng) * rng.uniform(30, 330) for _ in range(rng.integers(3, 9))]
-    image = np.empty_like(tissue)
-    image[:] = as_pixels(palette[0])
-    slant, centres = rng.normal(0, 15), rng.random((rng.integers(2, 8), 2))
-    for radius in -np.sort(-1.5 / rng.uniform(0.015, 1, rng.integers(20, 300))):
-        colour = (palette[rng.integers(len(palette))] * rng.uniform(0.4, 1.4)).tolist()
-        centre = (centres[rng.integers(len(centres))] + rng.normal(0, 0.15, 2)) * size
-        sides = 2 * radius * rng.lognormal(0, 0.9, 2)
-        shape = (
-            centre.tolist(),
-            sides.tolist(),
-            slant if rng.random() < 0.6 else rng.uniform(0, 180),
-        )
-        corners, kind = cv2.boxPoints(shape).astype(np.int32), rng.random()
-        if kind < 0.35:
-            cv2.ellipse(image, shape, colour, -1 if kind < 0.3 else 1, cv2.LINE_AA)
-        elif kind < 0.85:
-            cv2.fillConvexPoly(image, corners[: rng.integers(3, 5)], colour, cv2.LINE_AA)
-        else:  # Stripes, as of a fence, a blind or a keyboard.
-            for step in np.linspace(0, 1, rng.integers(2, 9)):
-                ends = corners[[0, 3]] + step * (corners[1] - corners[0])
-                cv2.polylines(image, [ends.astype(np.int32)], False, colour, 1, cv2.LINE_AA)
-    rows, columns = np.indices(size[::-1], np.float32)
-    bends = ((clouds(rng, size, 6)[..., 0] - 0.5) * rng.uniform(0, 5) ** 2 for _ in range(2))
-    places = (place + bend for place, bend in zip((columns, rows), bends, strict=True))
-    image = cv2.remap(image, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-    foliage = (clouds(rng, size, 60) - 0.5) * (4 * clouds(rng, size, 3) - 2).clip(0, 1.5)
-    return image * (0.6 + 0.8 * clouds(rng, size, int(rng.integers(2, 12))) + foliage)
+def _add_scrap(image, real, rng):
+    """A part of a real picture in false colours, or all that is real would pass for a bench."""
+    size, around = size_of(image), np.sort(rng.uniform(0, 2 * np.pi, rng.integers(4, 10)))
+    reach = size[0] * rng.uniform(0.1, 0.45) * rng.uniform(0.5, 1, (len(around), 2))
+    corners = rng.random(2) * size + reach * np.column_stack([np.cos(around), np.sin(around)])
+    cover = cv2.fillPoly(np.zeros(size[::-1], np.uint8), [corners.astype(np.int32)], 1)
+    turn = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), *rng.uniform((0, 0.25), (360, 1.5)))
+    grey = cv2.warpAffine(real[..., rng.integers(3)], turn, size, borderMode=cv2.BORDER_REFLECT)
+    stops = np.array([any_colour(rng) * rng.uniform(40, 300) for _ in range(rng.integers(2, 6))])
+    shades = cv2.resize(as_pixels(stops)[None], (256, 1))
+    scrap = cv2.LUT(cv2.merge([cv2.equalizeHist(grey)] * 3), shades)
+    np.copyto(image, scrap, where=cover[..., None] > 0)
 
 
 def _cloth(size, colour, rng):
@@ -145,15 +124,14 @@ def _cloth(size, colour, rng):
     return colour * (1.1 - rng.uniform(0.1, 0.8) * (1 - creases))
 
 
-def _theatre(tissue, rng):
-    size = size_of(tissue)
+def _theatre(rng, size):
     image = _cloth(size, one_of(DRAPES, rng), rng)
     rows, columns = np.ogrid[: size[1], : size[0]]
     for _ in range(rng.integers(3)):  # Another drape, the skin, a swab, or the room beyond.
         layer = (
             _cloth(size, one_of(DRAPES, rng), rng),
             one_of(SKINS, rng) * (0.75 + 0.4 * clouds(rng, size, 3)),
-            _heap(tissue, rng) * rng.uniform(0.2, 0.9),
+            heap(rng, size) * rng.uniform(0.2, 0.9),
         )[rng.integers(3)]
         angle, (x, y) = rng.uniform(0, 2 * np.pi), rng.random(2) * size
         beyond = ((columns - x) * np.cos(angle) + (rows - y) * np.sin(angle))[..., None]

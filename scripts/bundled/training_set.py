@@ -1,11 +1,11 @@
-"""Gather an attention model's frames from the research data, as one data set.
+"""Gather an attention model's frames from the research data and the simulator, as one data set.
 
 A teacher completes their labels: it outlines the instruments that have only a box, finds those of
 the unlabelled videos, and marks as doubtful what a labeller may have missed.
 """
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
@@ -20,11 +20,15 @@ from surgatt_ros.data.frames.images import write_image
 from surgatt_ros.data.frames.resizing import resize
 from surgatt_ros.data.labels.attention import DOUBTFUL, record_tools, write_box
 from surgatt_ros.data.labels.layout import UNRELATED_FRAMES
+from surgatt_ros.sim.samples import render_samples
 from surgatt_ros.training.attention.masks import Mask
 
 WIDTH = 400  # In pixels: what augmentation reads.
 SURE, POSSIBLE = 0.5, 0.2  # The teacher's chance of an instrument.
 SMALL = 0.006  # Of the image.
+# Each is a video of its own, because training draws each video about as often.
+RENDERS = (*(("mujoco", seed) for seed in range(1000, 1160, 40)), ("gazebo", 2000))
+SCENES, VIEWS = {"mujoco": 40, "gazebo": 16}, {"mujoco": 8, "gazebo": 12}
 
 
 def grown(mask: Mask, widths: float) -> Mask:
@@ -94,6 +98,13 @@ def typed(frame: Frame, types: dict[int, str]) -> Frame:
     return Frame(frame.number, frame.image, [p[0] for p in pairs], [p[1] for p in pairs], unlisted)
 
 
+def rendered(engine: str, first_seed: int) -> Iterator[Frame]:
+    seeds = range(first_seed, first_seed + SCENES[engine])
+    samples = (sample for seed in seeds for sample in render_samples(engine, seed, VIEWS[engine]))
+    for index, (image, tools) in enumerate(samples):
+        yield Frame(index * UNRELATED_FRAMES, image, tools, [])
+
+
 def write(out: Path, split: str, video: str, frames: Iterable[Frame]) -> None:
     listed = {}
     for number, image, tools, masks, unlisted in frames:
@@ -135,6 +146,8 @@ def main() -> None:
         ("val", research.validation_videos(data), True),
         ("train", research.boxed_videos(data), True),
     )
+    for engine, seed in RENDERS:
+        write(arguments.out, "train", f"rendered_{engine}{seed}", rendered(engine, seed))
     for kind in ("chicken", "pad", "side"):  # The teacher outlines these badly.
         write(arguments.out, "train", f"bench_{kind}", research.bench(data / "bench", kind))
     for split, videos, is_labelled in sets:

@@ -7,7 +7,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
+import numpy as np
 import research
 import spoilt_views
 import torch
@@ -29,7 +29,7 @@ from surgatt_ros.data.files.models import ModelFolder, save_model
 from surgatt_ros.data.files.tables import read_table
 from surgatt_ros.data.frames.images import read_image
 from surgatt_ros.data.labels.attention import read_training_set
-from surgatt_ros.training.attention import augment, collage, negatives
+from surgatt_ros.training.attention import augment, benches, collage, negatives
 from surgatt_ros.training.attention.samples import DetectorSamples
 from surgatt_ros.training.loop import fit, is_leader, process_group
 from surgatt_ros.training.schedule import Schedule
@@ -51,7 +51,7 @@ SPOILERS = {
 REAL_SHARES = {INSIDE_TROCAR: 0.35, SMEARED: 0.04, SMOKE: 0.15}
 SIZE = (224, 128)
 SCHEDULE = Schedule(
-    epochs=3, batch_size=16, learning_rate=1e-3, weight_decay=0.05, optimiser="muon"
+    epochs=6, batch_size=16, learning_rate=1e-3, weight_decay=0.05, optimiser="muon"
 )
 FROZEN_STAGES = 2
 PLAIN_SHARE = 0.012  # Of the picture. An instrument that covers less is easily missed.
@@ -81,9 +81,7 @@ class ViewSamples(DetectorSamples):
             image[:, : (bar := rng.integers(8, 30))] = image[:, -bar:] = 0
         if rng.random() < 0.2:
             collage.add_captions(image, rng)
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 100))]
-        stored = cv2.imencode(".jpg", augment.relight(image, rng), quality)[1]
-        return {"image": cv2.imdecode(stored, cv2.IMREAD_COLOR), "view": CLASSES.index(view)}
+        return {"image": augment.relight(image, rng), "view": CLASSES.index(view)}
 
     def _picture(self, view, rng):
         if rng.random() < REAL_SHARES.get(view, 0):
@@ -102,7 +100,7 @@ class ViewSamples(DetectorSamples):
             return made.image
         self._alter(made, rng.random() < 0.15 and made.marks.any(), rng)
         # Dyes, filters and cameras that swap their channels leave a view usable.
-        return made.image[..., rng.permutation(3)].copy() if rng.random() < 0.2 else made.image
+        return made.image[..., rng.permutation(3)].copy() if rng.random() < 0.1 else made.image
 
     def _any(self, rng, is_bench):
         while True:
@@ -119,16 +117,20 @@ class ViewSamples(DetectorSamples):
                 return made.image
 
     def _bench(self, rng):
-        if rng.random() < 0.35:
+        if rng.random() < 0.3:
             return self._any(rng, is_bench=True).image
         while True:
             if rng.random() < 0.65:
-                image = collage.dry_scene(rng, SIZE)
+                image = benches.dry_scene(rng, SIZE)
             else:
                 image = spoilt_views.outside_body(self._bare(rng), rng, people=0)
-            made = collage.Collage(image, [], self._unmarked())
-            collage.add_instruments(made, self._cut_outs, rng.integers(1, 4), False, rng)
-            if made.marks[..., 0].mean() > 255 * PLAIN_SHARE:
+            if rng.random() < 0.25:  # Real instruments, as they lay in their own frame.
+                made = self._any(rng, is_bench=False)
+                benches.blend(made.image, np.dstack([image, 255 - made.marks[..., 0]]))
+            else:
+                made = collage.Collage(image, [], self._unmarked())
+                collage.add_instruments(made, self._cut_outs, rng.integers(1, 4), False, rng)
+            if made.tools and made.marks[..., 0].mean() > 255 * PLAIN_SHARE:
                 return made.image
 
 

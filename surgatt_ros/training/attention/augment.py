@@ -84,11 +84,11 @@ def distance_from(size: tuple[int, int], x: float, y: float) -> NDArray[Any]:
 def relight(image: Pixels, rng: Generator) -> Pixels:
     """Change the colour, lighting, haze and sharpness as another scope and camera would."""
     size = (image.shape[1], image.shape[0])
-    saturation = rng.uniform(0.65, 1.3) if rng.random() < 0.96 else 0.0
+    saturation = rng.uniform(0.65, 1.3) if rng.random() < 0.93 else rng.uniform(0, 0.4)
     colour = saturation * np.eye(3) + (1 - saturation) / 3 + rng.normal(0, 0.025, (3, 3))
     colour *= np.exp(rng.normal(0, 0.07, (3, 1)) + rng.normal(0, 0.2))
-    if rng.random() < 0.04:  # Tissue need not be red.
-        colour = colour[rng.permutation(3)]
+    if rng.random() < 0.14:  # The background need not be red. A turn about grey leaves steel be.
+        colour = cv2.Rodrigues(np.full(3, rng.uniform(-np.pi, np.pi) / 3**0.5))[0] @ colour
     curve = np.linspace(0, 1, 256, dtype=np.float32) ** float(np.exp(rng.normal(0, 0.18)))
     pixels: NDArray[Any] = cv2.LUT(cv2.transform(image, colour), curve)
     if rng.random() < 0.4:
@@ -103,4 +103,15 @@ def relight(image: Pixels, rng: Generator) -> Pixels:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.3, 1.6), None, rng.uniform(0.3, 1))
     elif rng.random() < 0.2:
         pixels += (pixels - cv2.GaussianBlur(pixels, (0, 0), 1.0)) * rng.uniform(0.3, 1.2)
-    return cast(Pixels, cv2.convertScaleAbs(cv2.max(pixels, (0, 0, 0, 0)), alpha=255))
+    return _recorded(cv2.convertScaleAbs(cv2.max(pixels, (0, 0, 0, 0)), alpha=255), rng)
+
+
+def _recorded(image: Any, rng: Generator) -> Pixels:
+    """With a sensor's grain and a codec's blocks, or a drawing would be told from a real frame."""
+    if rng.random() < 0.3:
+        grain = 1 + rng.uniform(0, 0.06) * rng.standard_normal(image.shape[:2], np.float32)
+        image = cv2.multiply(image, cv2.merge([grain] * 3), dtype=cv2.CV_8U)
+    if rng.random() < 0.6:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 100))]
+        image = cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
+    return cast(Pixels, image)

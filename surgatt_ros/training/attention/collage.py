@@ -12,8 +12,9 @@ from numpy.random import Generator
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.images import Pixels
 from surgatt_ros.data.instruments import Tool
-from surgatt_ros.training.attention.augment import clouds, distance_from
-from surgatt_ros.training.attention.materials import Canvas, Material, any_colour
+from surgatt_ros.training.attention.augment import distance_from
+from surgatt_ros.training.attention.benches import any_prop, blend, scatter
+from surgatt_ros.training.attention.materials import any_colour
 from surgatt_ros.training.attention.sprites import (
     JOINT,
     WIDTH_PX,
@@ -23,9 +24,7 @@ from surgatt_ros.training.attention.sprites import (
     lettered,
 )
 
-_DRAWINGS = 2500  # Drawing is slow, so this many instruments are drawn once and used again,
-_PROPS = 600  # and this many props.
-_PROP_PX = 64  # The side at which a prop is drawn.
+_DRAWINGS = 2500  # Drawing is slow, so this many instruments are drawn once and used again.
 _LIT = 10  # In grey levels.
 # Each of these is for a bench, and then for the body.
 _CUT_OUT_SHARE = (0.35, 0.6)  # Of the pasted instruments, that are real ones.
@@ -46,70 +45,6 @@ class Collage(NamedTuple):
 @lru_cache(_DRAWINGS)
 def _drawing(seed: int) -> Sprite:
     return draw_instrument(np.random.default_rng(seed))
-
-
-@lru_cache(_PROPS)
-def _prop(seed: int) -> Pixels:
-    """A peg, a ring, a thread, a bead or a block."""
-    rng = np.random.default_rng(seed)
-    canvas = Canvas((_PROP_PX, _PROP_PX), rng)
-    material = (Material.plastic, Material.steel, Material.dark)[rng.choice(3, p=(0.7, 0.2, 0.1))]
-    around = np.linspace(0, 2 * np.pi, rng.choice((4, 5, 14))) + rng.uniform(0, 2)
-    loop = 32 + np.column_stack([np.cos(around), np.sin(around) * rng.uniform(0.4, 1)]) * 19
-    peg = [(32, 52), (32 + rng.normal(0, 7), rng.uniform(10, 35))]
-    spines = [np.array(peg), loop, rng.uniform(6, 58, (5, 2)), np.full((2, 2), 32), loop]
-    radii = [rng.uniform(2, 8), rng.uniform(2, 8), rng.uniform(0.6, 2), rng.uniform(9, 25), 12]
-    kind = rng.choice(5, p=(0.35, 0.2, 0.1, 0.15, 0.2))
-    canvas.rod(spines[kind], [radii[kind]] * len(spines[kind]), material(rng))
-    return canvas.pixels()
-
-
-def _blend(image: Any, layer: Any) -> None:
-    alpha = layer[..., 3].astype(np.float32) / 255
-    image[:] = cv2.blendLinear(np.ascontiguousarray(layer[..., :3]), image, alpha, 1 - alpha)
-
-
-def _scatter(image: Any, prop: Pixels, x: float, y: float, side: float) -> None:
-    """Put `prop` with its middle at a pixel."""
-    length = max(4, round(side))
-    left, top = round(x) - length // 2, round(y) - length // 2
-    part = image[max(top, 0) : max(top + length, 0), max(left, 0) : max(left + length, 0)]
-    layer = cv2.resize(prop, (length, length))[max(-top, 0) :, max(-left, 0) :]
-    if part.size:
-        _blend(part, layer[: part.shape[0], : part.shape[1]])
-
-
-def dry_scene(rng: Generator, size: tuple[int, int]) -> Pixels:
-    """Walls, boards, patterns and props, with no instrument."""
-    image: Any = np.empty((*size[::-1], 3), np.uint8)
-    image[:] = any_colour(rng) * 255
-    for _ in range(rng.choice((1, 3, 6, 30))):
-        middle, reach = rng.random(2) * size, size[0] * rng.uniform(0.15, 0.9) ** 2
-        sides = reach * rng.uniform(0.3, 2, 2)
-        corners = cv2.boxPoints((middle.tolist(), sides.tolist(), rng.normal(0, 20)))
-        corners = (corners + rng.normal(0, reach / 10, (4, 2))).astype(np.int32)
-        colour = (any_colour(rng) * 255).tolist()
-        if rng.random() < 0.75:
-            cv2.fillConvexPoly(image, corners, colour, cv2.LINE_AA)
-        else:
-            cv2.polylines(image, [corners], True, colour, int(rng.integers(1, 6)), cv2.LINE_AA)
-    cells = rng.choice((3, 8, 30, 90), 2)
-    texture = sum((clouds(rng, size, n) - 0.5) * rng.uniform(0, 0.75) ** 2 for n in cells)
-    if rng.random() < 0.2:
-        rows, columns = np.ogrid[: size[1], : size[0]]
-        waves = [
-            np.sin(a * rows + b * columns, dtype=np.float32) for a, b in rng.normal(0, 0.3, (2, 2))
-        ]
-        texture = (
-            texture - rng.uniform(0, 0.6) * (np.minimum(*waves) > rng.uniform(0, 0.8))[..., None]
-        )
-    image = (image * (1 + texture)).clip(0, 255).astype(np.uint8)
-    for _ in range(rng.integers(5)):
-        prop, side = _prop(int(rng.integers(_PROPS))), size[0] * rng.uniform(0.25, 0.55) ** 2
-        middle = rng.uniform(0.2, 0.8, 2) * size
-        for x, y in middle + rng.normal(0, 0.2, (rng.integers(1, 9), 2)) * size:
-            _scatter(image, prop, x, y, side * (0.7 + 0.5 * y / size[1]))
-    return image
 
 
 def add_instruments(
@@ -137,9 +72,9 @@ def add_instruments(
             image[:] = image * (1 - dark[..., None] * np.float32(rng.uniform(0.1, 0.5) / 255))
         if tool.tip and rng.random() < 0.25 and not in_body:  # Something in its jaws.
             x, y = np.multiply(tool.tip, (width, height))
-            _scatter(image, _prop(int(rng.integers(_PROPS))), x, y, thickness * rng.uniform(1, 3))
+            scatter(image, any_prop(rng), x, y, thickness * rng.uniform(1, 3))
         layer = _in_its_light(layer, image, in_body, rng)
-        _blend(image, layer)
+        blend(image, layer)
         marks[..., 0] = np.maximum(marks[..., 0], layer[..., 3])
         tools.append(tool)
 

@@ -13,6 +13,7 @@ from surgatt_ros.data.frames.images import read_image
 from surgatt_ros.data.instruments import Tool
 from surgatt_ros.data.labels.attention import DOUBTFUL, LabelledFrame, TrainingSet
 from surgatt_ros.training.attention import augment, collage, negatives
+from surgatt_ros.training.attention.benches import dry_scene
 from surgatt_ros.training.attention.collage import Collage
 from surgatt_ros.training.attention.sprites import Sprite, cut_out
 from surgatt_ros.training.loop import Samples
@@ -22,7 +23,7 @@ MASK_STRIDE = 4  # In pixels.
 _MAX_BOXES = 8  # In a frame. The rows are padded to it.
 _CUT_OUTS_A_VIDEO = 100  # At most.
 _MIN_BOX_SHAFTS = 2.0  # A smaller box, as of jaws that are buried, is too hard to match.
-_DRY_SHARE = 0.55  # Of the collages. The others are on a frame whose instruments are painted out.
+_DRY_SHARE = 0.6  # Of the collages. The others are on a frame whose instruments are painted out.
 
 
 def name_tools(frame: LabelledFrame, tools: Sequence[Tool]) -> list[Tool]:
@@ -136,8 +137,8 @@ class DetectorSamples(Samples):
             collage.add_instruments(made, self._cut_outs, count, True, rng)
 
     def _dry(self, rng: Generator) -> Collage:
-        made = Collage(collage.dry_scene(rng, self._size), [], self._unmarked())
-        count = rng.choice(4, p=(0.1, 0.2, 0.5, 0.2))
+        made = Collage(dry_scene(rng, self._size), [], self._unmarked())
+        count = rng.choice(4, p=(0.14, 0.2, 0.5, 0.16))
         collage.add_instruments(made, self._cut_outs, count, False, rng)
         if rng.random() < 0.25:
             collage.add_rim(made, rng)
