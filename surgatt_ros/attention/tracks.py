@@ -19,6 +19,7 @@ MOVING = 0.015
 _PLACE_S = 0.04  # Time constants: of the box, which is one frame;
 _CONFIDENCE_S = 0.2  # of the confidence, which is a flash of glare;
 _SPEED_S = 0.4  # of the speed, which is the turn of a stroke;
+_LASTING_S = 4.0  # of the lasting speed, which is one manoeuvre;
 _TYPE_S = 1.5  # and of the type, which a passing pose may disguise.
 _KEPT_S = 1.0  # While it is hidden. Beyond that, the planner's scene remembers it.
 _REACH = 0.1  # In widths: how far a box may hop on one instrument.
@@ -42,13 +43,13 @@ def smoothed(old: float, new: float, elapsed_s: float, constant_s: float) -> flo
 
 
 class Track:
-    """One instrument. `speed` is its own, in widths a second."""
+    """One instrument. Its speeds are its own, in widths a second."""
 
     def __init__(self, identity: int, seen: Detection, confidence: float) -> None:
         self.id, self.seen, self.box, self.confidence = identity, seen, seen.box, confidence
         self.working = seen.working
         """The lasting chance that its type outranks a grasper."""
-        self.speed = self.still_s = self.unseen_s = 0.0
+        self.speed = self.lasting_speed = self.still_s = self.unseen_s = 0.0
         self.is_sure = self.moving = self.has_moved = False
         self._votes = {seen.type: seen.score}
         self._own: Any = 0j
@@ -83,8 +84,9 @@ class Track:
         if len(speeds) < _MIN_POINTS:
             return
         # A box holds background too, so its faster points speak for the instrument.
-        speed = float(speeds[len(speeds) * 2 // 3] - _PARALLAX * pan)
-        self.speed = smoothed(self.speed, min(max(speed, 0), _FASTEST), evidence_s, _SPEED_S)
+        speed = min(max(float(speeds[len(speeds) * 2 // 3] - _PARALLAX * pan), 0), _FASTEST)
+        self.speed = smoothed(self.speed, speed, evidence_s, _SPEED_S)
+        self.lasting_speed = smoothed(self.lasting_speed, speed, evidence_s, _LASTING_S)
         self.moving = self.speed > MOVING * (STAY if self.moving else 1)
         self.has_moved |= self.moving
         self.still_s = 0.0 if self.moving else self.still_s + evidence_s

@@ -1,9 +1,11 @@
 """Whose turn it is: the instrument that works on tissue, else the one that makes the manoeuvre.
 
 The network picks among hooks, clippers, scissors and their like by how they look. Motion decides
-the rest, since one frame cannot tell a grasper that works from one that holds.
+the rest, since one frame cannot tell a grasper that works from one that holds. How motion tells is
+a conditional logit, which scripts/bundled/working_hand.py fits.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,7 +15,10 @@ PAUSE_S = 4.0
 """For which a hook or its like may hold still, and outrank a grasper that moves."""
 _SURELY_WORKING = 0.85  # Below this chance of its type, it competes by motion, as a grasper does.
 _SURELY_THERE = 0.7  # The confidence that it needs to take the turn.
-_FASTER = 1.6  # The ratio of speeds at which the turn changes hands.
+MOTION_WEIGHTS = (1.31, 1.10)
+"""Of `motion`, in the log odds that an instrument is the one that works."""
+_NOISE = 0.005  # In widths a second: the speed that a still instrument seems to have.
+_LIKELIER = 2.0  # The odds at which the turn changes hands.
 
 
 class Turn(NamedTuple):
@@ -39,16 +44,26 @@ def next_turn(turn: Turn, tracks: Sequence[Track], lead: Track | None) -> Turn:
         rivals = [
             track
             for track in rivals
-            if track is not holder and track.speed > _FASTER * holder.speed * presence
+            if track is not holder and _odds(track) > _LIKELIER * _odds(holder) * presence
             if _is_at_work(track) >= _is_at_work(holder)
         ]
-    return Turn(max(rivals, key=lambda track: track.speed), by_motion=True) if rivals else turn
+    return Turn(max(rivals, key=_odds), by_motion=True) if rivals else turn
 
 
 def clearest(tracks: Sequence[Track]) -> Track | None:
     """Where motion cannot be told. A hook or its like counts double."""
     sure = (track for track in tracks if track.is_sure)
     return max(sure, key=lambda track: track.confidence * (1 + track.working), default=None)
+
+
+def motion(track: Track) -> tuple[float, float]:
+    """The logs of how fast it moves now, and of how much it has moved lately."""
+    return math.log(_NOISE + track.speed), math.log(_NOISE + track.lasting_speed)
+
+
+def _odds(track: Track) -> float:
+    """That it works. Only the ratio of two instruments' odds has a meaning."""
+    return math.exp(sum(w * x for w, x in zip(MOTION_WEIGHTS, motion(track), strict=True)))
 
 
 def _is_clear(track: Track) -> bool:

@@ -102,6 +102,14 @@ def test_grasper_that_moves_has_the_turn_and_keeps_it_through_a_pause(play, pan)
     assert results[max(results)].attended_id == ids.pop()[1]
 
 
+def test_grasper_that_has_long_worked_keeps_the_turn_through_the_others_twitch(play):
+    def script(t):
+        slowing = stroke(t) if t < 6 else stroke(6) + (stroke(t) - stroke(6)) * 0.3
+        return [(0.25 + slowing, 0.5, GRASPER), (0.75 + stroke(t, 6, 6.8), 0.5, GRASPER)]
+
+    assert sides(play(script, 8), 0.7) == {"left"}
+
+
 def test_graspers_are_found_but_not_followed_if_that_is_off(play):
     results = play(taking_turns, 2, follow_graspers=False)
     assert sides(results, 0) == {None}
