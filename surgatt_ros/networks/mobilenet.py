@@ -31,7 +31,7 @@ class MobileNet(nn.Module):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """(N, 3, H, W) to each stage's (N, C, H / stride, W / stride)."""
-        stages = [self.bn1(self.conv_stem((images - self.mean) / self.deviation))]
+        stages = [self.bn1(self.conv_stem((images - self.mean) / self.deviation)).relu()]
         for block in self.blocks.children():
             stages.append(block(stages[-1]))
         return [*stages[1:4], stages[-1]]

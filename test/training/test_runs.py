@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import timm
 import torch
 from safetensors.torch import load_file, save_file
 from torchvision.models import resnet18
@@ -16,6 +17,7 @@ from surgatt_ros.attention.network.model import AttentionNetwork
 from surgatt_ros.attention.network.ultralytics_import import DetectionModel
 from surgatt_ros.data.files.models import ModelFolder
 from surgatt_ros.data.files.resources import bundled_model
+from surgatt_ros.networks.mobilenet import MobileNet
 from surgatt_ros.networks.resnet import ResNet18
 from surgatt_ros.training.loop import Samples, fit
 from surgatt_ros.training.presets import PRESETS
@@ -68,6 +70,16 @@ def test_resumed_run_equals_an_unbroken_one(tmp_path):
     assert torch.equal(train("broken", dies_at=3), whole)  # It must not start again from sample 0.
     assert not torch.equal(train("other", seed=1), whole)
     assert whole.min() > 0.5
+
+
+def test_mobilenet_gives_timms_features_from_timms_weights(tmp_path):
+    torch.manual_seed(0)
+    theirs, ours = timm.create_model("mobilenetv4_conv_small"), MobileNet()
+    save_file(theirs.state_dict(), tmp_path / "weights.safetensors")
+    load_imagenet(ours, str(tmp_path / "weights.safetensors"), Noise(96, 0))
+    images = torch.rand(2, 3, 64, 64)
+    wanted = theirs.forward_features((images - ours.mean) / ours.deviation)
+    assert torch.allclose(ours(images)[-1], wanted, atol=1e-4)
 
 
 def test_narrowing_keeps_a_backbone_whose_extra_channels_are_redundant(tmp_path):
