@@ -184,11 +184,9 @@ def masked_videos(data: Path) -> Videos:
 
 
 def unlabelled_videos(data: Path) -> Videos:
-    smoke, clips = sorted(data.glob("smoke/*.mp4")), set(data.glob("clips/*.mp4"))
-    return {
-        **{f"smoke{n}": unlabelled(smoke[n::SMOKE_PARTS], 1, 16 / 9) for n in range(SMOKE_PARTS)},
-        "clips": unlabelled(clips - {data / TROCAR_CLIP}, 40),
-    }
+    """Not `clips`: the teacher misses a hook's white end, and so boxes its shaft."""
+    smoke = sorted(data.glob("smoke/*.mp4"))
+    return {f"smoke{n}": unlabelled(smoke[n::SMOKE_PARTS], 1, 16 / 9) for n in range(SMOKE_PARTS)}
 
 
 def validation_videos(data: Path) -> Videos:

@@ -12,9 +12,9 @@ from surgatt_ros.data.frames.images import write_image
 from surgatt_ros.data.instruments import Tool
 from surgatt_ros.data.labels.attention import DOUBTFUL, read_training_set, write_box
 from surgatt_ros.training.attention.collage import Collage
-from surgatt_ros.training.attention.detector import DetectorTask
+from surgatt_ros.training.attention.detector import DetectorTask, start_with_small_boxes
 from surgatt_ros.training.attention.negatives import add_clutter, paint_out
-from surgatt_ros.training.attention.samples import DetectorSamples
+from surgatt_ros.training.attention.samples import UNKNOWN_CLASS, DetectorSamples
 
 SIZE = (128, 64)
 
@@ -69,3 +69,20 @@ def test_nothing_is_learnt_where_the_labels_do_not_know(
         batch["doubt"][:] = 1
     losses = task(batch)
     assert (losses["outline"] > 0, losses["class"] > 0) == (teaches_outline, teaches_background)
+
+
+def test_instrument_of_unknown_type_pushes_no_type_ahead(tmp_path):
+    """Each score is drawn towards one multiple of itself, so their shares stay."""
+    torch.manual_seed(0)
+    detector = build_detector({"family": "mobilenet", "neck_width": 32}, 2)
+    start_with_small_boxes(detector)
+    scorers = [branch[-1] for branch in detector.head.one2many["cls_head"]]
+    scores = torch.tensor([0.6, 0.2])
+    for scorer in scorers:
+        scorer.weight.data[:], scorer.bias.data[:] = 0, scores.logit()
+    batch = samples(tmp_path, None)
+    batch["tools"][..., 0], batch["doubt"][:] = UNKNOWN_CLASS, 1
+    DetectorTask(detector, freeze_stem=False)(batch)["class"].backward()
+    first, second = sum(scorer.bias.grad for scorer in scorers) / scores
+    assert first != 0
+    assert first.item() == pytest.approx(second.item(), rel=1e-3)

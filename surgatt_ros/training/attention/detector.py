@@ -5,7 +5,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d, binary_cross_entropy_with_logits, one_hot
+from torch.nn.functional import (
+    adaptive_avg_pool2d,
+    binary_cross_entropy_with_logits,
+    logsigmoid,
+    one_hot,
+)
 
 from surgatt_ros.attention.network.detector import SHAPE_UNIT_PX, Detector, PyramidDetector
 from surgatt_ros.attention.network.ultralytics_import import (
@@ -93,7 +98,9 @@ class DetectorTask(nn.Module):
         matched, total = matched.bool(), quality.sum().clamp(min=1)
         labels = tools.gather(1, index.long()[..., None].expand(-1, -1, tools.shape[2]))
         named = one_hot(labels[..., 0].long().clamp(min=0), logits.shape[2])
-        kinds = torch.where(labels[..., :1] == UNKNOWN_CLASS, logits.detach().softmax(2), named)
+        # An unknown type keeps the scores' own shares. Their odds would feed the one that leads.
+        shares = logsigmoid(logits.detach()).softmax(2)
+        kinds = torch.where(labels[..., :1] == UNKNOWN_CLASS, shares, named)
         box, distribution = theirs.bbox_loss(
             sides_logits,
             boxes,
