@@ -85,10 +85,8 @@ def phantom(size, rng):
 def outside_body(tissue, rng, people=0.35):
     """`tissue` has no instrument. It lends the drawings the grain of a real camera's picture."""
     size = size_of(tissue)
-    draw = (_theatre, heap, dry_scene)[rng.choice(3, p=(0.37, 0.33, 0.3))]
+    draw = (_theatre, heap, dry_scene)[rng.choice(3, p=(0.37, 0.45, 0.18))]
     image = draw(rng, size).astype(np.float32)
-    for _ in range(rng.choice((0, 2, 5))):
-        _add_scrap(image, tissue, rng)
     grey = tissue.mean(2, keepdims=True, dtype=np.float32) + 20
     image *= (grey / cv2.blur(grey, (9, 9))[..., None]) ** rng.uniform(0, 1)
     if rng.random() < people:
@@ -98,20 +96,6 @@ def outside_body(tissue, rng, people=0.35):
     if rng.random() < 0.3:
         image = cv2.blur(image, rng.integers(1, 10, 2).tolist())
     return as_pixels(image * rng.uniform(0.6, 1.3))
-
-
-def _add_scrap(image, real, rng):
-    """A part of a real picture in false colours, or all that is real would pass for a bench."""
-    size, around = size_of(image), np.sort(rng.uniform(0, 2 * np.pi, rng.integers(4, 10)))
-    reach = size[0] * rng.uniform(0.1, 0.45) * rng.uniform(0.5, 1, (len(around), 2))
-    corners = rng.random(2) * size + reach * np.column_stack([np.cos(around), np.sin(around)])
-    cover = cv2.fillPoly(np.zeros(size[::-1], np.uint8), [corners.astype(np.int32)], 1)
-    turn = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), *rng.uniform((0, 0.25), (360, 1.5)))
-    grey = cv2.warpAffine(real[..., rng.integers(3)], turn, size, borderMode=cv2.BORDER_REFLECT)
-    stops = np.array([any_colour(rng) * rng.uniform(40, 300) for _ in range(rng.integers(2, 6))])
-    shades = cv2.resize(as_pixels(stops)[None], (256, 1))
-    scrap = cv2.LUT(cv2.merge([cv2.equalizeHist(grey)] * 3), shades)
-    np.copyto(image, scrap, where=cover[..., None] > 0)
 
 
 def _cloth(size, colour, rng):

@@ -7,7 +7,6 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import research
 import spoilt_views
 import torch
@@ -51,7 +50,7 @@ SPOILERS = {
 REAL_SHARES = {INSIDE_TROCAR: 0.35, SMEARED: 0.04, SMOKE: 0.15}
 SIZE = (224, 128)
 SCHEDULE = Schedule(
-    epochs=6, batch_size=16, learning_rate=1e-3, weight_decay=0.05, optimiser="muon"
+    epochs=3, batch_size=16, learning_rate=1e-3, weight_decay=0.05, optimiser="muon"
 )
 FROZEN_STAGES = 2
 PLAIN_SHARE = 0.012  # Of the picture. An instrument that covers less is easily missed.
@@ -117,20 +116,16 @@ class ViewSamples(DetectorSamples):
                 return made.image
 
     def _bench(self, rng):
-        if rng.random() < 0.3:
+        if rng.random() < 0.35:
             return self._any(rng, is_bench=True).image
         while True:
             if rng.random() < 0.65:
                 image = benches.dry_scene(rng, SIZE)
             else:
                 image = spoilt_views.outside_body(self._bare(rng), rng, people=0)
-            if rng.random() < 0.25:  # Real instruments, as they lay in their own frame.
-                made = self._any(rng, is_bench=False)
-                benches.blend(made.image, np.dstack([image, 255 - made.marks[..., 0]]))
-            else:
-                made = collage.Collage(image, [], self._unmarked())
-                collage.add_instruments(made, self._cut_outs, rng.integers(1, 4), False, rng)
-            if made.tools and made.marks[..., 0].mean() > 255 * PLAIN_SHARE:
+            made = collage.Collage(image, [], self._unmarked())
+            collage.add_instruments(made, self._cut_outs, rng.integers(1, 4), False, rng)
+            if made.marks[..., 0].mean() > 255 * PLAIN_SHARE:
                 return made.image
 
 

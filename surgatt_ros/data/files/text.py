@@ -67,7 +67,7 @@ def read_yaml(path: Path, supported_version: int = 1) -> dict[str, Any]:
     return document
 
 
-def _refuse_repeated_keys(path: Path, node: yaml.Node, seen: set[int]) -> None:
+def _refuse_repeated_keys(path: Path, node: yaml.Node | None, seen: set[int]) -> None:
     """YAML would keep the last of two limits or conditions with one name, in silence."""
     if not isinstance(node, yaml.CollectionNode) or id(node) in seen:
         return

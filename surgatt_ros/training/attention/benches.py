@@ -13,7 +13,6 @@ from surgatt_ros.training.attention.materials import Canvas, Material, any_colou
 
 _PROPS = 600  # Drawing is slow, so this many are drawn once and used again.
 _PROP_PX = 64  # The side at which a prop is drawn.
-_HEAP_SHARE = 0.3  # Of the scenes. The others are boards.
 
 
 @lru_cache(_PROPS)
@@ -53,10 +52,9 @@ def scatter(image: Any, prop: Pixels, x: float, y: float, side: float) -> None:
         blend(part, layer[: part.shape[0], : part.shape[1]])
 
 
-def dry_scene(rng: Generator, size: tuple[int, int]) -> Pixels:
-    """Boards or a heap of shapes, with groups of props on them."""
-    draw = heap if rng.random() < _HEAP_SHARE else _boards
-    image: Pixels = draw(rng, size).clip(0, 255).astype(np.uint8)
+def dry_scene(rng: Generator, size: tuple[int, int], is_cluttered: bool = False) -> Pixels:
+    """Groups of props, on boards or on a heap of shapes."""
+    image: Pixels = (heap if is_cluttered else _boards)(rng, size).clip(0, 255).astype(np.uint8)
     for _ in range(rng.integers(5)):
         prop, side = any_prop(rng), size[0] * rng.uniform(0.25, 0.55) ** 2
         middle = rng.uniform(0.2, 0.8, 2) * size

@@ -24,6 +24,7 @@ _MAX_BOXES = 8  # In a frame. The rows are padded to it.
 _CUT_OUTS_A_VIDEO = 100  # At most.
 _MIN_BOX_SHAFTS = 2.0  # A smaller box, as of jaws that are buried, is too hard to match.
 _DRY_SHARE = 0.6  # Of the collages. The others are on a frame whose instruments are painted out.
+_CLUTTERED_SHARE = 0.3  # Of the dry ones.
 
 
 def name_tools(frame: LabelledFrame, tools: Sequence[Tool]) -> list[Tool]:
@@ -137,7 +138,8 @@ class DetectorSamples(Samples):
             collage.add_instruments(made, self._cut_outs, count, True, rng)
 
     def _dry(self, rng: Generator) -> Collage:
-        made = Collage(dry_scene(rng, self._size), [], self._unmarked())
+        image = dry_scene(rng, self._size, is_cluttered=rng.random() < _CLUTTERED_SHARE)
+        made = Collage(image, [], self._unmarked())
         count = rng.choice(4, p=(0.14, 0.2, 0.5, 0.16))
         collage.add_instruments(made, self._cut_outs, count, False, rng)
         if rng.random() < 0.25:
