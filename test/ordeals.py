@@ -62,6 +62,7 @@ def _run(words, root, stop, room, prepare, pipe):
     (root / "tmp").mkdir(exist_ok=True)
     os.environ["TMPDIR"] = tempfile.tempdir = str(root / "tmp")
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup, it would be ignored.
     writes = 0
 
     def watch(event, details):
