@@ -31,6 +31,7 @@ CASES = {  # For each scenario: the measures, and the parameter files.
     "suture": (STITCH, RIVALS),
     "organ": (TISSUE, ZOOMS),
     "tune_slope": (TISSUE, ZOOMS),
+    "tune_climb": (TISSUE, ["assistant"]),
     "check_slope": (TISSUE, ZOOMS),
     "slow_withdrawal": (["withdrawal_shift"], ["default"]),
     "check_change": (["take_up_s"], ["default"]),

@@ -1,14 +1,13 @@
-# A steeper slope, on the other side, which the hook climbs and leaves again.
+# A slope that begins beside the picture, and that the hook climbs quickly towards its own port.
 format_version: 1
-duration_s: 17
-stroke_mm: 1.5
+duration_s: 15
+stroke_mm: 2
 relief:
-  - {right_mm: -5, distance_mm: 95}
-  - {right_mm: 42, distance_mm: 25}
+  - {right_mm: 8, distance_mm: 90}
+  - {right_mm: 52, distance_mm: 28}
 hook:
-  - {time_s: 4, right_mm: -6}
-  - {time_s: 10, right_mm: 44, down_mm: -8}
-  - {time_s: 13, right_mm: 44, down_mm: -8}
-  - {time_s: 17, right_mm: 15}
+  - {time_s: 6, right_mm: 0, down_mm: 4}
+  - {time_s: 10.5, right_mm: 50, down_mm: 10}
+  - {time_s: 15, right_mm: 50, down_mm: 10}
 grasper:
   - {time_s: 0, right_mm: -20, down_mm: -20, withdrawn_mm: 140}

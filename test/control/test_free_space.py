@@ -1,4 +1,4 @@
-"""A recall and a roll do not go blind."""
+"""A recall, a zoom and a roll do not go blind."""
 
 import measures
 import numpy as np
@@ -64,6 +64,17 @@ def test_recall_stops_short_of_an_instrument_that_has_come_into_its_way(assistan
     tip, up = hand.at(6)
     assert clearance_mm(theatre, recalled(theatre, 8), tip + np.arange(60)[:, None] * up) > 10
     assert theatre.trace.plans[-1].cause.reason is Reason.RECALL_BLOCKED
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_zoom_is_given_back_before_the_scope_pans_after_work_that_climbs_unmeasured(seed):
+    theatre = Theatre(Hand((4.5, 0, 0, 182), (9.5, -40, 0, 122)), seed=seed)
+    theatre.run(4.5)
+    assert np.ptp(theatre.insertions_m()) > 0.012
+    theatre.eyes.gives_widths = False  # As for near work, whose shaft the picture cuts off.
+    theatre.run(5)
+    slope_mm = np.linspace((0, 0, 182), (-40, 0, 122))
+    assert clearance_mm(theatre, theatre.trace.tips, slope_mm) > 20
 
 
 @pytest.mark.parametrize("angle_deg", [0, 30, -30, 45, 70])

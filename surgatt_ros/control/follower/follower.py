@@ -98,8 +98,8 @@ class Follower:
         is_known = not scene.is_mapping or scene.tissue.is_known(next_shaft, deepest_m)
         self.is_unmapped = not is_known and (bool(sideways) or advance > 0)
         share = min(view.speed, _UNMAPPED if self.is_unmapped else 1.0)
-        most = speeds[0] * insertion_m * share * self.zoom.pan_share
-        sideways *= min(1.0, most / (abs(sideways) + 1e-12))
+        most = speeds[0] * insertion_m * share
+        sideways *= min(1.0, most / (abs(sideways) + 1e-12)) * self.zoom.pan_share
         advance = max(-speeds[1] * view.speed, min(speeds[1] * share, advance))
         return sideways.real, sideways.imag, advance
 

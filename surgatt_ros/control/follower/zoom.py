@@ -5,6 +5,7 @@ import math
 from surgatt_ros.control.follower.pan import Subject
 from surgatt_ros.control.follower.settings import FollowerSettings
 from surgatt_ros.control.robot import Array
+from surgatt_ros.control.scene.geometry import ramp
 from surgatt_ros.control.scene.model import SceneModel
 from surgatt_ros.control.view import Urgency, View
 
@@ -20,9 +21,6 @@ _NEAR_PLACE = 0.15  # In image widths. A pan must be this near its end before th
 _STEADY = 0.08  # and the point slower than this, in widths a second.
 _UNSEEN_M = 0.015  # To spare when it inserts, since the nearest tissue may be beside the picture.
 _SIGMAS = 2.0  # Of the depth, to spare.
-_ROUGH = (
-    0.45  # Near work overfills the picture, so even a depth with this error keeps the scope off.
-)
 _LIMIT_MARGIN_M = 0.002  # From each end of the insertion range.
 _MOVED_BY_HAND_M = 0.003  # More than a stop for safety coasts.
 
@@ -89,15 +87,29 @@ class Zoom:
         self.is_as_placed &= len(way) == 1 and not self._direction
         is_too_deep = free_m < insertion_m and not self.is_as_placed
         retreat_m = insertion_m - free_m + _WORTH_M if is_too_deep else 0.0
-        self.pan_share, work = 1.0, scene.work
-        if settings.auto_zoom and view.distance_m and work and work.depth.error < _ROUGH:
-            gap_m, error = math.dist(work.tip_m, self._trocar) - insertion_m, work.depth.error
-            room_m = min(room_m, gap_m - stand_off_m / (1 - _SIGMAS * error))
-            # A surgeon who jogs in close is not pushed back out.
-            least_m = min(stand_off_m, 0.5 * (scene.correction.distance_m or math.inf))
-            sure_m = gap_m * (1 - error)
-            if sure_m < least_m and behind_m > _LIMIT_MARGIN_M:
-                retreat_m = max(retreat_m, least_m - sure_m + _WORTH_M)
-                self.pan_share = max(0.0, sure_m / stand_off_m) ** 2
+        is_moving = len(way) > 1 or bool(settings.auto_zoom and view.distance_m)
+        sure_m, spare_m = self._gap_to_work_m(is_moving)
+        room_m, self.pan_share = min(room_m, spare_m), 1.0
+        # A surgeon who jogs in close is not pushed back out.
+        least_m = min(stand_off_m, 0.5 * (scene.correction.distance_m or math.inf))
+        if sure_m < least_m and behind_m > _LIMIT_MARGIN_M:
+            retreat_m = max(retreat_m, least_m - sure_m + _WORTH_M)
+            self.pan_share = ramp(sure_m, least_m / 2, least_m)
         ahead_m = min(ahead_m, -retreat_m or max(room_m, 0.0))
         return max(ahead_m, -behind_m), retreat_m > 0
+
+    def _gap_to_work_m(self, is_moving: bool) -> tuple[float, float]:
+        """How far beyond the scope's tip the work surely lies, and how much of that is spare."""
+        work, insertion_m = self._scene.work, self._last_m
+        if not work:
+            return math.inf, math.inf
+        stand_off_m = self._settings.min_tissue_distance_m
+        # What it has inserted by itself, it gives back once the work may have climbed unseen.
+        trusted_m = self._placed_m + stand_off_m
+        sure_m = max(work.least_reach_m(self._scene.time_s), trusted_m) - insertion_m
+        spare_m = sure_m - stand_off_m
+        if is_moving and work.depth.is_a_bound:
+            gap_m, error = math.dist(work.tip_m, self._trocar) - insertion_m, work.depth.error
+            sure_m = min(sure_m, gap_m * (1 - error))
+            spare_m = min(spare_m, gap_m - stand_off_m / (1 - _SIGMAS * error))
+        return sure_m, spare_m

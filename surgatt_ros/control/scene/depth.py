@@ -11,6 +11,7 @@ from surgatt_ros.control.scene.geometry import MIN_DEPTH_M
 from surgatt_ros.control.scene.measurement import Measurement
 
 _KNOWN = 0.25  # With a greater relative error than this, the depth counts as unknown.
+_ROUGH = 0.45  # Near work overfills the picture, so a depth with up to this error still bounds it.
 _END_DEPTH_M = {False: 0.009, True: 0.015}  # From the shaft's end to the tip; a grasper is longer.
 _END_ERROR_M = 0.004  # The standard deviation of that.
 _SCALE_ERROR = 0.12  # That of shaft_diameter_m and the focal length together, as a share.
@@ -47,6 +48,11 @@ class Depth(NamedTuple):
     def is_known(self) -> bool:
         """Whether it is sure enough to steer by."""
         return self.error <= _KNOWN
+
+    @property
+    def is_a_bound(self) -> bool:
+        """Whether it is sure enough to keep the scope off."""
+        return self.error < _ROUGH
 
 
 class Reading(NamedTuple):
@@ -176,6 +182,8 @@ class DepthFilter:
         self._by_widths, self._as_first_seen = SizeScale(15.0, 15.0), SizeScale(0.3, 60.0)
         self.reading: Reading | None = None
         """That of the last frame, if it showed the whole working end."""
+        self._measured: tuple[Array, float] | None = None
+        """The tip from the trocar when its depth was last measured, and its least reach then."""
 
     def lose_place(self, how_far_m: float) -> None:
         """The tip has jumped so far across the view."""
@@ -185,7 +193,7 @@ class DepthFilter:
     def update(self, seen: Measurement, time_s: float, elapsed_s: float, speed_m_s: float) -> Depth:
         """`speed_m_s` is the tip's own, across the view."""
         reach, start = self._reach, seen.camera.position - self._trocar
-        self.reading = None
+        self.reading, is_measured = None, bool(seen.diameters_away)
         reach.predict(elapsed_s, _RATE_M_S + _SLOPE * speed_m_s)
         if seen.diameters_away:
             depth = seen.diameters_away * self._diameter_m + _END_DEPTH_M[seen.instrument.passive]
@@ -206,12 +214,26 @@ class DepthFilter:
             if reach.readings:
                 self._rescale(fix, depth)
             else:
-                depth = fix.metres
+                depth, is_measured = fix.metres, True
                 self._reach = reach = ReachFilter(
                     _length(start + seen.ray * depth), depth * fix.error
                 )
         variance = (reach.variance + _END_ERROR_M**2 * bool(reach.readings)) / depth**2
-        return Depth(depth * self._scale, math.sqrt(variance + self._scale_variance))
+        found = Depth(depth * self._scale, math.sqrt(variance + self._scale_variance))
+        if is_measured and found.is_a_bound:
+            tip = start + seen.ray * found.metres
+            self._measured = tip, _length(tip) - found.metres * found.error
+        return found
+
+    def least_reach_m(self, tip_m: Array) -> float:
+        """Of a tip that shows there, if it has climbed all the way since it was last measured.
+
+        Near work has its shaft cut off, so it is unmeasured just when it matters.
+        """
+        if not self._measured:
+            return math.inf
+        (last, least_m), tip = self._measured, tip_m - self._trocar
+        return least_m - _SLOPE * _length(np.cross(last, tip)) / _length(tip)
 
     def _rescale(self, fix: Depth, depth_m: float) -> None:
         """Parallax says how thick the shaft truly is. It may not say that it is much thicker.

@@ -103,6 +103,11 @@ class Track:
             in_step=self.is_in_step,
         )
 
+    def least_reach_m(self, time_s: float) -> float:
+        """How near the trocar its tip may be by then. Out of sight, it is taken to go on."""
+        unseen_s = min(time_s - self.seen_s, HIDDEN_S)
+        return self._depths.least_reach_m(self.tip_m + self.drift_m_s * unseen_s)
+
     def nearest_points(self, unknown_m: float) -> Array:
         """Places that the instrument may take up, from as near to the camera as it may be."""
         seen, (depth_m, error) = self._last, self.depth
