@@ -114,3 +114,18 @@ def test_standing_order_takes_new_parameters(auto_zoom):
     planner = theatre.planner.with_settings(theatre.planner.settings.model_copy(update=changes))
     view = planner.orders.policy.view(theatre.planner.scene.describe())
     assert view.distance_m == (0.07 if auto_zoom else None)
+
+
+def test_waiting_recall_takes_new_parameters():
+    theatre = Theatre(Hand((0, 0, 0, 200)), auto_zoom=False)
+    theatre.order("store_view")
+    theatre.jog(1, advance_m_s=-0.009)
+    theatre.pedal = False
+    theatre.run(0.5)
+    assert theatre.order("recall_view").success
+    settings = theatre.planner.settings.model_copy(update={"min_tissue_distance_m": 0.06})
+    planner = theatre.planner.with_settings(settings)
+    planner.scene.tip = tip = theatre.tip
+    planner.scene.tissue.add(tip.position[None] + 0.055 * tip.shaft, tip.position, theatre.time_s)
+    planner.orders.recall.task(planner.scene, (0.2, 0.009), 0.01)
+    assert planner.orders.recall.is_blocked

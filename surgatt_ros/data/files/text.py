@@ -63,31 +63,28 @@ def read_yaml(path: Path, supported_version: int = 1) -> dict[str, Any]:
     """One of our YAML files. Raises InputError if it is not one, or is of a later release."""
     document: dict[str, Any] = load_yaml(path)
     check_version(path, document, supported_version)
-    _refuse_repeated_keys(path, yaml.compose(read_text(path), yaml.SafeLoader), set())
     return document
 
 
-def _refuse_repeated_keys(path: Path, node: yaml.Node | None, seen: set[int]) -> None:
+class _UniqueKeysLoader(yaml.SafeLoader):
     """YAML would keep the last of two limits or conditions with one name, in silence."""
-    if not isinstance(node, yaml.CollectionNode) or id(node) in seen:
-        return
-    seen.add(id(node))
-    names, children = set(), node.value
-    if isinstance(node, yaml.MappingNode):
-        children = [value for _, value in node.value]
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, names = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
             if (name := str(key.value)) in names:
-                raise InputError(f"{path}, line {key.start_mark.line + 1}: {name} is there twice.")
+                raise InputError(f"line {key.start_mark.line + 1}: {name} is there twice.")
             names.add(name)
-    for child in children:
-        _refuse_repeated_keys(path, child, seen)
+        return node
 
 
 def load_yaml(path: Path, max_bytes: int = MAX_SHORT_BYTES) -> Any:
     """What any YAML file holds. Raises InputError with the line and the cause."""
     text = read_text(path, max_bytes)
     try:
-        return yaml.safe_load(text)
+        return yaml.load(text, _UniqueKeysLoader)
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:  # 2025-13-45 is a ValueError.
         raise not_yaml(path, text, error) from error
 
