@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from surgatt_ros.attention.perception import Perception
+from surgatt_ros.attention.spec import trained_videos
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.files.tables import read_table
 from surgatt_ros.data.files.text import write_json
@@ -42,6 +43,7 @@ from surgatt_ros.intent.settings import IntentOptions
 TEST, FOLDS = "VID01", 3
 VERBS = ("clip", "cut", "coagulate", "dissect", "aspirate", "irrigate", "pack")
 """CholecT50's, but for grasping and retracting. Of two at once, the first counts."""
+ANYWHERE = ("clipper", "scissors", "irrigator", NOTHING)
 PREPARATION = "preparation"  # It is over when the hook appears, and so is never named.
 SHORTEST_STEP_S = 3  # An instrument that passes through the picture begins no step.
 RULES_FROM = 20  # Surgeries, as in the paper. The rules of all would be too many to write out.
@@ -107,15 +109,16 @@ def reported(perception, path):
 
 
 def measure_detector(data):
-    """(true, reported): how it confuses the sights. Then what it reports in other operations."""
+    """(true, reported): how it confuses the sights. Then what it reports in unseen operations."""
     perception, root, found = Perception(), data / "attention", defaultdict(list)
     tools = read_tools(root / "tools.csv")
     for frame in [*read_split(root, "val"), *read_split(root, "test")]:
         names = {tool.name for tool in tools.get(frame.image.resolve(), [])}
         true = next((sight for sight in SIGHTS if sight in names), NOTHING)
         found[true].append(reported(perception, frame.image))
-    others = sorted([*data.glob("mixed/*/**/*.jpg"), *data.glob("colorectal/*/*.jpg")])
-    elsewhere = shares(reported(perception, path) for path in others)
+    others = sorted([*data.glob("mixed/*/*.jpg"), *data.glob("colorectal/*/*.jpg")])
+    trained = trained_videos(perception.observer.folder)
+    elsewhere = shares(reported(perception, p) for p in others if p.parent.name not in trained)
     return np.array([shares(found[sight]) for sight in SIGHTS]), elsewhere
 
 
@@ -131,6 +134,12 @@ def steps_in_phases(surgery, sights):
             seconds = list(run)
             segments.append(Segment(f"{step}/{phase}", seconds[0], seconds[-1] + 1))
     return replace(surgery, segments=segments)
+
+
+def odds(here, elsewhere):
+    """The few other operations lack some of the tools that any may use, so those are pooled."""
+    is_usual = np.isin(SIGHTS, ANYWHERE)
+    return np.where(is_usual, here[is_usual].sum() / elsewhere[is_usual].sum(), here / elsewhere)
 
 
 def learn(surgeries, sights, confusion, elsewhere):
@@ -151,7 +160,7 @@ def learn(surgeries, sights, confusion, elsewhere):
     return Procedure(
         grammar,
         sights=np.array([shares(during[label]) @ confusion for label in grammar.labels]).T,
-        odds=shares(sight for part in during.values() for sight in part) @ confusion / elsewhere,
+        odds=odds(shares(s for part in during.values() for s in part) @ confusion, elsewhere),
         confidence={"step": AS_IT_IS, "phase": AS_IT_IS},
         idle_confidence=1.0,
     )

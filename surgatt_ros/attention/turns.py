@@ -15,7 +15,7 @@ PAUSE_S = 4.0
 """For which a hook or its like may hold still, and outrank a grasper that moves."""
 _SURELY_WORKING = 0.85  # Below this chance of its type, it competes by motion, as a grasper does.
 _SURELY_THERE = 0.7  # The confidence that it needs to take the turn.
-MOTION_WEIGHTS = (1.45, 0.71)
+MOTION_WEIGHTS = (1.39, 0.11)
 """Of `motion`, in the log odds that an instrument is the one that works."""
 _NOISE = 0.005  # In widths a second: the speed that a still instrument seems to have.
 _LIKELIER = 2.0  # The odds at which the turn changes hands.

@@ -106,11 +106,13 @@ class _Half:
     def reset(self) -> None:
         self._answers = Answers(self.labels)
 
-    def answer(self, belief: Vector, memory: Vector, raw: Vector) -> Intention:
+    def answer(
+        self, belief: Vector, memory: Vector, raw: Vector, may_begin: Vector | float = 1.0
+    ) -> Intention:
         """The label is the `belief`'s. What comes after it is the `memory`'s to say."""
         chain = self._chain
         posterior = belief @ chain.by_label @ self.members
-        label = self._answers.choose(posterior, self._margin)
+        label = self._answers.choose(posterior, self._margin, may_begin)
         given = normalised(memory * (chain.by_label @ self.members[:, label]))
         confidence = float(np.interp(posterior[label], self._curve[0], self._curve[1]))
         grammatical, following = given @ chain.on_grammar > 0.5, given @ chain.by_label @ self._next
@@ -167,7 +169,7 @@ class InstrumentReader:
         if self._is_foreign or self._pause_s > SILENCE * self._procedure.grammar.segment_s:
             self._log_odds = 0.0
         elif self._log_odds < _SURE:
-            gain = float(seconds @ np.log(self._procedure.odds))
+            gain = float(_LOOKS_A_SECOND[0, 0] * seconds @ np.log(self._procedure.odds))
             self._log_odds = max(0.0, self._log_odds + gain)
         return self._log_odds >= _SURE
 
@@ -175,7 +177,8 @@ class InstrumentReader:
         logs = seconds @ np.log(self._procedure.sights)
         evidence = Step(seconds.sum(), _LOOKS_A_SECOND * logs)
         self._beliefs = quick, slow = self._chain.update(self._beliefs, evidence)
-        step = self._steps.answer(quick, slow, self.probabilities)
+        shown = seconds[:-1] @ self._shows[:-1]  # No step begins before its instrument is seen.
+        step = self._steps.answer(quick, slow, self.probabilities, shown)
         fits = self._phases.members[logs.argmax()]
         if self._pause_s >= _PAUSE_S:
             sure = self._procedure.idle_confidence

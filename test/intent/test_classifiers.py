@@ -61,12 +61,14 @@ def test_training_names_what_an_architecture_needs(refused, frames):
     assert "needs a `second`" in refused(*train, "rit")
 
 
-@pytest.mark.parametrize("architecture", ["light", "tripnet", "rendezvous", "rit"])
+@pytest.mark.parametrize(
+    "architecture", ["light", "light_mobilenet", "tripnet", "rendezvous", "rit"]
+)
 def test_live_graph_reads_no_value_on_the_host(architecture):
     """A meta tensor has no values, so a branch on one, or `item`, fails as in a CUDA graph."""
     with torch.device("meta"), torch.no_grad():
         network = IntentNetwork(architecture, ["cut_duct", "clip_duct"]).eval()
-        network.views = torch.ones(3, 768)
+        network.views = torch.ones(3, sum(network.encoder.backbone.channels[2:]))
         past = [torch.zeros(1, 5, 10, 2, 2)] * (architecture == "rit")
         maps = network.look(torch.zeros(1, 64, 64, 3, dtype=torch.uint8))
         assert network.answer(*maps, *past, remembers=bool(past))[0].shape == (1, 2)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
+from surgatt_ros.networks.mobilenet import MobileNet
 from surgatt_ros.networks.resnet import ResNet18
 
 # CholecT50's numbers of classes, which size the papers' networks.
@@ -23,7 +24,7 @@ def block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequent
 class Encoder(nn.Module, ABC):
     """From a backbone's stages to the feature that the head takes."""
 
-    backbone: ResNet18
+    backbone: MobileNet | ResNet18
     width: int
 
     @abstractmethod

@@ -11,6 +11,7 @@ from surgatt_ros.intent.classifiers.encoder import Encoder, pooled
 from surgatt_ros.intent.classifiers.rendezvous import Rendezvous, RendezvousInTime
 from surgatt_ros.intent.classifiers.tripnet import Tripnet
 from surgatt_ros.intent.grammar.pcfg import verb_and_target
+from surgatt_ros.networks.mobilenet import MobileNet
 from surgatt_ros.networks.resnet import ResNet18, to_network_input
 
 VIEWS = "views"
@@ -18,11 +19,11 @@ VIEWS = "views"
 
 
 class LightEncoder(Encoder):
-    """The pooled last two stages of a narrow ResNet-18, which training leaves as they are."""
+    """The pooled last two stages of a small backbone, which training leaves as they are."""
 
-    def __init__(self, verbs: int, targets: int) -> None:
+    def __init__(self, backbone: MobileNet | ResNet18) -> None:
         super().__init__()
-        self.backbone = ResNet18(inner_width=0.5)
+        self.backbone = backbone
         self.width = sum(self.backbone.channels[2:])
         self.norm = nn.Sequential(nn.BatchNorm1d(self.width, affine=False), nn.Dropout(0.5))
 
@@ -36,7 +37,8 @@ class LightEncoder(Encoder):
 
 
 _ENCODERS: dict[str, Callable[[int, int], Encoder]] = {
-    "light": LightEncoder,
+    "light": lambda *_: LightEncoder(ResNet18(inner_width=0.5)),
+    "light_mobilenet": lambda *_: LightEncoder(MobileNet()),
     "tripnet": Tripnet,
     "rendezvous": Rendezvous,
     "rit": RendezvousInTime,

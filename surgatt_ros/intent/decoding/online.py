@@ -48,10 +48,11 @@ class Answers:
         self._chosen: int | None = None
         self._label: int | None = None
 
-    def choose(self, posterior: Vector, margin: float) -> int:
-        """The label that it chose last, unless another leads that by more than `margin`."""
-        if self._chosen is None or posterior.max() > posterior[self._chosen] + margin:
-            self._chosen = int(posterior.argmax())
+    def choose(self, posterior: Vector, margin: float, may_begin: Vector | float = 1.0) -> int:
+        """The label that it chose last, unless one that `may_begin` leads by more than `margin`."""
+        rivals = posterior * (may_begin > 0)
+        if self._chosen is None or rivals.max() > posterior[self._chosen] + margin:
+            self._chosen = int(rivals.argmax())
         return self._chosen
 
     def give(

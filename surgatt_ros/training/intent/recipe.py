@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 SCHEDULE = Schedule(epochs=8, batch_size=16, learning_rate=1e-3, weight_decay=0.05)
 PAPER_ARCHITECTURES = ("tripnet", "rit", "rendezvous")
 INPUT_SIZES = {"light": (224, 128)} | dict.fromkeys(PAPER_ARCHITECTURES, (448, 256))
+ON_DETECTOR = "light_mobilenet"
+"""The architecture of `light` on the bundled detector's backbone."""
 _RIT_PAST_S = 5  # As in RiT's paper.
 
 

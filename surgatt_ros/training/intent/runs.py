@@ -18,7 +18,7 @@ from surgatt_ros.data.files.resources import bundled_model
 from surgatt_ros.data.labels.intentions import IntentFrame
 from surgatt_ros.errors import InputError, SettingError
 from surgatt_ros.evaluation.intent.metrics import label_metrics
-from surgatt_ros.intent.classifiers.network import IntentNetwork
+from surgatt_ros.intent.classifiers.network import IntentNetwork, LightEncoder
 from surgatt_ros.training.intent.recipe import IntentRecipe
 from surgatt_ros.training.intent.samples import IntentSamples, network_inputs
 from surgatt_ros.training.intent.scenes import typical_views
@@ -172,7 +172,7 @@ def fit_network(
         _load_detector(network)
     elif recipe.pretrained != "none" and not is_resuming(out):
         load_imagenet(network.encoder.backbone, recipe.pretrained, samples)
-    frozen = recipe.architecture == "light" and recipe.pretrained != "none"
+    frozen = isinstance(network.encoder, LightEncoder) and recipe.pretrained != "none"
     return network, fit(IntentTask(network, weights, frozen), samples, schedule, device, out)
 
 
