@@ -1,5 +1,7 @@
 """The picture must answer the arm, on default settings and the realistic arm."""
 
+from dataclasses import replace
+
 import measures
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ from surgatt_ros.api import AttentionTracker, Controller
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import PlannerState, Reason
 from surgatt_ros.control.virtual_arm import Joints
+from surgatt_ros.data.boxes import Box
+from surgatt_ros.data.instruments import Instrument
 
 pytestmark = pytest.mark.slow
 EITHER_EVIDENCE = pytest.mark.parametrize("has_pictures", [True, False])
@@ -105,6 +109,17 @@ def test_smear_is_chased_only_a_little_and_only_once(has_pictures, assistant):
     rig.show_tool(-0.3 + 0j)
     rig.run(1.5)
     assert turn_deg(rig, start) > 3
+
+
+def test_hand_may_pause_although_the_other_has_just_merged_with_it():
+    rig = started(Flaws(smear=0.3 + 0.1j), has_pictures=True, assistant=False)
+    alone, box = rig.expose, Box(0.3, 0.5, 0.1, 0.1)
+    both = tuple(Instrument(n, box, 0.9, (0.3, 0.5)) for n in (1, 2))
+    rig.expose = lambda tip: replace(alone(tip), instruments=both)
+    rig.run(0.2)
+    rig.expose = alone
+    assert until_a_fault(rig, 2).reason is Reason.CHECKING_PICTURE
+    assert until_a_fault(rig, 2).reason is Reason.TARGET_ON_LENS
 
 
 def test_target_that_sticks_in_mid_move_stops_the_scope_too():

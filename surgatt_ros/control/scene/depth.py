@@ -56,7 +56,7 @@ class Depth(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What the working end's size says in one frame. Only its changes count."""
+    """What the working end's size and the depth say in one frame. Only its changes count."""
 
     reach_m: float
     depth_m: float
@@ -206,7 +206,8 @@ class DepthFilter:
             reach.variance += _UNMEASURED_M2_S * elapsed_s
         depth = _depth_at_reach(start, seen.ray, reach.metres)
         if seen.size > _LEAST_SIZE:
-            sized_m = self._as_first_seen.read(seen.size, depth, elapsed_s)
+            # A box may grow too little as it nears, and the filtered depth is late.
+            sized_m = math.sqrt(self._as_first_seen.read(seen.size, depth, elapsed_s) * depth)
             self.reading = Reading(_length(start + seen.ray * sized_m), depth)
         if seen.instrument.moving:
             self._parallax.clear()

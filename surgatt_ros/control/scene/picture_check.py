@@ -116,6 +116,8 @@ class PictureCheck:
         self._tried_from: list[float] | None = None
         """and the shaft's direction before that."""
         self._room, self._retried_s = 0.0, -math.inf
+        self._accompanied_s = -math.inf
+        """When the target last had another instrument beside it. Two that meet look like one."""
 
     @property
     def delay_s(self) -> float:
@@ -182,6 +184,8 @@ class PictureCheck:
         if time_s - self._smeared_s < _SMEAR_MEMORY_S and abs(place - self._smear) < 2 * same:
             self._smeared_s = time_s
             return Cause(Reason.TARGET_ON_LENS)
+        if len(target.instruments) > 1:
+            self._accompanied_s = time_s
         shown_s = time_s - max(self.delay_s, 0)
         if self._kept is None or abs(place - self._kept) > same:
             came_s = shown_s - point.time_near(place, same / 2)
@@ -189,7 +193,7 @@ class PictureCheck:
         if not self._is_tried:
             needed_rad = _TRIAL_RAD + (0 if self._background else 2 * point.jitter())
             self._is_tried = self._motion.turned_rad(self._tried_from, shown_s) > needed_rad
-        self._room, is_one_of_two = target.room / focal, len(target.instruments) > 1
+        self._room, is_one_of_two = target.room / focal, 0 <= time_s - self._accompanied_s < _REST_S
         if not all(0 < part < 1 for part in target.box[:2]):
             # It lies somewhere beyond the edge, so its place says nothing and it cannot be lost.
             self._room = math.inf
