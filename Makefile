@@ -13,7 +13,7 @@ ifdef ROS_DISTRO
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH RMW_IMPLEMENTATION
 endif
 
-.PHONY: install gazebo demo test quick lint bench reference
+.PHONY: install gazebo demo test quick lint bench figures reference
 
 install: $(INSTALLED)
 
@@ -61,6 +61,9 @@ bench: $(INSTALLED)
 	clip="$${SURGATT_INPUT:-$$clip}"; set -ex; \
 	$(BIN)/python benchmarks/speed.py $${clip:+"$$clip"}; \
 	$(BIN)/python benchmarks/live.py $${clip:+"$$clip"}
+
+figures: $(INSTALLED)
+	$(BIN)/python benchmarks/figures.py "$${SURGATT_DATA:-../shared/data}" out/figures
 
 reference: $(INSTALLED)
 	$(BIN)/python scripts/reference.py > docs/reference.md

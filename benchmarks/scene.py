@@ -94,7 +94,7 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("--ground-truth", action="store_true", help="steer without the model")
     parser.add_argument("--scenarios", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(201, 206))
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(301, 306))
     parser.add_argument("--jobs", type=int, default=2)
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)

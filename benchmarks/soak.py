@@ -96,7 +96,7 @@ def read(bag):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
-    parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--minutes", type=float, default=60)
     what = "after those, with another process that keeps one core busy"
     parser.add_argument("--busy-minutes", type=float, default=10, help=what)
     arguments = parser.parse_args()

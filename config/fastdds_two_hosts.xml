@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Two computers: shared memory for the frames inside each, and UDP for the small messages between
-     them. Give it to every node on both, the camera's driver too. docs/bringup.md has the steps. -->
+     them. Give it to every node on both, the camera's driver too. docs/arms.md has the steps. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

@@ -1,6 +1,8 @@
 """Prints docs/reference.md, from the declarations in the code."""
 
 import json
+from itertools import takewhile
+from pathlib import Path
 
 from surgatt_ros.control.joystick import JoySettings
 from surgatt_ros.control.robot import JointEntry, RobotFile
@@ -69,9 +71,18 @@ def topics_table():
     rows = [[f"`{name}`", f"`{kind}`", *rest] for name, (kind, *rest) in GRAPH.items()]
     service = f"The service `{RESET_SERVICE}`, a `std_srvs/Trigger`, starts a new procedure."
     orders = ", ".join(f"`{name}`" for name in ORDER_SERVICES.values())
-    link = "[orders](assistant.md#corrections-and-orders)"
+    link = "[orders](assistant.md#orders)"
     service += f"\nThe surgeon's {link} are of that type too: {orders}."
     return f"{table(['Topic', 'Type', 'From', 'To', 'Remark'], rows)}\n\n{service}"
+
+
+def scenarios_table():
+    """Each is described by the comment that opens its file."""
+    rows = []
+    for path in sorted(Path(__file__).parents[1].glob("config/scenarios/*.yaml")):
+        comment = takewhile(lambda line: line.startswith("#"), path.read_text().splitlines())
+        rows.append([f"`{path.stem}`", " ".join(line.lstrip("# ") for line in comment)])
+    return table(["Name", "What happens"], rows)
 
 
 def main():
@@ -82,6 +93,7 @@ def main():
             sections["planner and holder"] = settings_table(kind, set(kind.model_fields) - shared)
         sections[name] = settings_table(kind, shared if name in ("planner", "holder") else ())
     sections |= {
+        "Bundled scenarios": scenarios_table(),
         "Reason codes": table(
             ["Code", "Name", "Sentence"], [[int(r), f"`{r.name}`", r.sentence] for r in Reason]
         ),

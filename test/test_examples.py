@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from assisting import LEFT_PORT, Hand, Theatre
+from reading import blocks
 
 from surgatt_ros.api import Attention
 from surgatt_ros.control.policies.checking import checked
@@ -25,9 +26,12 @@ class InThisProcess:
         self.view = lambda scene: checked(policy.view(scene), scene)
 
 
-def test_midpoint_is_centred_from_inside_the_assistants_dead_zone():
+@pytest.mark.parametrize("is_the_readmes", [False, True])
+def test_midpoint_is_centred_from_inside_the_assistants_dead_zone(tmp_path, is_the_readmes):
+    (readmes := tmp_path / "midpoint.py").write_text("\n".join(blocks("README.md", "python")))
+    path = readmes if is_the_readmes else EXAMPLES / "midpoint.py"
     theatre = Theatre(Hand((0, 20, 0, 150)), Hand((0, 4, 6, 150), port=LEFT_PORT, passive=True))
-    theatre.planner.policy = InThisProcess(EXAMPLES / "midpoint.py", "Midpoint")
+    theatre.planner.policy = InThisProcess(path, "Midpoint")
     theatre.run(3)
     assert 0.12 < abs(np.mean(theatre.places[0])) < 0.2
     assert abs(np.mean(theatre.places[-1])) < 0.05

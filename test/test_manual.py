@@ -76,6 +76,11 @@ def test_every_hazard_names_a_test_that_exists():
     assert [name for name in named if f"def {name}(" not in tests] == []
 
 
+def test_benchmarks_page_names_every_benchmark_and_no_other():
+    named = set(re.findall(r"benchmarks/(\w+)\.py", (ROOT / "docs/benchmarks.md").read_text()))
+    assert {path.stem for path in ROOT.glob("benchmarks/*.py")} ^ named == {"browser", "figures"}
+
+
 def test_architecture_has_a_line_for_every_folder():
     page = (ROOT / "docs/architecture.md").read_text()
     folders = {path.parent.name for path in ROOT.glob("surgatt_ros/*/**/__init__.py")}

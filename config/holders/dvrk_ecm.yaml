@@ -5,7 +5,7 @@
     joint_states_topic: /ECM/measured_js
 /**/joy_adapter:
   ros__parameters:
-    pedal_heartbeat_topic: /ECM/measured_js  # For a pedal_topic of the dVRK's: see docs/bringup.md.
+    pedal_heartbeat_topic: /ECM/measured_js  # For a pedal_topic of the dVRK's: see docs/arms.md.
 /**/holder:
   ros__parameters:
     robot: ecm

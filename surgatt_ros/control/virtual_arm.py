@@ -8,7 +8,7 @@ import numpy as np
 from surgatt_ros.control.robot import Array, Robot
 
 REFERENCE_INSERTION_M = 0.09
-"""From the trocar to the tip, in the reference geometry of docs/safety.md."""
+"""From the trocar to the tip, in the reference geometry of docs/benchmarks.md."""
 TISSUE_DISTANCE_M = 0.06
 """From the tip to the tissue, in that geometry."""
 FIELD_OF_VIEW_DEG = 70.0

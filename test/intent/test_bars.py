@@ -1,4 +1,4 @@
-"""The decoders' figures on the real surgeries. docs/intent.md has the full tables."""
+"""The decoders' figures on the real surgeries. docs/benchmarks.md has the full tables."""
 
 from functools import partial
 

@@ -152,7 +152,7 @@ def stack(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("kind", [JoyNode, GameControllerNode, Keyboard, Dvrk])
 def test_unplugged_pedal_stops_the_arm_as_soon_as_the_manual_says(stack, kind):
-    page = (ROOT / "docs/bringup.md").read_text()
+    page = (ROOT / "docs/arms.md").read_text()
     stated_s = float(re.search(rf"{kind.row}.* ([\d.]+) s \|", page)[1])
     bench = kind(stack)
     rig = bench.rig

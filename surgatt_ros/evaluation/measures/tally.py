@@ -16,7 +16,7 @@ from surgatt_ros.evaluation.measures.reported import OF_ANY_RUN, Reported
 from surgatt_ros.evaluation.measures.streaming import MAX_HOLD_S, Picture, Timeline, WorstMoments
 from surgatt_ros.evaluation.measures.truth import Truth, true_figures
 
-OFF_CENTRE_WIDTHS = 0.1  # From the circle's centre, as docs/evaluation.md defines it.
+OFF_CENTRE_WIDTHS = 0.1  # From the circle's centre, as docs/studies.md defines it.
 _MOVING = ("TRACKING", "JOG")
 _BANDS = ("planner", "pedal", "target", "intention", "labelled intention")
 _CURVES = {

@@ -17,10 +17,10 @@ from surgatt_ros.control.robot import Array, Robot, Tip
 from surgatt_ros.control.settings import MotionLimits
 from surgatt_ros.evaluation.measures.motion import Figures, Motion
 
-SETTLED_WIDTHS = 0.05  # From the centre, as docs/simulation.md defines it.
+SETTLED_WIDTHS = 0.05  # From the centre, as docs/studies.md defines it.
 _FAR_WIDTHS = 1.0  # An error counts as this at most, or a tip beside the lens would swamp the mean.
 _AT_REST_S = 0.2  # The scope has stopped this long after a jog.
-_OFFSET_KEPT_S = 10.0  # After a jog, as docs/simulation.md defines `offset_error`.
+_OFFSET_KEPT_S = 10.0  # After a jog, as docs/studies.md defines `offset_error`.
 _ROUNDING = 1e-6  # In SI units. A limit that is passed by less is kept.
 
 

@@ -1,7 +1,7 @@
 """What one frame's scores are worth, given how the classifier has behaved so far.
 
 Time is counted in the grammar's mean segments, so steps of seconds decode as steps of minutes do.
-The constants are empirical: docs/intent.md says which surgeries they were chosen on.
+The constants are empirical: docs/benchmarks.md says which surgeries they were chosen on.
 """
 
 import math
