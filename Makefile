@@ -62,8 +62,10 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/speed.py $${clip:+"$$clip"}; \
 	$(BIN)/python benchmarks/live.py $${clip:+"$$clip"}
 
+# A folder for each commit, because a section that has been measured is kept.
 figures: $(INSTALLED)
-	$(BIN)/python benchmarks/figures.py "$${SURGATT_DATA:-../shared/data}" out/figures
+	$(BIN)/python benchmarks/figures.py "$${SURGATT_DATA:-../shared/data}" \
+		"out/figures/$$(git describe --always --dirty)"
 
 reference: $(INSTALLED)
 	$(BIN)/python scripts/reference.py > docs/reference.md

@@ -1,8 +1,8 @@
-"""Runs the commands of docs/benchmarks.md, and writes what each section's print into OUT.
+"""Runs the commands of docs/benchmarks.md, and writes what each section prints into OUT.
 
 python benchmarks/figures.py DATA OUT [SECTION ...]
 
-All of them take about four hours, and need an idle computer. A section that is in OUT is kept, so
+Together they take hours, and need an idle computer. A section that is in OUT is kept, so
 take a new OUT for new code.
 """
 

@@ -2,11 +2,11 @@
 
 import json
 from itertools import takewhile
-from pathlib import Path
 
 from surgatt_ros.control.joystick import JoySettings
 from surgatt_ros.control.robot import JointEntry, RobotFile
 from surgatt_ros.control.status import Reason
+from surgatt_ros.data.files.resources import bundled_configs, find_config
 from surgatt_ros.data.topics import GRAPH, ORDER_SERVICES, RESET_SERVICE
 from surgatt_ros.evaluation.studies.design import Design
 from surgatt_ros.intent.grammar.settings import DecoderSettings
@@ -79,9 +79,10 @@ def topics_table():
 def scenarios_table():
     """Each is described by the comment that opens its file."""
     rows = []
-    for path in sorted(Path(__file__).parents[1].glob("config/scenarios/*.yaml")):
-        comment = takewhile(lambda line: line.startswith("#"), path.read_text().splitlines())
-        rows.append([f"`{path.stem}`", " ".join(line.lstrip("# ") for line in comment)])
+    for name in bundled_configs("scenario"):
+        lines = find_config("scenario", name).read_text().splitlines()
+        comment = takewhile(lambda line: line.startswith("#"), lines)
+        rows.append([f"`{name}`", " ".join(line.lstrip("# ") for line in comment)])
     return table(["Name", "What happens"], rows)
 
 
