@@ -71,18 +71,30 @@ def test_nothing_is_learnt_where_the_labels_do_not_know(
     assert (losses["outline"] > 0, losses["class"] > 0) == (teaches_outline, teaches_background)
 
 
-def test_instrument_of_unknown_type_pushes_no_type_ahead(tmp_path):
-    """Each score is drawn towards one multiple of itself, so their shares stay."""
+def pushes(root, kind, scores):
+    """The class loss's gradient of each class's logit, where every anchor has these scores."""
     torch.manual_seed(0)
     detector = build_detector({"family": "mobilenet", "neck_width": 32}, 2)
     start_with_small_boxes(detector)
     scorers = [branch[-1] for branch in detector.head.one2many["cls_head"]]
-    scores = torch.tensor([0.6, 0.2])
     for scorer in scorers:
         scorer.weight.data[:], scorer.bias.data[:] = 0, scores.logit()
-    batch = samples(tmp_path, None)
-    batch["tools"][..., 0], batch["doubt"][:] = UNKNOWN_CLASS, 1
+    batch = samples(root, None)
+    batch["tools"][..., 0], batch["doubt"][:] = kind, 1
     DetectorTask(detector, freeze_stem=False)(batch)["class"].backward()
-    first, second = sum(scorer.bias.grad for scorer in scorers) / scores
+    return sum(scorer.bias.grad for scorer in scorers)
+
+
+def test_instrument_of_unknown_type_pushes_no_type_ahead(tmp_path):
+    """Each score is drawn towards one multiple of itself, so their shares stay."""
+    scores = torch.tensor([0.6, 0.2])
+    first, second = pushes(tmp_path, UNKNOWN_CLASS, scores) / scores
     assert first != 0
     assert first.item() == pytest.approx(second.item(), rel=1e-3)
+
+
+def test_wrong_type_is_pushed_back_even_where_the_instrument_is_faint(tmp_path):
+    """It has 0.75 of the score. The right one is pulled up by as much, and by 1 for its score."""
+    right, wrong = pushes(tmp_path, 0, torch.tensor([1e-4, 3e-4]))
+    assert right < 0
+    assert (wrong / right).item() == pytest.approx(-0.75 / (1 + 0.75), abs=0.02)

@@ -99,8 +99,8 @@ class DetectorTask(nn.Module):
         labels = tools.gather(1, index.long()[..., None].expand(-1, -1, tools.shape[2]))
         named = one_hot(labels[..., 0].long().clamp(min=0), logits.shape[2])
         # An unknown type keeps the scores' own shares. Their odds would feed the one that leads.
-        shares = logsigmoid(logits.detach()).softmax(2)
-        kinds = torch.where(labels[..., :1] == UNKNOWN_CLASS, shares, named)
+        log_shares, is_named = logsigmoid(logits).log_softmax(2), labels[..., :1] != UNKNOWN_CLASS
+        kinds = torch.where(is_named, named, log_shares.detach().exp())
         box, distribution = theirs.bbox_loss(
             sides_logits,
             boxes,
@@ -117,7 +117,9 @@ class DetectorTask(nn.Module):
         scores = binary_cross_entropy_with_logits(
             logits, kinds * quality, counts[..., None].float(), reduction="sum"
         )
-        losses = {"box": box, "class": scores / total, "distribution": distribution}
+        # The type decides who has the attention, so the classes also compete with each other.
+        types = -(log_shares * named * is_named * quality).sum()
+        losses = {"box": box, "class": (scores + types) / total, "distribution": distribution}
         if "shapes" in raw:
             shapes, widths = raw["shapes"].float().mT, labels[..., 9:] * size[0]
             way = (labels[..., 5:7] * size - anchors * strides) / SHAPE_UNIT_PX

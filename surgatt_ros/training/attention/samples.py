@@ -44,7 +44,7 @@ def frame_weights(frames: Sequence[LabelledFrame], kinds: Sequence[str]) -> np.n
     weights = np.array([(sizes[group] + 20) ** -0.5 for group in groups])
     weights[[frame.box is None for frame in frames]] *= 0.7
     _, videos = np.unique([frame.video for frame in frames], return_inverse=True)
-    weights /= np.bincount(videos, weights)[videos] ** 0.8
+    weights /= np.bincount(videos, weights)[videos] ** 0.5
     return np.asarray(weights / weights.sum())
 
 
