@@ -11,7 +11,6 @@ from surgatt_ros.cli.common.resuming import PROGRESS, add_run_options, starting_
 from surgatt_ros.errors import SettingError
 from surgatt_ros.training.intent.recipe import (
     INPUT_SIZES,
-    ON_DETECTOR,
     PAPER_ARCHITECTURES,
     SCHEDULE,
     IntentRecipe,
@@ -165,8 +164,6 @@ def _intent(arguments: Namespace) -> None:
     architecture = start.manifest["architecture"] if start else arguments.architecture
     usual = start.manifest["input_size"] if start else INPUT_SIZES[architecture]
     size = _input_size(arguments, usual)
-    if (architecture, arguments.pretrained) == ("light", "detector") and not start:
-        architecture = ON_DETECTOR
     names = {image: [t.name for t in found if t.name] for image, found in tools.items()}
     recipe = IntentRecipe(
         architecture, size, arguments.weighted_loss, arguments.pretrained, names, start

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
 SCHEDULE = Schedule(epochs=8, batch_size=16, learning_rate=1e-3, weight_decay=0.05)
 PAPER_ARCHITECTURES = ("tripnet", "rit", "rendezvous")
 INPUT_SIZES = {"light": (224, 128)} | dict.fromkeys(PAPER_ARCHITECTURES, (448, 256))
-ON_DETECTOR = "light_mobilenet"
-"""The architecture of `light` on the bundled detector's backbone."""
 _RIT_PAST_S = 5  # As in RiT's paper.
 
 
@@ -28,6 +26,13 @@ class IntentRecipe:
     tools: dict[Path, list[str]]
     """The instruments in each image, where they are known."""
     start: "ModelFolder | None" = None
+
+    @property
+    def network(self) -> str:
+        """The architecture in the manifest. `light` has the backbone that it starts from."""
+        is_on_detector = self.pretrained == "detector" and self.start is None
+        is_light = self.architecture == "light"
+        return "light_mobilenet" if is_light and is_on_detector else self.architecture
 
     @property
     def past_s(self) -> int:

@@ -107,7 +107,7 @@ def train_intent(
     record |= {"weighted_loss": recipe.weighted_loss, "videos": videos, "folds": folds}
     manifest = {
         "kind": "intent",
-        "architecture": recipe.architecture,
+        "architecture": recipe.network,
         "input_size": recipe.input_size,
         "classes": labels,
         **_describe(network, frames, labels, recipe),
@@ -155,7 +155,7 @@ def fit_network(
 ) -> tuple[IntentNetwork, dict[str, Any]]:
     """Train one network, with its checkpoints in `out`. Return it and the training's record."""
     torch.manual_seed(schedule.seed)
-    network = IntentNetwork(recipe.architecture, labels)
+    network = IntentNetwork(recipe.network, labels)
     samples = IntentSamples(frames, labels, recipe, schedule.seed)
     counts = (
         torch.tensor([sum(frame.intention == label for frame in frames) for label in labels]) + 1.0
