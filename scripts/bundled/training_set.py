@@ -23,7 +23,7 @@ from surgatt_ros.data.labels.layout import UNRELATED_FRAMES
 from surgatt_ros.sim.samples import render_samples
 from surgatt_ros.training.attention.masks import Mask
 
-WIDTH = 400  # In pixels: what augmentation reads.
+WIDTH = 480  # In pixels: what augmentation reads.
 SURE, POSSIBLE = 0.5, 0.2  # The teacher's chance of an instrument.
 SMALL = 0.006  # Of the image.
 # Each is a video of its own, because training draws each video about as often.

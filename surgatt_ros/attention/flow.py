@@ -17,7 +17,7 @@ from surgatt_ros.data.observation import Background, Landmark
 
 Places = NDArray[np.complex128]
 
-_SIZE = (160, 96)  # In pixels: half of the bundled model's input.
+_SIZE = (160, 96)  # In pixels.
 _CELLS = np.array([10, 6])  # Across and down. Each has one point of the background.
 _MARGIN = np.array([0.055, 0.045])  # About them, in fractions of the picture.
 _CELL = (1 - 2 * _MARGIN) / _CELLS

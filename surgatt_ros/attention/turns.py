@@ -15,7 +15,7 @@ PAUSE_S = 4.0
 """For which a hook or its like may hold still, and outrank a grasper that moves."""
 _SURELY_WORKING = 0.85  # Below this chance of its type, it competes by motion, as a grasper does.
 _SURELY_THERE = 0.7  # The confidence that it needs to take the turn.
-MOTION_WEIGHTS = (1.39, 0.11)
+MOTION_WEIGHTS = (1.63, 0.75)
 """Of `motion`, in the log odds that an instrument is the one that works."""
 _NOISE = 0.005  # In widths a second: the speed that a still instrument seems to have.
 _LIKELIER = 2.0  # The odds at which the turn changes hands.
@@ -52,7 +52,7 @@ def next_turn(turn: Turn, tracks: Sequence[Track], lead: Track | None) -> Turn:
 
 def clearest(tracks: Sequence[Track]) -> Track | None:
     """Where motion cannot be told. A hook or its like counts double."""
-    sure = (track for track in tracks if track.is_sure)
+    sure = filter(_is_clear, tracks)
     return max(sure, key=lambda track: track.confidence * (1 + track.working), default=None)
 
 

@@ -44,7 +44,7 @@ class Preset:
 
 PRESETS = {
     "fast": Preset(
-        input_size=(320, 192),
+        input_size=(384, 224),
         detector={"family": "mobilenet", "neck_width": 96},
         detector_schedule=Schedule(
             epochs=18, batch_size=32, learning_rate=1.5e-3, weight_decay=0.05, optimiser="muon"
