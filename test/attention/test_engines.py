@@ -15,7 +15,7 @@ from surgatt_ros.networks.int8 import quantise, round_kernels
 from surgatt_ros.networks.torch_engine import DeviceEngine, EagerEngine
 
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="It needs a CUDA GPU.")
-FRAMES = [render(size=size) for size in ((854, 480), (854, 480), (1920, 1080), (320, 192))]
+FRAMES = [render(size=size) for size in ((854, 480), (854, 480), (1920, 1080), (384, 224))]
 FRAMES[1] = render((0.4, 0.6), (854, 480))
 
 
@@ -67,12 +67,21 @@ def test_int8_rounding_keeps_each_kernels_sum():
 @torch.no_grad()
 def test_quantised_network_keeps_its_features():
     folder = ModelFolder.open(bundled_model("attention"), "attention")
-    network, pixels = AttentionNetwork.load(folder), torch.from_numpy(FRAMES[3][None])
-    exact = network.detect(pixels)
+    network = AttentionNetwork.load(folder)
+    pixels = torch.from_numpy(resize(FRAMES[0], network.spec.input_size)[None])
+    on_instrument = network.decode(network.detect(pixels))[0, :, 4:6].sum(1) > 0.1
+    assert on_instrument.any()
+
+    def outputs(pixels):
+        """An anchor on the background is never taught a tip or a shaft."""
+        boxes, scores, shapes, *levels = network.detect(pixels)
+        return boxes, scores, shapes[..., on_instrument], *levels
+
+    exact = outputs(pixels)
     quantise(network, folder.manifest[INT8_RANGES])
 
     def error(pixels):
-        pairs = zip(network.detect(pixels), exact, strict=True)
+        pairs = zip(outputs(pixels), exact, strict=True)
         return max((found - wanted).norm() / wanted.norm() for found, wanted in pairs)
 
     assert 0 < error(pixels) < 0.2 < error(pixels.flip(3))
@@ -80,7 +89,7 @@ def test_quantised_network_keeps_its_features():
 
 def test_exported_graphs_run_in_onnx_runtime(surgatt, reference, expected, tmp_path):
     surgatt("model", "export", "--out", tmp_path)
-    values = [resize(FRAMES[0], (320, 192))[None].astype(np.float32)]
+    values = [resize(FRAMES[0], (384, 224))[None].astype(np.float32)]
     for name, state in (("trunk", []), ("tail", reference)):
         session = onnxruntime.InferenceSession(tmp_path / f"{name}.onnx")
         names = [port.name for port in session.get_inputs()]
