@@ -11,7 +11,7 @@ if [[ ! -e $out/gathered ]]; then
 fi
 [[ -e $out/detector/manifest.json ]] ||
   OMP_NUM_THREADS=1 torchrun --nproc-per-node 2 -m surgatt_ros.cli.main train detector "$out/set" \
-    --batch-size 16 --collage 0.4 --epochs "${EPOCHS:-25}" --terms "$(<"$here/terms.txt")" \
+    --batch-size 16 --collage 0.4 --epochs "${EPOCHS:-55}" --terms "$(<"$here/terms.txt")" \
     --out "$out/detector"
 [[ -e $out/attention/manifest.json ]] ||
   surgatt train tracker "$out/set" --from "$out/detector" --pairs 5000 --out "$out/attention"
