@@ -10,8 +10,8 @@ from surgatt_ros.attention.observer import NetworkOutput
 from surgatt_ros.attention.perception import Perception
 from surgatt_ros.attention.spec import AttentionSpec
 from surgatt_ros.attention.tracker import TrackerSettings
-from surgatt_ros.attention.tracks import Track
-from surgatt_ros.attention.turns import PAUSE_S
+from surgatt_ros.attention.tracks import Track, Tracks
+from surgatt_ros.attention.turns import PAUSE_S, clearest
 from surgatt_ros.data.boxes import Box
 from surgatt_ros.data.frames.framing import Framing, cut_picture
 
@@ -261,3 +261,12 @@ def test_parts_of_one_instrument_count_once_and_a_grasper_on_a_bag_counts():
         (0.5, "grasper"),
     ]
     assert (*found[1].tip, found[1].shaft_width) == pytest.approx((0.25, 40 / 192, 12 / 320))
+
+
+@pytest.mark.parametrize(("confidence", "is_chosen"), [(0.6, False), (0.8, True)])
+def test_doubtful_grasper_in_a_still_is_listed_but_gets_no_attention(confidence, is_chosen):
+    tracks = Tracks(lambda score: score, threshold=0.5)
+    grasper = Detection(Box(0.3, 0.5, 0.1, 0.1), confidence, 0.0, (0.3, 0.5))
+    tracks.update([grasper], 16 / 9, 1.0, is_still=True)
+    assert tracks.all[0].is_sure
+    assert (clearest(tracks.all) is not None) == is_chosen
