@@ -51,6 +51,8 @@ class Track:
         """The lasting chance that its type outranks a grasper."""
         self.speed = self.lasting_speed = self.still_s = self.unseen_s = 0.0
         self.is_sure = self.moving = self.has_moved = False
+        self.is_clear = False
+        """It is in this very frame, and so sure that it can make a target valid by itself."""
         self._votes = {seen.type: seen.score}
         self._own: Any = 0j
         self._camera, self._span_s = 0j, 0.0
@@ -140,6 +142,8 @@ class Tracks:
         self.all += [Track(next(self._ids), s, self._confidence_of(s.score) * belief) for s in new]
         for track in self.all:
             track.is_sure = track.confidence >= self._threshold * (STAY if track.is_sure else 1)
+            # The network has not chosen it, so the doubt about it counts twice.
+            track.is_clear = not track.unseen_s and track.confidence**2 >= self._threshold
 
     def at(self, box: Box) -> Track | None:
         """The instrument that `box` is on."""

@@ -14,7 +14,6 @@ from surgatt_ros.attention.tracks import MOVING, Track
 PAUSE_S = 4.0
 """For which a hook or its like may hold still, and outrank a grasper that moves."""
 _SURELY_WORKING = 0.85  # Below this chance of its type, it competes by motion, as a grasper does.
-_SURELY_THERE = 0.7  # The confidence that it needs to take the turn.
 MOTION_WEIGHTS = (1.63, 0.75)
 """Of `motion`, in the log odds that an instrument is the one that works."""
 _NOISE = 0.005  # In widths a second: the speed that a still instrument seems to have.
@@ -34,11 +33,11 @@ def next_turn(turn: Turn, tracks: Sequence[Track], lead: Track | None) -> Turn:
     if holder is None or holder not in tracks or (holder.passive and not holder.has_moved):
         turn, holder = Turn(), None
     if lead and not lead.passive:
-        outranks = holder and _is_clear(lead) and _is_at_work(lead) > _is_at_work(holder)
+        outranks = holder and lead.is_clear and _is_at_work(lead) > _is_at_work(holder)
         if outranks or not (holder and turn.by_motion and holder.is_sure):
             turn, holder = Turn(lead), lead
 
-    rivals = [track for track in tracks if track.speed > MOVING and _is_clear(track)]
+    rivals = [track for track in tracks if track.speed > MOVING and _may_contend(track, holder)]
     if holder:
         presence = 1 if holder.is_sure or holder is lead else holder.confidence
         rivals = [
@@ -52,8 +51,8 @@ def next_turn(turn: Turn, tracks: Sequence[Track], lead: Track | None) -> Turn:
 
 def clearest(tracks: Sequence[Track]) -> Track | None:
     """Where motion cannot be told. A hook or its like counts double."""
-    sure = filter(_is_clear, tracks)
-    return max(sure, key=lambda track: track.confidence * (1 + track.working), default=None)
+    clear = (track for track in tracks if track.is_clear)
+    return max(clear, key=lambda track: track.confidence * (1 + track.working), default=None)
 
 
 def motion(track: Track) -> tuple[float, float]:
@@ -66,9 +65,11 @@ def _odds(track: Track) -> float:
     return math.exp(sum(w * x for w, x in zip(MOTION_WEIGHTS, motion(track), strict=True)))
 
 
-def _is_clear(track: Track) -> bool:
-    """Whether it is in this very frame, and has been for long enough."""
-    return track.is_sure and not track.unseen_s and track.confidence > _SURELY_THERE
+def _may_contend(track: Track, holder: Track | None) -> bool:
+    """Between graspers less will do, since the one that works is half hidden by what it holds."""
+    if holder and holder.passive:
+        return track.is_sure and not track.unseen_s
+    return track.is_clear
 
 
 def _is_at_work(track: Track) -> bool:

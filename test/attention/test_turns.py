@@ -110,6 +110,18 @@ def test_grasper_that_has_long_worked_keeps_the_turn_through_the_others_twitch(p
     assert sides(play(script, 8), 0.7) == {"left"}
 
 
+@pytest.mark.parametrize(("holder", "side"), [(GRASPER, "right"), (None, None)])
+def test_doubtful_grasper_takes_the_turn_from_another_but_begins_none(play, trackers, holder, side):
+    confidence_of = trackers[True].observer.spec.confidence_of
+    score = min(np.arange(0.01, 1, 0.01), key=lambda score: abs(confidence_of(score) - 0.6))
+
+    def script(t):
+        working = (0.75 + stroke(t, 4, 6), 0.5, GRASPER, score)
+        return [working] + [(0.25 + stroke(t, 0, 2), 0.5, holder)] * (holder is not None)
+
+    assert sides(play(script, 6), 5) == {side}
+
+
 def test_graspers_are_found_but_not_followed_if_that_is_off(play):
     results = play(taking_turns, 2, follow_graspers=False)
     assert sides(results, 0) == {None}
@@ -263,9 +275,11 @@ def test_parts_of_one_instrument_count_once_and_a_grasper_on_a_bag_counts():
     assert (*found[1].tip, found[1].shaft_width) == pytest.approx((0.25, 40 / 192, 12 / 320))
 
 
-@pytest.mark.parametrize(("confidence", "is_chosen"), [(0.6, False), (0.8, True)])
-def test_doubtful_grasper_in_a_still_is_listed_but_gets_no_attention(confidence, is_chosen):
-    tracks = Tracks(lambda score: score, threshold=0.5)
+@pytest.mark.parametrize(
+    ("confidence", "valid", "is_chosen"), [(0.6, 0.5, False), (0.8, 0.5, True), (0.6, 0.3, True)]
+)
+def test_doubtful_grasper_in_a_still_is_listed_but_gets_no_attention(confidence, valid, is_chosen):
+    tracks = Tracks(lambda score: score, threshold=valid)
     grasper = Detection(Box(0.3, 0.5, 0.1, 0.1), confidence, 0.0, (0.3, 0.5))
     tracks.update([grasper], 16 / 9, 1.0, is_still=True)
     assert tracks.all[0].is_sure
