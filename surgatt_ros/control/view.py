@@ -20,7 +20,7 @@ class Urgency(IntEnum):
     """When a pan should start."""
 
     RELUCTANT = 0
-    """Only when the point is about to leave the picture."""
+    """Only once the point is near the picture's edge, however fast it goes there."""
     USUAL = 1
     """When it has dwelt outside the dead zone, or is about to leave the picture."""
     CALLED_FOR = 2

@@ -100,7 +100,7 @@ class Pan:
         self._outside_s = self._outside_s + frame_s * pace if has_strayed else 0.0
         is_due = view.urgency is Urgency.PRESSING or self._outside_s > self._settings.dwell_s
         if view.urgency is Urgency.RELUCTANT and edge < _LAST_MOMENT:
-            is_due = False
+            return
         if has_strayed and (is_escaping or is_due):
             self.is_on, self._outside_s, self._left = True, 0.0, error
             self._trial_s = 0.0 if is_due or not view.instrument else _TRIAL_S
