@@ -111,15 +111,41 @@ def test_smear_is_chased_only_a_little_and_only_once(has_pictures, assistant):
     assert turn_deg(rig, start) > 3
 
 
-def test_hand_may_pause_although_the_other_has_just_merged_with_it():
-    rig = started(Flaws(smear=0.3 + 0.1j), has_pictures=True, assistant=False)
-    alone, box = rig.expose, Box(0.3, 0.5, 0.1, 0.1)
-    both = tuple(Instrument(n, box, 0.9, (0.3, 0.5)) for n in (1, 2))
-    rig.expose = lambda tip: replace(alone(tip), instruments=both)
+def stuck_after_travelling(has_pictures, assistant):
+    """An instrument crosses the picture, and then keeps its place there until the scope brakes."""
+    rig = started(Flaws(), has_pictures, shown=0, assistant=assistant)
+    unnamed = rig.expose
+
+    def expose(tip):
+        seen = unnamed(tip)
+        instrument = Instrument(1, Box(*seen.box), 0.9, seen.box[:2])
+        return replace(seen, instruments=(instrument,), attended_id=1)
+
+    rig.expose = expose
     rig.run(0.2)
-    rig.expose = alone
-    assert until_a_fault(rig, 2).reason is Reason.CHECKING_PICTURE
-    assert until_a_fault(rig, 2).reason is Reason.TARGET_ON_LENS
+    rig.flaws = Flaws(smear=0.3 + 0.1j)
+    for _ in range(40):
+        if until_a_fault(rig, 0.2).reason is Reason.CHECKING_PICTURE:
+            return rig
+    pytest.fail("The scope never doubted it.")
+
+
+@EITHER_EVIDENCE
+@EITHER_POLICY
+def test_hand_that_keeps_pace_and_pauses_as_the_scope_brakes_is_no_smear(has_pictures, assistant):
+    rig = stuck_after_travelling(has_pictures, assistant)
+    rig.run(0.4)
+    rig.flaws = Flaws()
+    rig.show_tool(0.3 + 0.1j)
+    assert until_a_fault(rig, 3 * TIME[assistant]).reason is Reason.CENTRED
+
+
+@EITHER_EVIDENCE
+@EITHER_POLICY
+def test_smear_that_takes_an_instruments_id_gets_only_one_more_try(has_pictures, assistant):
+    rig = stuck_after_travelling(has_pictures, assistant)
+    assert until_a_fault(rig, 5).reason is Reason.TARGET_ON_LENS
+    assert turn_deg(rig) < 15
 
 
 def test_target_that_sticks_in_mid_move_stops_the_scope_too():

@@ -6,6 +6,7 @@ up, and an instrument that kept pace with the scope moves on. A doubt that outla
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Literal
 
@@ -16,6 +17,7 @@ from surgatt_ros.control.robot import Array, Tip
 from surgatt_ros.control.scene.response import Evidence, Response, jitter
 from surgatt_ros.control.scene.scope_motion import ScopeMotion
 from surgatt_ros.control.status import FINE, Cause, Reason
+from surgatt_ros.data.instruments import Instrument
 from surgatt_ros.data.observation import Observation
 
 Steering = Literal["tracking", "recall", "hand"]
@@ -26,9 +28,10 @@ _MAX_GAIN = 3.0  # The most that is learned, so that a wrong fit cannot stop all
 _MEMORY_S = 2.5  # Of frames: a whole start of the scope, under the longest delay.
 _FRAME_S = 0.025  # Of a quicker camera, not every frame is needed.
 _VERDICT_S = 0.8  # The scope has braked by then, and the latest picture has shown it.
-_REST_S = 2.5  # One of two hands may pause just as the scope brakes, while the other one works.
+_BRAKED_S = 0.4  # The last of that time, in which the scope rests.
 _NOISE = 0.005  # In image widths. Less is the sway of tissue, or the jitter of a box.
 _SAME_PLACE = 0.04  # In image widths.
+_TRAVEL = 0.15  # In image widths. No smear's box goes so far across the picture.
 _SMEARS_GAIN = 0.45  # The box on a smear may slide a little with the tissue, or against it.
 _SMEAR_MEMORY_S = 5.0  # Wiping the lens takes longer.
 _REACTION_S = 0.3  # From a motion until it has been seen, and the scope has stopped.
@@ -36,7 +39,7 @@ _TRIAL_RAD = 0.015
 """A turn that shows whether the picture goes the right way."""
 _MIN_TRIAL_RAD_S = 0.07  # Any slower, and tissue sways as much as the picture moves.
 _ROOM_TO_RETRY = 0.14  # In tangents: twice what a slow trial moves the picture.
-_RETRY_MEMORY_S = 10.0  # A second turned picture within this time is a fault.
+_RETRY_MEMORY_S = 10.0  # A second verdict within this time is a fault.
 _MAX_UNANSWERED_RAD = math.radians(15)
 """The furthest that the scope turns while its target keeps one place in the picture."""
 _SPENT_RAD = 0.002  # So near to that, the scope stops.
@@ -56,6 +59,11 @@ class _Point:
 
     def clear(self) -> None:
         self._frames.clear()
+        self.doubt = self.fault = FINE
+
+    def acquit(self, since_s: float) -> None:
+        """Drop the doubt, and the frames before this time, which raised it."""
+        self._frames = deque(frame for frame in self._frames if frame[0] >= since_s)
         self.doubt = self.fault = FINE
 
     def add(self, time_s: float, place: complex) -> bool:
@@ -87,12 +95,28 @@ class _Point:
         paths = motion.path(times.real - delays_s[:, None], places * self._is_instrument) * gain
         return Evidence(times.real, places, paths, expected, _NOISE / focal, self._is_instrument)
 
-    def judge(self, doubt: Cause, time_s: float, may_rest: bool = False) -> None:
-        """Take what the frame of this time leaves in doubt. One that `may_rest` has longer."""
-        patience_s = _REST_S if may_rest and doubt.reason is Reason.TARGET_ON_LENS else _VERDICT_S
+    def judge(self, doubt: Cause, time_s: float) -> None:
+        """Take what the frame of this time leaves in doubt."""
         if not self.doubt:
             self._doubted_s = time_s
-        self.doubt, self.fault = doubt, doubt if time_s - self._doubted_s > patience_s else FINE
+        self.doubt, self.fault = doubt, doubt if time_s - self._doubted_s > _VERDICT_S else FINE
+
+
+class _Travels:
+    """Which of the instruments in view have crossed a part of the picture, as no smear does."""
+
+    def __init__(self) -> None:
+        self.ids: set[int] = set()
+        self._first: dict[int, complex] = {}
+
+    def update(self, instruments: Sequence[Instrument], camera: Camera) -> None:
+        places = {one.id: complex(*camera.ray(*one.box[:2])) for one in instruments}
+        self._first = {key: self._first.get(key, place) for key, place in places.items()}
+        self.ids = {
+            key
+            for key, place in places.items()
+            if key in self.ids or abs(place - self._first[key]) > _TRAVEL / camera.focal[0]
+        }
 
 
 class PictureCheck:
@@ -116,8 +140,7 @@ class PictureCheck:
         self._tried_from: list[float] | None = None
         """and the shaft's direction before that."""
         self._room, self._retried_s = 0.0, -math.inf
-        self._accompanied_s = -math.inf
-        """When the target last had another instrument beside it. Two that meet look like one."""
+        self._travels = _Travels()
 
     @property
     def delay_s(self) -> float:
@@ -184,8 +207,7 @@ class PictureCheck:
         if time_s - self._smeared_s < _SMEAR_MEMORY_S and abs(place - self._smear) < 2 * same:
             self._smeared_s = time_s
             return Cause(Reason.TARGET_ON_LENS)
-        if len(target.instruments) > 1:
-            self._accompanied_s = time_s
+        self._travels.update(target.instruments, camera)
         shown_s = time_s - max(self.delay_s, 0)
         if self._kept is None or abs(place - self._kept) > same:
             came_s = shown_s - point.time_near(place, same / 2)
@@ -193,15 +215,15 @@ class PictureCheck:
         if not self._is_tried:
             needed_rad = _TRIAL_RAD + (0 if self._background else 2 * point.jitter())
             self._is_tried = self._motion.turned_rad(self._tried_from, shown_s) > needed_rad
-        self._room, is_one_of_two = target.room / focal, 0 <= time_s - self._accompanied_s < _REST_S
+        self._room = target.room / focal
         if not all(0 < part < 1 for part in target.box[:2]):
             # It lies somewhere beyond the edge, so its place says nothing and it cannot be lost.
             self._room = math.inf
-            point.judge(point.doubt, time_s, is_one_of_two)
+            point.judge(point.doubt, time_s)
         elif point.add(time_s, place):
-            point.judge(self._doubt_about_target(place, focal), time_s, is_one_of_two)
-        if self.fault.reason is Reason.PICTURE_TURNED:
-            self._try_again(time_s)
+            point.judge(self._doubt_about_target(place, focal), time_s)
+        if time_s - self._retried_s > _RETRY_MEMORY_S:
+            self._try_again(time_s, target.attended_id)
         if self.fault.reason is Reason.TARGET_ON_LENS:
             self._smear, self._smeared_s = place, time_s
         return FINE
@@ -250,10 +272,17 @@ class PictureCheck:
         self.gain = min(max(self.gain * abs(found.gain), 1.0), _MAX_GAIN)
         return FINE
 
-    def _try_again(self, time_s: float) -> None:
-        """Tissue that is pulled just as the scope turns looks like a turned head, but not twice."""
-        if time_s - self._retried_s > _RETRY_MEMORY_S and self._room > _ROOM_TO_RETRY:
+    def _try_again(self, time_s: float, attended_id: int) -> None:
+        """Chance may give a verdict, but not twice.
+
+        Tissue that is pulled just as the scope turns looks like a turned head. A hand that keeps
+        pace with the scope, and pauses as it brakes, looks like a smear.
+        """
+        if self.fault.reason is Reason.PICTURE_TURNED and self._room > _ROOM_TO_RETRY:
             self.restart()
+            self._retried_s = time_s
+        elif self.fault.reason is Reason.TARGET_ON_LENS and attended_id in self._travels.ids:
+            self._target.acquit(time_s - _BRAKED_S)
             self._retried_s = time_s
 
     def _excuse_target(self) -> None:
