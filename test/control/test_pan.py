@@ -22,6 +22,9 @@ from surgatt_ros.data.observation import Observation
 def test_reluctant_pan_waits_for_the_edge_however_fast_the_point_is(urgency, place, starts):
     frame = Observation(0.0, True, 0.9, (0.5, 0.5), (0.5, 0.5, 0.1, 0.1))
     field = FieldOfView(Camera.from_field_of_view(70, 16 / 9), frame)
-    pan, subject = Pan(FollowerSettings()), Subject(complex(place), 0.06, velocity=0.4, drift=0.4)
+    pan, subject = (
+        Pan(FollowerSettings(robot="ecm")),
+        Subject(complex(place), 0.06, velocity=0.4, drift=0.4),
+    )
     pan.consider(View(np.zeros(3), urgency=urgency), subject, field, 0.04)
     assert pan.is_on == starts
