@@ -62,10 +62,10 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/speed.py $${clip:+"$$clip"}; \
 	$(BIN)/python benchmarks/live.py $${clip:+"$$clip"}
 
-# A folder for each commit, because a section that has been measured is kept.
+# A folder for each state of the code, because a section that has been measured is kept.
 figures: $(INSTALLED)
 	$(BIN)/python benchmarks/figures.py "$${SURGATT_DATA:-../shared/data}" \
-		"out/figures/$$(git describe --always --dirty)"
+		"out/figures/$$(git describe --always --dirty="-$$(git diff HEAD | cksum | cut -d' ' -f1)")"
 
 reference: $(INSTALLED)
 	$(BIN)/python scripts/reference.py > docs/reference.md

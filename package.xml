@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>surgatt_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Attention-guided control of a surgical endoscope. For research only.</description>
   <maintainer email="maintainers@users.noreply.surgattros.example">surgatt_ros maintainers</maintainer>
   <license>AGPL-3.0-only</license>

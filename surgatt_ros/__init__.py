@@ -7,4 +7,4 @@ from pkgutil import extend_path
 
 # In a checkout this folder hides the installed one, which holds the generated `msg` package.
 __path__ = extend_path(__path__, __name__)
-__version__ = "0.2.0"
+__version__ = "0.3.0"
