@@ -63,6 +63,13 @@ def test_grasper_that_crosses_the_view_and_turns_round_is_not_followed():
     assert played(5, Hand((0, *HERE)), grasper, auto_zoom=False).turn_widths() < 0.01
 
 
+def test_carry_that_begins_with_a_dart_is_not_waited_out_as_a_pull():
+    carrier = Hand((1.5, 3, 0, 150), (1.9, 19, 0, 150), (5, 50, 0, 150))
+    holder = Hand((0, -8, 2, 150), port=LEFT_PORT, passive=True)
+    theatre = played(6, carrier, holder, auto_zoom=False)
+    assert all(in_view(first) for first, _ in theatre.places)
+
+
 @pytest.mark.parametrize("speed_mm_s", [3, 10, 30])
 def test_withdrawal_is_not_followed(speed_mm_s):
     seconds = 45 / speed_mm_s

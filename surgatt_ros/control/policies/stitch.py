@@ -12,6 +12,7 @@ _SPAN_S = 0.3  # Over which their parting is timed. A track's own velocity lags 
 _HOLDING_M_S = 0.008  # The hand that stays is slower than this,
 _DARTING_M_S = 0.035  # and the other one quicker than a carry,
 _RISING_M_S = 0.028  # or than this if it is seen to rise.
+_TRIAL_S = 0.8  # A pull keeps that up for so long, or until it is out of view. A stroke does not.
 _LET_GO_M = 0.01  # A holder that has moved so far holds no stitch.
 _SETTLED_S = 1.2  # One that rests in view for so long has found new work,
 _LONGEST_S = 5.0  # and so has one that stays away for so long.
@@ -24,6 +25,7 @@ class _Pair:
         self._site_m: Array | None = None  # Where they last were together, if that was lately.
         self.is_pulling = False
         self._met_s = self._moved_s = 0.0
+        self._trial: tuple[float, float] | None = None  # When a pull began, and how far apart.
         self._way: deque[tuple[float, Array]] = deque()  # The mover's last times and places.
 
     def update(self, scene: Scene, mover: SceneInstrument, holder: SceneInstrument) -> None:
@@ -43,11 +45,16 @@ class _Pair:
             self._moved_s = now_s
         is_held = across_m(holder.tip_m, holder.tip_m + holder.drift_m_s) < _HOLDING_M_S
         least_m_s = _RISING_M_S if mover.leaving >= Leaving.LIKELY else _DARTING_M_S
+        is_darting = is_held and parting_m_s > least_m_s
         if mover.in_view and holder.in_view:
             if apart_m < _TOGETHER_M:
                 self._site_m, self._met_s, self.is_pulling = holder.tip_m, now_s, False
-            elif self._site_m is not None and is_held and parting_m_s > least_m_s:
-                self.is_pulling = True
+            elif self._site_m is not None and is_darting and not self.is_pulling:
+                self.is_pulling, self._trial = True, (now_s, apart_m)
+        if self.is_pulling and self._trial and now_s - self._trial[0] >= _TRIAL_S:
+            gained_m, self._trial = apart_m - self._trial[1], None
+            if mover.in_view and gained_m < _RISING_M_S * _TRIAL_S:
+                self._end()
         if self._site_m is not None and across_m(holder.tip_m, self._site_m) > _LET_GO_M:
             self._end()
         if self.is_pulling and now_s - self._moved_s > _SETTLED_S:
