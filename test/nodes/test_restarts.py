@@ -1,6 +1,7 @@
 """The planner and the holder are started again and again, while the arm stays where it was left."""
 
 import math
+from itertools import cycle
 
 import numpy as np
 from geometry_msgs.msg import TwistStamped
@@ -28,6 +29,7 @@ def test_new_nodes_keep_the_first_cone(tmp_path):
         probe.listen(topics.STATUS, PlannerStatus)
         probe.listen(topics.HOLDER_STATUS, HolderStatus)
         processes.start("virtual_arm", {"robot": "ecm", "arm": "ideal", "rate_hz": 50.0})
+        presses = cycle((False, True))
 
         def release():
             pedal.publish(Bool(data=False))
@@ -35,7 +37,11 @@ def test_new_nodes_keep_the_first_cone(tmp_path):
         def push():
             jog = TwistStamped()
             jog.header.stamp, jog.twist.angular.y = node.get_clock().now().to_msg(), 0.3
-            pedal.publish(Bool(data=probe.heard[topics.STATUS][-1].state != PlannerStatus.FAULT))
+            # A new holder may not have heard the joints yet, and only a new press clears that.
+            if probe.heard[topics.STATUS][-1].state == PlannerStatus.FAULT:
+                pedal.publish(Bool(data=next(presses)))
+            else:
+                pedal.publish(Bool(data=True))
             jogs.publish(jog)
 
         for _ in range(2):
