@@ -1,7 +1,7 @@
 """The planner and the holder are started again and again, while the arm stays where it was left."""
 
 import math
-from itertools import cycle
+import time
 
 import numpy as np
 from geometry_msgs.msg import TwistStamped
@@ -10,6 +10,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 from surgatt_ros.msg import HolderStatus, PlannerStatus
 
+from surgatt_ros.control.loop import VirtualPedal
 from surgatt_ros.control.open_loop import loose_timing
 from surgatt_ros.control.robot import Robot
 from surgatt_ros.control.status import Reason
@@ -29,7 +30,7 @@ def test_new_nodes_keep_the_first_cone(tmp_path):
         probe.listen(topics.STATUS, PlannerStatus)
         probe.listen(topics.HOLDER_STATUS, HolderStatus)
         processes.start("virtual_arm", {"robot": "ecm", "arm": "ideal", "rate_hz": 50.0})
-        presses = cycle((False, True))
+        foot = VirtualPedal()
 
         def release():
             pedal.publish(Bool(data=False))
@@ -38,10 +39,8 @@ def test_new_nodes_keep_the_first_cone(tmp_path):
             jog = TwistStamped()
             jog.header.stamp, jog.twist.angular.y = node.get_clock().now().to_msg(), 0.3
             # A new holder may not have heard the joints yet, and only a new press clears that.
-            if probe.heard[topics.STATUS][-1].state == PlannerStatus.FAULT:
-                pedal.publish(Bool(data=next(presses)))
-            else:
-                pedal.publish(Bool(data=True))
+            foot.target_s = now_s = time.monotonic()
+            pedal.publish(Bool(data=foot.is_down(now_s, probe.heard[topics.STATUS][-1].state)))
             jogs.publish(jog)
 
         for _ in range(2):
