@@ -252,8 +252,9 @@ def _to_status(planner: Planner, plan: Plan) -> PlannerStatus:
     tilt_rad = camera.roll_rad(planner.scene.up) - planner.follower.horizon_rad
     status.horizon_error_rad = math.remainder(tilt_rad, math.tau)
     position, turn = status.camera.position, status.camera.orientation
-    position.x, position.y, position.z = camera.position.tolist()
-    turn.x, turn.y, turn.z, turn.w = pin.Quaternion(camera.rotation).coeffs().tolist()
+    # Not by pin.Quaternion, which leaks 80 bytes for each matrix that it is given.
+    pose = pin.SE3ToXYZQUATtuple(pin.SE3(camera.rotation, camera.position))
+    position.x, position.y, position.z, turn.x, turn.y, turn.z, turn.w = pose
     if planner.target_m is not None:
         status.has_target, status.image_error = True, abs(camera.project(planner.target_m)[0])
         status.target.x, status.target.y, status.target.z = planner.target_m.tolist()
