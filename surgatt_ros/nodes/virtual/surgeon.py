@@ -9,12 +9,15 @@ from std_msgs.msg import Bool, Empty, Header
 from std_srvs.srv import Trigger
 
 from surgatt_ros.control.loop import LOOSE_TIMEOUT_S, VirtualPedal
+from surgatt_ros.control.status import PlannerState, Reason
 from surgatt_ros.data import topics
 from surgatt_ros.errors import SettingError
 from surgatt_ros.msg import FovTarget, PlannerStatus
 from surgatt_ros.nodes.common.base import NEWEST, RELIABLE
 from surgatt_ros.nodes.launch.domains import is_private
 from surgatt_ros.sim.scene.scenario import UNEVENTFUL, Scenario
+
+_UNHEARD = (Reason.JOINTS_SILENT, Reason.TARGET_SILENT)
 
 
 class Surgeon:
@@ -35,6 +38,7 @@ class Surgeon:
         self._scenario, self._now_s, self._logger = scenario, now_s, node.get_logger()
         self._pedal = VirtualPedal(timeout_s)
         self._state: int | None = None
+        self._is_planner_waiting = False
         self._played_s, self._is_jogging, self._was_stopped = -1.0, False, False
         self._enable = node.create_publisher(Bool, topics.PEDAL, RELIABLE)
         node.create_subscription(FovTarget, topics.TARGET, self._on_target, NEWEST, raw=True)
@@ -54,7 +58,7 @@ class Surgeon:
 
     def work_pedal(self, may_press: bool) -> None:
         """Once a person has stopped the arm, it is not for a program to start it again."""
-        may_press = may_press and not self._was_stopped
+        may_press = may_press and not (self._was_stopped or self._is_planner_waiting)
         self._enable.publish(Bool(data=self._pedal.is_down(self._now_s(), self._state, may_press)))
 
     def work(self, played_s: float, header: Header) -> None:
@@ -87,4 +91,7 @@ class Surgeon:
         self._pedal.target_s = self._now_s()
 
     def _on_status(self, message: PlannerStatus) -> None:
+        """DDS may bring the first targets here well before it brings them to the planner."""
         self._state = message.state
+        is_disabled = message.state == PlannerState.DISABLED
+        self._is_planner_waiting = is_disabled and message.reason_code in _UNHEARD
