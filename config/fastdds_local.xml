@@ -25,7 +25,10 @@
       <builtin>
         <discovery_config>
           <leaseDuration><sec>5</sec></leaseDuration>
-          <leaseAnnouncement><sec>1</sec></leaseAnnouncement>
+          <!-- A program that starts may be found only by the next announcement. If it is a second
+               old by then, the first message to it can block a control loop for 333 ms
+               (Fast DDS issue 6535). -->
+          <leaseAnnouncement><sec>0</sec><nanosec>200000000</nanosec></leaseAnnouncement>
         </discovery_config>
       </builtin>
     </rtps>
