@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -38,8 +39,14 @@ def write_lap(video, path):
     return path, "--params", tuning
 
 
+def family(replay):
+    """The replay's processes, by name."""
+    nodes = {child.cmdline()[2].split(".")[-1]: child for child in replay.children()}
+    return nodes | {"player and recorder": replay}
+
+
 def play(lap, out, quiet_s, seconds):
-    """Each process's resident memory, as rows of seconds and MiB."""
+    """Each process's resident memory in MiB, and its load in % of a core, as rows with seconds."""
     command = [
         sys.executable,
         "-m",
@@ -50,7 +57,7 @@ def play(lap, out, quiet_s, seconds):
         "--out",
         out,
     ]
-    memory, start, hog = defaultdict(list), None, None
+    memory, loads, start, hog = defaultdict(list), defaultdict(list), None, None
     with ExitStack() as stack, subprocess.Popen(command, stdout=subprocess.DEVNULL) as replay:
         while start is None or time.monotonic() - start < seconds:
             time.sleep(2)
@@ -62,16 +69,16 @@ def play(lap, out, quiet_s, seconds):
                 )
                 stack.callback(hog.kill)
             if (out / "bag").exists():
-                start, parent = start or time.monotonic(), psutil.Process(replay.pid)
-                nodes = {child.cmdline()[2].split(".")[-1]: child for child in parent.children()}
-                for name, process in {**nodes, "player and recorder": parent}.items():
-                    memory[name].append(
-                        (time.monotonic() - start, process.memory_info().rss / 2**20)
-                    )
+                if start is None:
+                    start, processes = time.monotonic(), family(psutil.Process(replay.pid))
+                second = time.monotonic() - start
+                for name, process in processes.items():
+                    memory[name].append((second, process.memory_info().rss / 2**20))
+                    loads[name].append((second, process.cpu_percent()))
         replay.send_signal(signal.SIGINT)
     if replay.returncode:
         sys.exit(f"The replay ended with status {replay.returncode}.")
-    return memory
+    return memory, loads
 
 
 def read(bag):
@@ -110,23 +117,25 @@ def main():
     print(describe_computer())
     with tempfile.TemporaryDirectory() as scratch:
         out, lap = Path(scratch, "out"), write_lap(arguments.video, Path(scratch, "lap.mp4"))
-        memory = play(lap, out, seconds, seconds + 60 * arguments.busy_minutes)
+        memory, loads = play(lap, out, seconds, seconds + 60 * arguments.busy_minutes)
         latencies, gaps, faults = read(out / "bag")
         summary = read_json(out / "summary.json")
         size_mib = sum(file.stat().st_size for file in (out / "bag").iterdir()) / 2**20
 
-    def row(name, samples, percentile, limit):
+    def row(name, samples, statistic, limit=None):
         times, values = np.array(samples).T
         early, late = (
-            np.percentile(values[(start <= times) & (times < start + window_s)], percentile)
+            statistic(values[(start <= times) & (times < start + window_s)])
             for start in (warm_s, seconds - window_s)
         )
-        return name, early, late, 100 * (late / early - 1), bool(late / early - 1 < limit)
+        return name, early, late, 100 * (late / early - 1), limit and bool(late / early - 1 < limit)
 
-    rows = [row(f"{name}, MiB", samples, 50, MAX_MEMORY_GROWTH) for name, samples in memory.items()]
-    rows.append(row("p95 latency, ms", latencies, 95, MAX_LATENCY_GROWTH))
+    rows = [row(f"{name}, MiB", mib, np.median, MAX_MEMORY_GROWTH) for name, mib in memory.items()]
+    rows.append(row("p95 latency, ms", latencies, partial(np.percentile, q=95), MAX_LATENCY_GROWTH))
+    # The virtual arm does the same work in every cycle, so its load shows the computer's own drift.
+    drifts = [row(f"{name}, % of a core", load, np.mean) for name, load in loads.items()]
     print(f"Windows of {window_s:.0f} s: after a warm-up of {warm_s:.0f} s, and at the end.")
-    print(tabulate(rows, ["", "early", "late", "growth, %", "passes"], floatfmt=".1f"))
+    print(tabulate(rows + drifts, ["", "early", "late", "growth, %", "passes"], floatfmt=".1f"))
     print("Longest silence:", ", ".join(f"{name} {gap:.2f} s" for name, gap in gaps.items()))
     print(
         f"No crash. {summary['frames_processed']} of {summary['frames_in']} frames processed. "
